@@ -1,0 +1,42 @@
+"""What cdarel raises and warns with, and the checks of plain arguments."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class CdarelError(ValueError):
+    """The base of every error that a user can cause."""
+
+
+class CdarelWarning(UserWarning):
+    """A result that needs the user's attention, such as a fit that did not converge."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Join names for a message: "a, b and c", cut short when there are many."""
+    texts = [str(name) for name in names]
+    if len(texts) > most:
+        texts[most - 1 :] = [f"{len(texts) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    close = get_close_matches(str(value).lower(), list(choices), n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise CdarelError(f"Unknown {what} {value!r}. The choices are {listed(choices, 20)}.{hint}")
+
+
+def check_count(what: str, value: object, least: int = 0) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise CdarelError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_between(what: str, value: object, low: float, high: float) -> float:
+    """Accept a number strictly between the bounds."""
+    if isinstance(value, Real) and not isinstance(value, bool) and low < float(value) < high:
+        return float(value)
+    raise CdarelError(f"{what} must be a number between {low:g} and {high:g}, not {value!r}.")
