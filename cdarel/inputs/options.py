@@ -1,0 +1,32 @@
+"""The options that say how to read a file of responses."""
+
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+from cdarel.errors import check_choice
+
+
+class ReadOptions(TypedDict, total=False):
+    id: Any  # the column that names the examinees
+    sheet: str | int | None  # a name, or a number counted from 1
+    qmatrix_sheet: str | int | None
+    encoding: str | None
+    missing: Any  # one code or several
+    correct: Any  # the value that means correct
+    omitted: str | None  # "missing" or "wrong"
+    key: Any  # the right answer to each item: a path, dict or Series
+    exclude: Any  # one column or several
+
+
+def check_options(options: ReadOptions) -> None:
+    for name in options:
+        check_choice("option", name, ReadOptions.__annotations__)
+    if options.get("omitted") is not None:
+        check_choice("omitted", options["omitted"], ("missing", "wrong"))
+
+
+def several(value: Any) -> list[Any]:
+    """An option that takes none, one or many values, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
