@@ -1,0 +1,1 @@
+"""Cognitive diagnosis models: profiles, item rules, fitting and classification."""

@@ -1,0 +1,1 @@
+"""The latent class engine: likelihood, posterior, expected counts and accelerated EM."""

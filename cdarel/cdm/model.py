@@ -1,0 +1,154 @@
+"""A calibrated diagnostic model, which classifies without the data it came from."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm import storage
+from cdarel.cdm.classification import Classification
+from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.design import Design
+from cdarel.cdm.design_kernels import ANY
+from cdarel.cdm.estimator import LINK_FUNCTIONS
+from cdarel.display import Block, Displayable
+from cdarel.engine.likelihood import make_table
+from cdarel.engine.regression import IDENTITY, LOG, LOGIT
+from cdarel.errors import check_choice, listed
+from cdarel.files import PathLike, write_files
+from cdarel.inputs import ReadOptions, read_responses
+from cdarel.typing import Floats
+
+MODEL_TITLES = {
+    "dina": "DINA", "dino": "DINO", "gdina": "G-DINA", "lcdm": "LCDM", "acdm": "A-CDM",
+    "llm": "LLM", "rrum": "R-RUM", "mixed": "Mixed",
+}  # fmt: skip
+_LINKS = {"identity": IDENTITY, "logit": LOGIT, "log": LOG}
+
+
+class Model(Displayable):
+    """`cells` and `profile_shares` are probabilities in the design's order."""
+
+    def __init__(self, design: Design, cells: Floats, profile_shares: Floats) -> None:
+        self.design, self.cells, self.profile_shares = design, cells, profile_shares
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        design = self.design
+        shares = np.bincount(design.class_of, self.profile_shares)
+        of_class, even = shares[design.class_of], 1 / design.sizes[design.class_of]
+        within = np.divide(self.profile_shares, of_class, out=even, where=of_class > 0)
+        table = make_table(self.cells[design.cell_by_class], shares)
+        return Classifier(classes_of(design, within), table)
+
+    @property
+    def name(self) -> str:
+        """The item rule, such as "dina", or "mixed" if the items' rules differ."""
+        return self.design.settings.name
+
+    @property
+    def title(self) -> str:
+        settings = self.design.settings
+        traits = {
+            "under a hierarchy": settings.hierarchy,
+            "with independent attributes": settings.structure == "independent",
+            "with a higher-order structure": settings.structure == "higher_order",
+            "(weak prior)": settings.prior,
+        }
+        return " ".join([MODEL_TITLES[self.name], *(text for text, on in traits.items() if on)])
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return self.design.qmatrix.attributes
+
+    @cached_property
+    def qmatrix(self) -> pd.DataFrame:
+        columns = pd.Index(self.attributes, name="attribute")
+        return pd.DataFrame(self.design.qmatrix.values.astype(int), self._item_index, columns)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """By item: `guess` with none of its attributes, and `slip` with all of them."""
+        starts, positions = self.design.cell_starts, self.design.item_positions
+        guess, slip = self.cells[starts[positions]], 1 - self.cells[starts[positions + 1] - 1]
+        return pd.DataFrame({"guess": guess, "slip": slip}, self._item_index)
+
+    @cached_property
+    def class_probabilities(self) -> pd.Series:
+        """By profile, labelled "010" in the Q-matrix's column order."""
+        index = pd.Index(self.design.profile_labels, name="profile")
+        return pd.Series(self.profile_shares[self.design.display_order], index, name="probability")
+
+    @cached_property
+    def success_probabilities(self) -> pd.DataFrame:
+        """Items × profiles: the probability of a correct answer."""
+        design = self.design
+        cells = design.cell_by_class[design.item_positions][
+            :, design.class_of[design.display_order]
+        ]
+        return pd.DataFrame(self.cells[cells], self._item_index, self.class_probabilities.index)
+
+    def effects(self, link: str | None = None) -> pd.Series:
+        """Intercepts, main effects and interactions, by item and term.
+
+        `link` is "identity", "logit" or "log". By default each item takes its own: logit for
+        LCDM and LLM, log for R-RUM, and identity for the rest.
+        """
+        design, effects = self.design, {}
+        chosen = link and _LINKS[check_choice("link", link, _LINKS)]
+        for place, (item, rule) in enumerate(
+            zip(self._item_index, design.settings.rules, strict=True)
+        ):
+            position, cells = design.item_positions[place], design.cells_of_item(place)
+            own = LOGIT if rule == "lcdm" else design.links[position] or IDENTITY
+            masks, values = (
+                design.cell_masks[cells],
+                LINK_FUNCTIONS[chosen or own](self.cells[cells]),
+            )
+            values, terms = values.copy(), []
+            for cell, mask in enumerate(masks):
+                below = masks[:cell] & ~mask == 0
+                values[cell] -= values[:cell][below].sum()
+                # Under a hierarchy an attribute comes only with its prerequisites.
+                new = mask & ~np.bitwise_or.reduce(masks[:cell][below], initial=0)
+                if cell and not new and design.links[position] == (chosen or own):
+                    continue
+                joint = " or " if design.groupings[position] == ANY else " × "
+                names = design.names(new or mask)
+                terms.append((len(names), joint.join(names) or "intercept", values[cell]))
+            effects.update({(item, term): value for _, term, value in sorted(terms)})
+        return pd.Series(effects, name="estimate").rename_axis(["item", "term"])
+
+    def classify(self, responses: Any, **options: Unpack[ReadOptions]) -> Classification:
+        """Diagnose a new cohort or one examinee. Items are matched by name."""
+        data = read_responses(responses, self.design.qmatrix.items, **options)
+        return Classification(self.design, self.classifier, data)
+
+    def to_json(self) -> str:
+        return storage.dumps(self.design, self.cells, self.profile_shares)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write versioned JSON that holds no examinee's data."""
+        write_files({Path(path): self.to_json()}, overwrite)
+
+    @property
+    def _item_index(self) -> pd.Index:
+        return pd.Index(self.design.qmatrix.items, name="item")
+
+    def _blocks(self, full: bool) -> list[Block]:
+        heading = f"{self.title} model of {len(self.items)} items on {listed(self.attributes, 16)}"
+        return [heading, self.items] if full else [heading]
+
+
+def classes_of(design: Design, within: Floats) -> Classes:
+    count = len(design.attributes)
+    return Classes(
+        design.profiles, design.class_of, within, design.tie_ranks, count, design.classes
+    )
+
+
+def load(path: PathLike) -> Model:
+    """Open a model that `save` wrote."""
+    return Model(*storage.read(Path(path)))

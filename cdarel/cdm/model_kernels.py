@@ -1,0 +1,54 @@
+"""A diagnostic model as the engine sees it. Its parameters: the items', then the structure's."""
+
+from typing import NamedTuple
+
+from cdarel.cdm.item_kernels import Items, fill_items, maximise_items, repair_items
+from cdarel.cdm.structure_kernels import Structure, fill_structure, maximise_structure
+from cdarel.engine.em import Run, em_loop
+from cdarel.engine.jit import kernel, subkernel
+from cdarel.engine.likelihood import Counts, Table
+from cdarel.engine.linear import assign
+from cdarel.typing import Floats
+
+
+class DiagnosticModel(NamedTuple):
+    items: Items
+    structure: Structure
+    lower: Floats
+    upper: Floats
+    fixed_items: bool
+
+
+@subkernel
+def _fill_table(model: DiagnosticModel, parameters: Floats, table: Table) -> float:
+    rest = parameters[model.items.starts[-1] :]
+    log_prior = fill_items(model.items, parameters, table.success)
+    return log_prior + fill_structure(model.structure, rest, table.shares)
+
+
+@subkernel
+def _maximise(model: DiagnosticModel, counts: Counts, before: Floats, after: Floats) -> float:
+    split = model.items.starts[-1]
+    assign(after, before)
+    if not model.fixed_items:
+        maximise_items(model.items, counts, after, model.lower, model.upper)
+    change = maximise_structure(
+        model.structure, counts.classes, before[split:], after[split:],
+        model.lower[split:], model.upper[split:],
+    )  # fmt: skip
+    for i in range(split):
+        change = max(change, abs(after[i] - before[i]))
+    return change
+
+
+@subkernel
+def _repair(model: DiagnosticModel, parameters: Floats, safe: Floats) -> None:
+    repair_items(model.items, parameters, safe)
+
+
+_loop = em_loop(_fill_table, _maximise, _repair)
+
+
+@kernel
+def iterate(model: DiagnosticModel, run: Run, steps: int) -> None:
+    _loop(model, run, steps)

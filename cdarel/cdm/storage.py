@@ -1,0 +1,83 @@
+"""The saved model: JSON in the user's names, independent of how the engine lays a test out."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cdarel.cdm.design import Design
+from cdarel.cdm.settings import read_settings
+from cdarel.errors import CdarelError
+from cdarel.inputs import QMatrix
+from cdarel.typing import Floats
+from cdarel.version import __version__
+
+FORMAT = "cdarel-model"
+FORMAT_VERSION = 1
+
+
+def dumps(design: Design, cells: Floats, profile_shares: Floats) -> str:
+    qmatrix, settings = design.qmatrix, design.settings
+    cell_labels, items = design.labels(design.cell_masks), []
+    for place, name in enumerate(qmatrix.items):
+        own = design.cells_of_item(place)
+        success = dict(sorted(zip(cell_labels[own], cells[own].tolist(), strict=True)))
+        needs = "".join(map(str, qmatrix.values[place]))
+        items.append({"name": name, "model": settings.rules[place], "q": needs, "success": success})
+    shares = profile_shares[design.display_order].tolist()
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "cdarel_version": __version__,
+        "attributes": qmatrix.attributes,
+        "hierarchy": settings.hierarchy,
+        "structure": settings.structure,
+        "prior": settings.prior,
+        "monotone": settings.monotone,
+        "items": items,
+        "class_probabilities": dict(zip(design.profile_labels, shares, strict=True)),
+    }
+    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+
+
+def read(path: Path) -> tuple[Design, Floats, Floats]:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise CdarelError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError:
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise CdarelError(f"{path} is not a whole model saved by cdarel. Expected a model.json.")
+    if document.get("format_version") != FORMAT_VERSION:
+        raise CdarelError(
+            f"{path} has format version {document.get('format_version')}, and cdarel "
+            f"{__version__} reads version {FORMAT_VERSION}. Upgrade cdarel."
+        )
+    try:
+        return _parse(document)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        cause = f"{error} is absent" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise CdarelError(f"{path} is damaged: {cause}. Save the model again.") from error
+
+
+def _parse(document: dict[str, Any]) -> tuple[Design, Floats, Floats]:
+    items, attributes = document["items"], tuple(map(str, document["attributes"]))
+    needs = np.array([[int(bit, 2) for bit in item["q"]] for item in items], np.int8)
+    if needs.shape != (len(items), len(attributes)) or not needs.any(axis=1).all():
+        raise ValueError("its Q-matrix does not fit its attributes")
+    qmatrix = QMatrix(needs, tuple(str(item["name"]) for item in items), attributes)
+    choices = {key: document[key] for key in ("structure", "hierarchy", "prior", "monotone")}
+    design = Design(qmatrix, read_settings(qmatrix, [item["model"] for item in items], **choices))
+    labels, cells = design.labels(design.cell_masks), np.empty(len(design.cell_masks))
+    for place, item in enumerate(items):
+        own = design.cells_of_item(place)
+        cells[own] = [item["success"][label] for label in labels[own]]
+    stored = document["class_probabilities"]
+    shares = np.array([stored[label] for label in design.labels(design.profiles)], float)
+    if not (((cells > 0) & (cells < 1)).all() and shares.min() >= 0):
+        raise ValueError("it holds a probability outside 0 to 1")
+    if not abs(shares.sum() - 1) < 1e-6:
+        raise ValueError("its class probabilities do not sum to 1")
+    return design, cells, shares

@@ -1,0 +1,85 @@
+"""How results show themselves in a terminal and in a notebook."""
+
+import unicodedata
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+Block = str | pd.DataFrame
+
+
+def cell_text(value: Any) -> str:
+    if value is None or value is pd.NA:
+        return "-"
+    if isinstance(value, float):
+        if value != value:
+            return "-"
+        return f"{value:,.1f}" if abs(value) >= 1000 else f"{round(value, 3) + 0.0:.3f}"
+    return str(value)
+
+
+def printable(text: str) -> str:
+    """Keep users' names from moving the cursor or breaking a row."""
+    return "".join(" " if unicodedata.category(c) == "Cc" else c for c in text)
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
+
+
+def text_table(frame: pd.DataFrame) -> str:
+    """Labels on the left and values on the right, aligned for Chinese names too."""
+    levels = frame.index.nlevels
+    rows = [[*(name or "" for name in frame.index.names), *frame.columns]]
+    for label, *values in frame.itertuples(name=None):
+        rows.append([*(label if levels > 1 else [label]), *values])
+    texts = [[printable(cell_text(value)) for value in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
+    lines = []
+    for row in texts:
+        gaps = [" " * (width - _width(text)) for text, width in zip(row, widths, strict=True)]
+        cells = [
+            text + gap if column < levels else gap + text
+            for column, (text, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def text_of(blocks: list[Block]) -> str:
+    """Sentences on their own lines; tables set off by blank lines."""
+    parts = [printable(b) if isinstance(b, str) else f"\n{text_table(b)}\n" for b in blocks]
+    return "\n".join(parts).replace("\n\n\n", "\n\n").strip("\n")
+
+
+class Text(str):
+    """A string that a prompt or notebook shows without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Displayable:
+    """Gives `repr`, `summary()` and notebook display to a result that lists its blocks."""
+
+    def _blocks(self, full: bool) -> list[Block]:
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        """The whole result as text; `repr` gives the short version."""
+        return Text(text_of(self._blocks(full=True)))
+
+    def __repr__(self) -> str:
+        return text_of(self._blocks(full=False))
+
+    def _repr_html_(self) -> str:
+        body = "\n".join(
+            f"<p>{escape(block)}</p>"
+            if isinstance(block, str)
+            else block.to_html(float_format=cell_text, na_rep="-", border=0)
+            for block in self._blocks(full=False)
+        )
+        # The classes stop a notebook from reading a name such as $x$ as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -1,0 +1,65 @@
+"""The one way in which the package compiles a function."""
+
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would break the tests for NaN and infinity.
+OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+
+
+def _cache_folder() -> str:
+    """A folder per state of the source, since numba misses a change to a callee's file."""
+    package = Path(__file__).parents[1]
+    digest = 0
+    for source in sorted([*package.glob("engine/*.py"), *package.glob("*/*kernels.py")]):
+        digest = zlib.crc32(source.read_bytes(), digest)
+    return str(Path(numba.config.CACHE_DIR or package / "__pycache__", f"cdarel-{digest:08x}"))
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        pass
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return compiled
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call, which needs no wrapper or cache of its own."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A piece of an inner loop, copied into each caller."""
+    return numba.njit(inline="always", **OPTIONS)(function)
+
+
+class _CompileNotice(event.Listener):
+    shown = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.shown and started.data["dispatcher"].py_func.__module__.startswith("cdarel."):
+            self.shown = True
+            print("cdarel: compiling for this machine; later runs use the cache.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing to say."""
+
+
+event.register("numba:compile", _CompileNotice())
