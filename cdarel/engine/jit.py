@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,22 +16,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 
 
-def _cache_folder() -> str:
-    """A folder per state of the source, since numba misses a change to a callee's file."""
+@cache
+def _cache_folder(subpackage: str) -> str:
+    """A folder per state of the source, since numba misses a change to a callee's file.
+
+    A kernel may call those of the engine, and those in its own subpackage's *kernels.py.
+    """
     package = Path(__file__).parents[1]
     digest = 0
-    for source in sorted([*package.glob("engine/*.py"), *package.glob("*/*kernels.py")]):
+    for source in sorted([*package.glob("engine/*.py"), *package.glob(f"{subpackage}/*kernels.py")]):
         digest = zlib.crc32(source.read_bytes(), digest)
     return str(Path(numba.config.CACHE_DIR or package / "__pycache__", f"cdarel-{digest:08x}"))
-
-
-_CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(function.__module__.split(".")[1])
     try:
         compiled.enable_caching()
     except RuntimeError:
