@@ -1,14 +1,19 @@
 """Files, DataFrames and arrays become validated responses and Q-matrices, checked once, here."""
 
-from cdarel.inputs.data import MISSING, QMatrix, Responses
+from cdarel.inputs.data import MISSING, AnswerLog, QMatrix, Responses
+from cdarel.inputs.log import read_log
 from cdarel.inputs.options import ReadOptions
-from cdarel.inputs.responses import read_qmatrix, read_responses, read_test, read_weights
+from cdarel.inputs.qmatrix import read_qmatrix
+from cdarel.inputs.responses import read_responses, read_test
+from cdarel.inputs.rows import read_weights
 
 __all__ = [
     "MISSING",
+    "AnswerLog",
     "QMatrix",
     "ReadOptions",
     "Responses",
+    "read_log",
     "read_qmatrix",
     "read_responses",
     "read_test",

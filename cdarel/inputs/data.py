@@ -1,12 +1,15 @@
 """The validated inputs that the rest of the package works from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cdarel.errors import CdarelError
+from cdarel.inputs.cells import text
+from cdarel.inputs.names import find
+from cdarel.inputs.rows import aligned, checked_labels
 from cdarel.typing import Floats
 
 MISSING = -1
@@ -17,27 +20,60 @@ class QMatrix:
     values: NDArray[np.int8]  # items × attributes, 0 or 1, with no empty row or column
     items: tuple[str, ...]
     attributes: tuple[str, ...]
+    notes: tuple[str, ...] = ()  # how it was read; `read_test` repeats them in the responses' notes
 
 
 @dataclass(frozen=True, eq=False)
 class Responses:
     values: NDArray[np.int8]  # examinees × items: 0, 1 or MISSING, in either memory order
-    examinees: pd.Index
+    examinees: pd.Index  # may repeat, if it was a DataFrame's index
     items: tuple[str, ...]
     weights: Floats | None = None  # sampling weights as given: finite, not negative, not all zero
     frequencies: Floats | None = None  # whole numbers, not negative, not all zero
     extra: pd.DataFrame | None = None  # the columns that are not items, row for row
     notes: tuple[str, ...] = ()  # what a reader should know about how the input was read
+    indexes: tuple[pd.Index, ...] = ()  # the source's row labels, by which a Series is aligned
 
-    def labels(self, spec: object, what: str) -> np.ndarray:
+    def labels(self, spec: Any, what: str) -> np.ndarray:
         """One label for each row, from a column name, an array or a Series."""
-        if isinstance(spec, str):
-            if self.extra is None or spec not in self.extra:
-                raise CdarelError(f"The responses have no column {spec!r} for the {what}.")
-            spec = self.extra[spec]
-        return np.asarray(spec)
+        if np.isscalar(spec):
+            columns = [] if self.extra is None else list(self.extra.items())
+            for level, name in enumerate(self.examinees.names):
+                if name is not None and all(text(name) != other for other, _ in columns):
+                    columns.append((text(name), self.examinees.get_level_values(level)))
+            names = [name for name, _ in columns]
+            values = columns[find(text(spec), names, "The responses", f"the {what}")][1]
+        else:
+            values = aligned(spec, self.indexes, f"{what} labels")
+        return checked_labels(values, self.examinees, what)
 
     def describe(self) -> list[str]:
         """Sentences on what was read."""
         rows, items = self.values.shape
-        return [f"Read {rows:,} examinees and {items:,} items.", *self.notes]
+        who = _counted(rows, "examinee")
+        if self.frequencies is not None:
+            who = f"{_counted(int(self.frequencies.sum()), 'examinee')} in {_counted(rows, 'row')}"
+        weighted = "" if self.weights is None else ", with sampling weights"
+        sentences = [f"Read {who} and {_counted(items, 'item')}{weighted}."]
+        if gaps := int(np.count_nonzero(self.values == MISSING)):
+            share = gaps / self.values.size
+            sentences.append(f"Missing, and not scored: {_counted(gaps, 'answer')} ({share:.1%}).")
+        else:
+            sentences.append("No answer is missing.")
+        return [*sentences, *self.notes]
+
+
+@dataclass(frozen=True, eq=False)
+class AnswerLog:
+    """Answers one by one, in the source's order. A learner may attempt an item many times."""
+
+    learner_codes: NDArray[np.int32]  # positions in `learners`
+    item_codes: NDArray[np.int32]  # positions in `items`
+    answers: NDArray[np.int8]  # 0 or 1
+    learners: pd.Index  # in order of appearance; each has at least one answer
+    items: pd.Index
+    notes: tuple[str, ...] = ()
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -19,7 +19,7 @@ class ReadOptions(TypedDict, total=False):
 
 
 def check_options(options: ReadOptions) -> None:
-    for name in options:
+    for name in options.keys() - ReadOptions.__annotations__.keys():
         check_choice("option", name, ReadOptions.__annotations__)
     if options.get("omitted") is not None:
         check_choice("omitted", options["omitted"], ("missing", "wrong"))

@@ -1,0 +1,83 @@
+"""What one cell says, whatever its type or spelling."""
+
+import re
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdarel.errors import CdarelError
+from cdarel.typing import Flags, Integers
+
+Column = Any  # a 1-D NumPy or pandas array
+Codes = NDArray[np.int32]
+
+BINARY = ("0", "1")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+# A dash is absent on purpose: teachers use it for wrong and for omitted alike.
+_SYNONYMS = {
+    **dict.fromkeys(["na", "n/a", "#n/a", "<na>", "nan", "null", "."], ""),
+    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "correct", "right"], "1"),
+    **dict.fromkeys(["false", "falsch", "faux", "falso", "incorrect", "wrong"], "0"),
+}
+
+
+def text(cell: Any) -> str:
+    """The cell as a person would write it: 7.0 is "7", and an empty cell is ""."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return cell.decode(errors="replace").strip() if isinstance(cell, bytes) else str(cell)
+
+
+def token(cell: Any) -> str:
+    """One spelling for each meaning: TRUE and 1,00 are "1", b is "b", and missing is ""."""
+    plain = normalize("NFKC", text(cell)).casefold().replace("−", "-")
+    if is_number(plain):
+        return text(float(plain.replace(",", ".")))
+    return _SYNONYMS.get(plain, plain)
+
+
+def is_number(word: str) -> bool:
+    return _NUMBER.fullmatch(word) is not None
+
+
+def distinct(column: Column) -> tuple[Integers, list[Any]]:
+    """Codes into a list of values. An empty cell has code -1, and None ends the list for it."""
+    if isinstance(column, pd.Categorical):
+        return column.codes, [*column.categories.tolist(), None]
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError as error:
+        raise CdarelError(f"Each cell must hold one number or word ({error}).") from None
+    return codes, [*values.tolist(), None]
+
+
+def sample(column: Column, rows: int = 1000) -> list[str]:
+    """The tokens of the first filled cells: enough to tell what kind of column this is."""
+    codes, values = distinct(column[:rows])
+    tokens = {code: token(values[code]) for code in set(codes.tolist())}
+    return [tokens[code] for code in codes.tolist() if tokens[code]]
+
+
+def empty(column: Column) -> Flags:
+    """Which cells of a file's column hold nothing at all."""
+    return np.asarray(column == "")
+
+
+def labelled(column: Column) -> tuple[Codes, pd.Index]:
+    """Codes into the column's labels, in order of appearance. An empty cell has code -1."""
+    codes, values = pd.factorize(column)
+    labels = pd.Index(np.asarray(values))
+    if pd.api.types.is_string_dtype(labels.dtype):
+        trimmed = [
+            (cell.strip() or None) if isinstance(cell, str) else cell for cell in values.tolist()
+        ]
+        merged, labels = pd.Index(trimmed).factorize()
+        codes = np.append(merged, -1).astype(np.int32)[codes]
+    return codes.astype(np.int32, copy=False), labels

@@ -1,0 +1,97 @@
+"""Find the table in a sheet or text file: its header, its first row, and what is just space."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cdarel.errors import CdarelError
+from cdarel.inputs.cells import BINARY, empty, is_number, text, token
+from cdarel.inputs.names import ANSWER, numbered, overlap
+from cdarel.inputs.table import Table
+
+Expected = Sequence[Sequence[str]]  # lists of names, one of which the header may hold
+Rows = Sequence[Sequence[str]]
+
+HEAD_ROWS = 60  # how far down the header is looked for
+_PACKED = re.compile(r"[01][\d.*]+|[.*9][\d.*]*[01][\d.*]*|[A-E.*]{4,}")
+
+
+def is_data(row: Sequence[str]) -> bool:
+    """Whether a row holds answers rather than names, which may be numbers too."""
+    filled = [cell for cell in row if cell]
+    if 0 < len(filled) <= 2 and _PACKED.fullmatch(filled[-1]):
+        return True
+    short = [word for word in map(token, filled) if len(word) <= 1 or is_number(word)]
+    if len(set(short)) < len(short):
+        return True
+    if len(short) == 1 and any(cell in ANSWER for cell in filled):  # a column headed "correct"
+        return False
+    numbers = [float(word) for word in short if is_number(word)]
+    counting = numbers == sorted(numbers) and (len(numbers) > 2 or numbers == [1, 2])
+    return any(word in BINARY for word in short) and not counting and len(numbers) < 5
+
+
+def find_header(rows: Rows, expected: Expected) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the row where the data begin."""
+    for names in expected:
+        shares = [overlap(names, row) for row in rows]
+        best = int(np.argmax(shares))
+        # Items named 1, 2 and 3 also turn up in a row of ids and answers.
+        if shares[best] > 0.5 and not (all(map(is_number, names)) and is_data(rows[best])):
+            return best, best + 1
+    sizes = [sum(map(bool, row)) for row in rows]
+    data = [n for n, row in enumerate(rows) if is_data(row)]
+    fullest = max((sizes[n] for n in data), default=max(sizes))
+    end = next((n for n in data if sizes[n] > fullest / 2), len(rows))
+    above = [n for n in range(end) if n not in data and sizes[n] >= fullest / 2]
+    # A title has fewer cells than the header, and of two full rows the first names the columns.
+    header = max(above, key=sizes.__getitem__, default=None)
+    if header is None or (sizes[header] == 1 < fullest and rows[header][0] and end > header + 1):
+        return None, data[0] if data else 0
+    return header, header + 1
+
+
+def build(
+    source: str,
+    header: Sequence[str] | None,
+    columns: Sequence[np.ndarray],
+    start: int,
+    ragged: np.ndarray | None = None,
+) -> Table:
+    """A file's table, without its empty rows and its empty, unnamed columns."""
+    width, height = len(columns), len(columns[0])
+    names = numbered("", width) if header is None else [*header, *[""] * width][:width]
+    lines = np.arange(start + 1, start + 1 + height)
+    table = Table(source, names, columns, header is not None, None, lines, ragged, is_file=True)
+    blank = np.flatnonzero(empty(columns[0]))
+    for column in columns[1:]:
+        blank = blank[empty(column[blank])]
+    if len(blank):
+        table = table.take(np.delete(np.arange(height), blank))
+    used = [n for n in range(width) if (header and names[n]) or not empty(columns[n]).all()]
+    if header is None and used:  # an empty column between others is an item nobody answered
+        used = list(range(used[0], used[-1] + 1))
+    return _unpacked(table.select(used))
+
+
+def _unpacked(table: Table) -> Table:
+    """Split answers written without separators, such as 0110, into one column each."""
+    if not 0 < len(table.columns) <= 2 or not len(table):
+        return table
+    first = [text(cell) for cell in table.columns[-1][:HEAD_ROWS]]
+    if not all(_PACKED.fullmatch(cell) and token(cell) for cell in first) or all(
+        re.fullmatch(r"[01]\.0+", cell) for cell in first
+    ):
+        return table
+    strings = np.strings.strip(np.asarray(table.columns[-1], dtype=str))
+    lengths = np.strings.str_len(strings)
+    if (uneven := lengths != lengths[0]).any():
+        row = int(np.argmax(uneven))
+        raise CdarelError(
+            f"{table.place(row)}: found {lengths[row]} answers, but the first row has {lengths[0]}."
+        )
+    answers = strings.astype(f"U{lengths[0]}").view("U1").reshape(len(table), -1).T
+    columns = [*table.columns[:-1], *answers]
+    return replace(table, names=numbered("", len(columns)), columns=columns, has_header=False)

@@ -1,0 +1,158 @@
+"""Read a Q-matrix: which attributes each item needs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cdarel.errors import CdarelError, listed
+from cdarel.inputs.cells import BINARY, is_number, sample, text, token
+from cdarel.inputs.data import QMatrix
+from cdarel.inputs.margins import drop_remarks, drop_summaries
+from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, NUMBERED_ITEM, POINTS, TOTAL, numbered
+from cdarel.inputs.sources import read_table
+from cdarel.inputs.table import Table, is_default
+
+_TICKS = ("1", "x", "×", "✓", "✔", "√", "yes", "y")
+_ZEROS = ("0", "no", "n", "-")
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A Q-matrix as written, before it is known which way round it is."""
+
+    source: str
+    values: NDArray[np.int8]
+    rows: tuple[str, ...]  # empty if they have no names
+    columns: tuple[str, ...]
+    corner: str = ""  # the heading above the rows' names
+    notes: tuple[str, ...] = ()
+
+    @property
+    def looks_transposed(self) -> bool:
+        are_items = bool(self.columns) and all(name in NUMBERED_ITEM for name in self.columns)
+        return self.corner in ATTRIBUTE or (are_items and self.corner not in ITEM)
+
+    def transposed(self) -> "Grid":
+        notes = (*self.notes, "The Q-matrix has its attributes in rows, so it was transposed.")
+        return Grid(self.source, self.values.T, self.columns, self.rows, notes=notes)
+
+    def checked(self, items: Sequence[str] = ()) -> QMatrix:
+        """`items` names the rows, where the responses have supplied the names."""
+        height, width = self.values.shape
+        items = tuple(items) or self.rows or numbered("item", height)
+        attributes = self.columns or numbered("A", width)
+        for kind, names, axis, fault in (
+            ("item", items, 1, "no attribute is marked for"),
+            ("attribute", attributes, 0, "no item needs"),
+        ):
+            if "" in names:
+                raise CdarelError(f"{self.source}: {kind} {names.index('') + 1} has no name.")
+            if repeated := [name for name, count in Counter(names).items() if count > 1]:
+                raise CdarelError(f"{self.source}: {kind} {listed(repeated)} appears twice.")
+            if unused := [names[n] for n in np.flatnonzero(~self.values.any(axis))]:
+                raise CdarelError(
+                    f"{self.source}: {fault} {kind} {listed(unused)}. Put a 1 where it belongs, "
+                    f"or remove the {kind}."
+                )
+        return QMatrix(np.ascontiguousarray(self.values), items, attributes, self.notes)
+
+
+def read_qmatrix(
+    source: Any, *, encoding: str | None = None, sheet: str | int | None = None
+) -> QMatrix:
+    """Read a Q-matrix from a path, DataFrame, array or nested list."""
+    if isinstance(source, QMatrix):
+        return source
+    grid = read_grid(source, encoding, sheet)
+    return (grid.transposed() if grid.looks_transposed else grid).checked()
+
+
+def read_grid(source: Any, encoding: str | None, sheet: str | int | None) -> Grid:
+    if isinstance(source, QMatrix):
+        return Grid("The Q-matrix", source.values, source.items, source.attributes)
+    table = drop_remarks(read_table(source, "Q-matrix", encoding=encoding, sheet=sheet))
+    table.check_rows()
+    label = _label_column(table)
+    marked = [n for n in table.others([label]) if not _is_description(table, n)]
+    table = drop_summaries(table, marked, of_people=False)
+    attributes = [n for n in marked if not _is_sum(table, n, marked)]
+    if not attributes:
+        raise CdarelError(
+            f"{table.source}: found no columns of 0 and 1. A Q-matrix has a row for each item and "
+            "a column for each attribute."
+        )
+    if left_out := table.named(table.others([label, *attributes])):
+        table = table.noting(f"Left out of the Q-matrix: {listed(map(repr, left_out))}.")
+    rows, corner = _row_names(table, label)
+    columns = tuple(table.named(attributes)) if table.has_header else ()
+    values = _marks(table.select(attributes))
+    return Grid(table.source, values, rows, columns, corner, table.notes)
+
+
+def _label_column(table: Table) -> int | None:
+    """The column that names the rows: headed as such, else the first of text, else of numbers."""
+    has_names = table.index is not None and table.index.dtype.kind not in "iu"
+    ranks = {}
+    for n, name in enumerate(table.names):
+        words = sample(table.columns[n])
+        if set(words) <= {*_TICKS, *_ZEROS} and (len(table) > 1 or name not in ITEM):
+            continue
+        if (name in ITEM or name in ATTRIBUTE) and not has_names:
+            ranks[n] = 0
+        elif not has_names and len(set(words)) > max(len(table) / 2, min(len(table) - 1, 3)):
+            if not all(map(is_number, words)):
+                ranks[n] = 1
+            elif n == 0:
+                ranks[n] = 2
+    named_index = table.index is not None and text(table.index.name) in ITEM
+    return None if named_index else min(ranks, key=ranks.__getitem__, default=None)
+
+
+def _row_names(table: Table, label: int | None) -> tuple[tuple[str, ...], str]:
+    """The rows' names, and the heading above them."""
+    if label is not None:
+        return tuple(map(text, table.columns[label])), table.names[label]
+    if table.index is None or is_default(table.index):
+        return (), ""
+    return tuple(map(text, table.index.get_level_values(-1))), text(table.index.name)
+
+
+def _is_description(table: Table, column: int) -> bool:
+    """Whether a column tells about the items: their text, key, points or running number."""
+    words, name = sample(table.columns[column]), table.names[column]
+    counting = list(numbered("", len(words)))
+    if len(words) > 2 and words[:-1] in (counting[:-1], ["0", *counting[:-2]]):
+        return len(words) > 3 or words == counting
+    if name in POINTS and len(words) == len(table) and "0" not in words:
+        return True
+    if not words or any(word in _TICKS or word in _ZEROS for word in words):
+        return False
+    return name in KEY or any(len(word) > 2 and not is_number(word) for word in words)
+
+
+def _is_sum(table: Table, column: int, marked: list[int]) -> bool:
+    """Whether a column counts each row's ticks. An attribute may be called "sum" too."""
+    counts = [token(cell) for cell in table.columns[column]]
+    if len(marked) < 2 or (table.names[column] not in TOTAL and set(counts) <= {*BINARY, ""}):
+        return False
+    others = [table.columns[n] for n in marked if n != column]
+    ticks = (sum(token(cell) in _TICKS for cell in row) for row in zip(*others, strict=True))
+    return all(count == str(total) for count, total in zip(counts, ticks, strict=True))
+
+
+def _marks(table: Table) -> NDArray[np.int8]:
+    words = np.array([[token(cell) for cell in column] for column in table.columns]).T
+    # One kind of tick only: beside ✓ or 1, an x could mean no.
+    tick = next((tick for tick in _TICKS if (words == tick).any()), "1")
+    ones, zeros = words == tick, np.isin(words, _ZEROS)
+    # A blank is 0 where no zeros are written. Among zeros it is an entry that was forgotten.
+    unclear = ~(ones | zeros) & ((words != "") | zeros.any())
+    if unclear.any():
+        row, column = np.argwhere(unclear)[0].tolist()
+        found = text(table.columns[column][row]) or "an empty cell"
+        raise CdarelError(f"{table.place(row, column)}: found {found}, expected 0 or 1.")
+    return ones.astype(np.int8)

@@ -1,0 +1,69 @@
+"""Turn whatever the caller passed into a Table."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.errors import CdarelError
+from cdarel.inputs.files import read_file
+from cdarel.inputs.layout import Expected
+from cdarel.inputs.names import numbered
+from cdarel.inputs.table import Table, from_frame
+
+
+def read_table(
+    source: Any,
+    role: str,
+    *,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    expected: Expected = (),
+    one_row: bool = False,
+) -> Table:
+    """`role` is "responses", "Q-matrix" or "key"; `one_row` admits a single examinee."""
+    if isinstance(source, str | PathLike):
+        return read_file(source, role, encoding, sheet, expected)
+    name = f"The {role}"
+    if one_row and isinstance(source, Mapping) and not any(map(np.ndim, source.values())):
+        source = pd.Series(source, dtype=object)
+    if one_row and isinstance(source, pd.Series):
+        source = source.to_frame().T
+    try:
+        shaped = _as_frame_or_array(source)
+    except (ValueError, TypeError) as error:
+        raise CdarelError(f"{name}: every row needs the same number of cells ({error}).") from None
+    if isinstance(shaped, pd.DataFrame):
+        return from_frame(shaped, name)
+    if one_row and shaped.ndim == 1:
+        shaped = shaped[None]
+    if shaped.ndim != 2:
+        found = f"shape {shaped.shape}" if shaped.ndim else type(source).__name__
+        raise CdarelError(
+            f"{name}: expected a path, a DataFrame or an array of rows and columns, found {found}."
+        )
+    columns = [_unmasked(column) for column in shaped.T]
+    return Table(name, numbered("", len(columns), first=0), columns, has_header=False)
+
+
+def _as_frame_or_array(source: Any) -> Any:
+    if isinstance(source, pd.DataFrame | np.ma.MaskedArray):
+        return source
+    is_list = isinstance(source, Sequence) and len(source) > 0
+    if isinstance(source, Mapping) or (is_list and isinstance(source[0], Mapping | pd.Series)):
+        return pd.DataFrame(source)
+    if hasattr(source, "columns"):  # another library's frame, whose names must not be lost
+        return pd.DataFrame({name: np.asarray(source[name]) for name in source.columns})
+    array = np.asarray(source)
+    if array.dtype.names:
+        return pd.DataFrame(array)
+    # NumPy would turn the numbers and NaNs of a mixed list into text.
+    return np.array(source, dtype=object) if is_list and array.dtype.kind == "U" else array
+
+
+def _unmasked(column: np.ndarray) -> np.ndarray:
+    if np.ma.is_masked(column):
+        return np.where(np.ma.getmaskarray(column), np.array(None), np.ma.getdata(column))
+    return np.asarray(column, dtype=column.dtype.newbyteorder("="))

@@ -1,0 +1,98 @@
+"""Any source as named columns that remember where their rows came from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from shlex import quote
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.errors import CdarelError
+from cdarel.inputs.cells import Column, is_number, text
+from cdarel.inputs.names import find
+from cdarel.typing import Flags, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str  # what messages call it
+    names: Sequence[str]  # column numbers, if the source has no header
+    columns: Sequence[Column]  # may be views of the caller's data: never written to
+    has_header: bool
+    index: pd.Index | None = None  # a DataFrame's row labels
+    lines: Integers | None = None  # row numbers in the file
+    ragged: Flags | None = None  # rows of a text file with too few or too many cells
+    is_file: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def take(self, rows: slice | Flags | Integers) -> "Table":
+        per_row = {name: getattr(self, name) for name in ("index", "lines", "ragged")}
+        kept = {name: values[rows] for name, values in per_row.items() if values is not None}
+        return replace(self, columns=[column[rows] for column in self.columns], **kept)
+
+    def select(self, positions: Sequence[int]) -> "Table":
+        columns = [self.columns[position] for position in positions]
+        return replace(self, names=self.named(positions), columns=columns)
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def named(self, positions: Iterable[int]) -> list[str]:
+        return [self.names[position] for position in positions]
+
+    def others(self, positions: Iterable[int | None]) -> list[int]:
+        return sorted(set(range(len(self.names))).difference(positions))
+
+    def find(self, name: Any, purpose: str) -> int:
+        return find(text(name), self.names, self.source, purpose)
+
+    def cells(self, row: int) -> list[str]:
+        return [text(column[row]) for column in self.columns]
+
+    def row_name(self, row: int) -> str:
+        if self.lines is not None:
+            return f"row {self.lines[row]}"
+        return f"row {row if self.index is None else self.index[row]}"
+
+    def place(self, row: int, column: int | None = None) -> str:
+        place = f"{self.source}, {self.row_name(row)}"
+        return place if column is None else f"{place}, column {self.names[column] or column + 1}"
+
+    def option(self, name: str, value: str) -> str:
+        """How to give an option. Only a file can have come through the command."""
+        keyword = f"{name}={value if is_number(value) and ',' not in value else repr(value)}"
+        flag = f"--{name.replace('_', '-')} {quote(value)}"
+        return f"{flag} (in Python, {keyword})" if self.is_file else keyword
+
+    def check_rows(self) -> None:
+        if not len(self):
+            raise CdarelError(f"{self.source}: found no rows of data.")
+        if self.ragged is not None and self.ragged.any():
+            raise CdarelError(
+                f"{self.place(int(np.argmax(self.ragged)))}: this row has more or fewer cells than "
+                "the table has columns, so its values cannot be placed. Give it one cell for each "
+                "column, with NA for a missing answer."
+            )
+
+
+def is_default(index: pd.Index) -> bool:
+    """Whether pandas made these labels up."""
+    return (
+        isinstance(index, pd.RangeIndex)
+        and (index.start, index.step) == (0, 1)
+        and index.name is None
+    )
+
+
+def from_frame(frame: pd.DataFrame, source: str) -> Table:
+    # The last level holds the items after a pivot.
+    names = [text(name) for name in frame.columns.get_level_values(-1)]
+    columns = [
+        series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+        for _, series in frame.items()
+    ]
+    return Table(source, names, columns, not is_default(frame.columns), frame.index)

@@ -1,0 +1,90 @@
+"""Q-matrices as people write them."""
+
+import numpy as np
+import pytest
+
+from cdarel.errors import CdarelError
+from cdarel.inputs import read_qmatrix, read_test
+
+KINDS = {
+    "clean": lambda q: q.to_csv(),
+    "transposed": lambda q: q.T.to_csv(),
+    "blank for zero": lambda q: q.where(q == 1).to_csv(),
+    "crosses": lambda q: q.map(lambda mark: "X" * mark).to_csv(),
+    "sum column": lambda q: q.assign(needs=q.sum(axis=1)).to_csv(),
+    "sums both ways": lambda q: q.assign(Total=q.sum(axis=1)).to_csv() + "Total,3,3,3,9\n",
+    "descriptions": lambda q: q.assign(
+        text="Take 7 from 12, then add 3", key="B", points=1
+    ).to_csv(),
+    "running numbers": lambda q: q.reset_index().set_axis(range(1, 7)).to_csv(),
+    "title and remark": lambda q: f"Skills,,,\n\n{q.to_csv()}\nChecked in May,,,\n",
+    "R write.table": lambda q: q.to_csv(sep=" ", index_label=False),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_files(kind, quiz, write, same):
+    path = write(KINDS[kind](quiz.qmatrix), "q.csv")
+    for q in (same(qmatrix=path)[1], read_qmatrix(path)):
+        assert (q.items, q.attributes) == (quiz.items, ("add", "borrow", "place value"))
+        np.testing.assert_array_equal(q.values, quiz.marks)
+
+
+def test_without_item_names(quiz, write, same):
+    responses = quiz.responses.rename(columns=lambda name: name.replace("item", "T0"))
+    counted = quiz.qmatrix.set_axis(range(1, 7))
+    for source in (
+        quiz.marks,
+        quiz.marks.T,
+        quiz.marks.tolist(),
+        quiz.qmatrix.reset_index(drop=True),
+        counted,
+        write(counted.to_csv(), "r.csv"),
+        write(quiz.qmatrix.to_csv(index=False), "header.csv"),
+        write(quiz.qmatrix.to_csv(index=False, header=False, sep=" "), "bare.txt"),
+    ):
+        assert same(responses, source)[1].items == tuple(responses.columns)
+
+
+def test_default_names(quiz):
+    q = read_qmatrix(quiz.marks)
+    assert (q.items, q.attributes) == (quiz.items, ("A1", "A2", "A3"))
+    assert read_qmatrix(q) is q
+
+
+def test_its_order_and_spelling_win(quiz):
+    read, _ = read_test(quiz.responses.rename(columns=str.upper), quiz.qmatrix[::-1].reset_index())
+    assert read.items == quiz.items[::-1]
+    np.testing.assert_array_equal(read.values, quiz.values[:, ::-1])
+
+
+def test_attributes_and_items_may_be_called_sum_or_mean(quiz):
+    frame = quiz.qmatrix.rename(columns={"add": "sum"}, index={"item6": "mean"})
+    np.testing.assert_array_equal(read_qmatrix(frame).values, quiz.marks)
+
+
+def test_total_of_ones_is_not_an_attribute(quiz):
+    simple = quiz.qmatrix[:3].assign(total=1)
+    assert read_test(quiz.responses, simple)[1].attributes == tuple(quiz.qmatrix.columns)
+
+
+def test_one_attribute(quiz, write):
+    assert read_qmatrix(write("item,all\na,1\nb,1\n")).values.tolist() == [[1], [1]]
+    assert read_test(quiz.values, np.ones((6, 1)))[1].attributes == ("A1",)
+
+
+REFUSED = {
+    "no attribute is marked for item item2": lambda q: q.mul([1, 0, 1, 1, 1, 1], axis=0),
+    "no item needs attribute guess": lambda q: q.assign(guess=0),
+    "item item1 appears twice": lambda q: q.rename(index={"item2": "item1"}),
+    "attribute add appears twice": lambda q: q.rename(columns={"borrow": "add"}),
+    "row item4, column add: found 2": lambda q: q.assign(add=[1, 0, 0, 2, 0, 1]),
+    "column add: found an empty cell": lambda q: q.assign(add=[1, 0, 0, None, 0, 1]),
+    "no columns of 0 and 1": lambda q: q.map(lambda mark: "needed"),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals(message, quiz):
+    with pytest.raises(CdarelError, match=message):
+        read_test(quiz.responses, REFUSED[message](quiz.qmatrix))
