@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from cdarel.cdm.result import Fit
 
 _HOMES = {
+    "assess": "reliability.assessing",
     "fit": "cdm.fitting",
     "Fit": "cdm.result",
     "load": "cdm.model",
+    "plan": "reliability.planning",
     "Model": "cdm.model",
 }
 
@@ -28,10 +30,12 @@ __all__ = [
     "Fit",
     "Model",
     "__version__",
+    "assess",
     "datasets",
     "fit",
     "irt",
     "load",
+    "plan",
     "reliability",
     "simulation",
 ]

@@ -49,7 +49,9 @@ class Classification(Displayable):
             by_class = posterior(patterns.rows(rows), self.classifier.table)
             values[rows] = by_class[:, classes.class_of[order]] * classes.within[order]
         columns = pd.Index(self.design.profile_labels, name="profile")
-        return pd.DataFrame(values, self.responses.examinees, columns, copy=False)
+        frame = pd.DataFrame(values, self.responses.examinees, columns, copy=False)
+        frame.attrs["attributes"] = self.design.qmatrix.attributes
+        return frame
 
     @cached_property
     def answered(self) -> pd.Series:

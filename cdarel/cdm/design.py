@@ -4,6 +4,7 @@ Inside the package, arrays by item and the bits of masks follow this order. Resu
 in the user's order at the last moment.
 """
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ from cdarel.engine.patterns import by_item
 from cdarel.engine.sample import Sample
 from cdarel.errors import CdarelError
 from cdarel.inputs import QMatrix
-from cdarel.typing import Flags, Integers
+from cdarel.typing import Flags, Floats, Integers
 
 MOST_TABLE_CELLS = 2**25
 
@@ -53,6 +54,12 @@ class Design:
         )
         self.classes = len(self.sizes)
 
+    def with_settings(self, settings: Settings) -> "Design":
+        """The same layout under settings that have the same rules and hierarchy."""
+        other = copy(self)
+        other.settings = settings
+        return other
+
     @cached_property
     def item_positions(self) -> Integers:
         """For each of the user's items, its place here."""
@@ -61,6 +68,13 @@ class Design:
     @cached_property
     def cell_items(self) -> Integers:
         return np.repeat(np.arange(len(self.needs)), np.diff(self.cell_starts))
+
+    def cell_progress(self) -> Floats:
+        """The share of its item's attributes that each cell has."""
+        counts = self.cell_starts[1:] - self.cell_starts[:-1]
+        return np.bitwise_count(self.cell_masks) / np.bitwise_count(self.needs).repeat(
+            counts
+        ).astype(float)
 
     @cached_property
     def cell_by_class(self) -> Integers:

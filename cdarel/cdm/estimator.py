@@ -26,20 +26,22 @@ _NOTHING = np.empty((0, 0))
 
 
 class Estimator:
-    def __init__(self, design: Design, examinees: int) -> None:
+    def __init__(
+        self, design: Design, examinees: int, pseudo_answers: Floats | None = None
+    ) -> None:
+        """`pseudo_answers` (right and wrong × cells) are added to the weak prior's."""
         self.design, settings = design, design.settings
         self._linked = design.links.nonzero()[0].tolist()
-        # The share of its item's attributes that each cell has.
         counts = design.cell_starts[1:] - design.cell_starts[:-1]
-        widths = np.bitwise_count(design.needs)
-        self._progress = np.bitwise_count(design.cell_masks) / widths.repeat(counts)
+        self._progress = design.cell_progress()
         starts, terms = design.cell_starts, _NOTHING
         if self._linked:
+            widths = np.bitwise_count(design.needs)
             starts = np.append(0, np.where(design.links, widths + 1, counts).cumsum())
             terms = self._terms(int(widths.max()) + 1)
         prior, pseudo_examinees = np.zeros((2, len(design.cell_masks))), 0.0
         if settings.prior:
-            prior = self._item_prior(counts)
+            prior = self._item_prior(counts) + (0 if pseudo_answers is None else pseudo_answers)
             in_all = min(_MOST_PSEUDO_EXAMINEES, _MOST_PSEUDO_SHARE * examinees)
             pseudo_examinees = min(1.0, in_all / len(design.profiles))
         items = Items(
@@ -71,7 +73,12 @@ class Estimator:
         """Estimate the profiles' shares alone, keeping the items as they were calibrated."""
         start = self._start.copy()
         start[: self.item_parameters] = calibrated.parameters[: self.item_parameters]
-        return self._run(self.model._replace(fixed_items=True), patterns, start, threads=1)
+        structure = self.model.structure
+        # The prior is as weak in a part of the sample as it is in the whole.
+        part = patterns.weights.sum() / calibrated.counts.classes.sum()
+        structure = structure._replace(pseudo_examinees=structure.pseudo_examinees * float(part))
+        model = self.model._replace(structure=structure, fixed_items=True)
+        return self._run(model, patterns, start, threads=1)
 
     def within_classes(self, parameters: Floats) -> Floats:
         """Each profile's share of its class."""

@@ -85,10 +85,12 @@ class Model(Displayable):
     def success_probabilities(self) -> pd.DataFrame:
         """Items × profiles: the probability of a correct answer."""
         design = self.design
-        cells = design.cell_by_class[design.item_positions][
-            :, design.class_of[design.display_order]
-        ]
-        return pd.DataFrame(self.cells[cells], self._item_index, self.class_probabilities.index)
+        values = self.success_by_profile()[np.ix_(design.item_positions, design.display_order)]
+        return pd.DataFrame(values, self._item_index, self.class_probabilities.index)
+
+    def success_by_profile(self) -> Floats:
+        """Items × profiles, both in the design's order."""
+        return self.cells[self.design.cell_by_class].take(self.design.class_of, axis=1)
 
     def effects(self, link: str | None = None) -> pd.Series:
         """Intercepts, main effects and interactions, by item and term.

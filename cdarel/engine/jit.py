@@ -24,7 +24,9 @@ def _cache_folder(subpackage: str) -> str:
     """
     package = Path(__file__).parents[1]
     digest = 0
-    for source in sorted([*package.glob("engine/*.py"), *package.glob(f"{subpackage}/*kernels.py")]):
+    for source in sorted(
+        [*package.glob("engine/*.py"), *package.glob(f"{subpackage}/*kernels.py")]
+    ):
         digest = zlib.crc32(source.read_bytes(), digest)
     return str(Path(numba.config.CACHE_DIR or package / "__pycache__", f"cdarel-{digest:08x}"))
 

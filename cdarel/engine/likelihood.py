@@ -238,3 +238,9 @@ def chunks(rows: int, columns: int) -> list[slice]:
     """Slices of rows small enough that a posterior of them stays in the processor's cache."""
     step = max(_CELLS_PER_CHUNK // columns, _LEAST_ROWS_PER_CHUNK)
     return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def pattern_probabilities(patterns: Patterns, table: Table) -> Floats:
+    logliks = np.empty(len(patterns.codes))
+    evaluate(patterns, table, blank_counts(table), NO_ROWS, logliks)
+    return np.exp(logliks)

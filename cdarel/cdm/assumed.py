@@ -1,0 +1,104 @@
+"""Models built from assumptions, not from data: for planning and for simulation."""
+
+import math
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.design import Design
+from cdarel.cdm.estimator import LINK_FUNCTIONS
+from cdarel.cdm.profiles import to_bits
+from cdarel.engine.regression import EDGE, LOG, LOGIT
+from cdarel.errors import CdarelError, check_between, listed
+from cdarel.typing import Floats
+
+_INVERSE_LINKS = {LOGIT: lambda z: 1 / (1 + np.exp(-z)), LOG: np.exp}
+_FACTOR_NODES = np.linspace(-6, 6, 241)
+
+
+def read_item_values(what: str, values: Any, items: tuple[str, ...]) -> Floats:
+    """A guess or slip for each item, from one number, a sequence, or a mapping by item."""
+    if isinstance(values, pd.Series) and isinstance(values.index, pd.RangeIndex):
+        values = values.to_numpy()
+    if isinstance(values, Mapping | pd.Series):
+        by_name = {str(item): value for item, value in values.items()}
+        if absent := [item for item in items if item not in by_name]:
+            raise CdarelError(f"No {what} is given for {listed(absent)}.")
+        values = [by_name[item] for item in items]
+    array = np.asarray(values)
+    if (
+        array.dtype.kind not in "fiu"
+        or array.shape not in ((), (len(items),))
+        or not ((array >= 0) & (array < 1)).all()
+    ):
+        raise CdarelError(
+            f"{what} must be a probability below 1, or one for each of the {len(items)} items, "
+            f"not {values!r}."
+        )
+    return np.broadcast_to(array, len(items)).clip(EDGE, 1 - EDGE)
+
+
+def check_quality(guess: Floats | float, slip: Floats | float) -> None:
+    if np.max(guess + slip) > 1 + 2 * EDGE:
+        raise CdarelError(
+            f"guess + slip reaches {np.max(guess + slip):g}, so masters would do worse than "
+            "others. It must not exceed 1."
+        )
+
+
+def assumed_cells(
+    design: Design, guess: Floats, slip: Floats, rng: np.random.Generator | None = None
+) -> Floats:
+    """Success by cell, rising in even steps on each item's link from `guess` to 1 − `slip`.
+
+    Guess and slip are in the user's order. With `rng` the steps are random, but still monotone.
+    """
+    progress, item_of = design.cell_progress(), design.cell_items
+    low, high = guess[design.item_order][item_of], 1 - slip[design.item_order][item_of]
+    if rng is not None:
+        _randomise(design, progress, rng)
+    cells = low + (high - low) * progress
+    for link, inverse in _INVERSE_LINKS.items():
+        own = design.links[item_of] == link
+        start, end = LINK_FUNCTIONS[link](low[own]), LINK_FUNCTIONS[link](high[own])
+        cells[own] = inverse(start + (end - start) * progress[own])
+    return cells
+
+
+def _randomise(design: Design, progress: Floats, rng: np.random.Generator) -> None:
+    every_bit = np.arange(len(design.attributes))
+    for item in np.flatnonzero(np.diff(design.cell_starts) > 2):
+        own = slice(design.cell_starts[item], design.cell_starts[item + 1])
+        if design.links[item]:
+            steps = to_bits(design.cell_masks[own], every_bit) @ rng.exponential(
+                size=len(every_bit)
+            )
+            progress[own] = steps / steps[-1]
+        else:
+            between = progress[own][1:-1]
+            between[np.lexsort((rng.random(len(between)), between))] = np.sort(
+                rng.random(len(between))
+            )
+
+
+def check_population(correlation: float, mastery_rate: float) -> float:
+    """Validate a normal population, and return where its attributes are cut."""
+    if correlation != 0:
+        check_between("The attributes' correlation, unless 0,", correlation, 0, 1)
+    return -NormalDist().inv_cdf(check_between("mastery_rate", mastery_rate, 0, 1))
+
+
+def normal_shares(design: Design, correlation: float, mastery_rate: float) -> Floats:
+    """Profile shares if attributes are equally correlated normals cut to give `mastery_rate`.
+
+    Under a hierarchy, the permitted profiles keep their relative shares.
+    """
+    cut, count = check_population(correlation, mastery_rate), len(design.attributes)
+    scaled = (cut - math.sqrt(correlation) * _FACTOR_NODES) / math.sqrt(2 * (1 - correlation))
+    p, held = np.array([math.erfc(z) / 2 for z in scaled]), np.arange(count + 1)[:, None]
+    by_count = (p**held * (1 - p) ** (count - held) * np.exp(-(_FACTOR_NODES**2) / 2)).sum(axis=1)
+    shares = by_count[np.bitwise_count(design.profiles)]
+    return shares / shares.sum()

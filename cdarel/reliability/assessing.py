@@ -1,0 +1,159 @@
+"""All the indices of a fit at once, with intervals from two sets of refits."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.classifier import read_rule
+from cdarel.cdm.result import Fit
+from cdarel.errors import CdarelError, check_count
+from cdarel.parallel import generator, in_threads, job_count, with_progress
+from cdarel.reliability.assessment import Assessment, Findings
+from cdarel.reliability.groups import Groups
+from cdarel.reliability.verdicts import sample_shortfall
+from cdarel.reliability.bootstrap import DEFAULT_DRAWS, check_draws
+from cdarel.reliability.catalogue import ADJUSTED, MEANINGS
+from cdarel.reliability.custom import CustomIndices, check_custom, custom_values
+from cdarel.reliability.formulas import Values, all_indices, headline
+from cdarel.reliability.intervals import margin, margins_of
+from cdarel.reliability.moments import stack
+from cdarel.reliability.plain import plain_indices
+from cdarel.reliability.resampled import Resample, Resampler
+from cdarel.reliability.simulated import (
+    CohortResult,
+    Simulator,
+    check_refittable,
+    cohort_sizes,
+    retest_refit,
+)
+from cdarel.reliability.units import units_of
+from cdarel.typing import Integers
+
+MOST_GROUPS = 30
+LEAST_CLUSTERS = 5
+_CUSTOM_STREAM = 400
+
+
+def assess(
+    fit: Fit,
+    replicates: int = 200,
+    seed: int = 0,
+    *,
+    rule: str = "map",
+    threshold: float = 0.5,
+    draws: int | None = DEFAULT_DRAWS,
+    group: Any = None,
+    cluster: Any = None,
+    indices: CustomIndices | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Assessment:
+    """Tell how far a fit's diagnoses can be trusted.
+
+    replicates: refits in each of two sets, one resampled and one simulated. They give the 95%
+        intervals, the adjusted indices, `retest_refit` and `accuracy_kreitchmann`; 0 skips those.
+    rule, threshold: the decision rule: "map", "mle", or "eap" above the threshold.
+    draws: per examinee for ARC, ARM, PRC and PRM; None gives their exact limits.
+    group: a column name, Series or array; adds indices by group and their differences.
+    cluster: likewise; whole clusters, such as classes or schools, are then resampled.
+    indices: your own, by name: functions of (fit, rng) that return a number for the pattern, one
+        per attribute, or {"attribute": ..., "pattern": ...}.
+    jobs: threads, by default one per core. The numbers do not depend on it.
+    """
+    if not isinstance(fit, Fit):
+        raise CdarelError(
+            f"assess needs the result of cdarel.fit(responses, qmatrix), not {type(fit).__name__}."
+        )
+    replicates, seed = check_count("replicates", replicates), check_count("seed", seed)
+    if replicates == 1:
+        raise CdarelError("One replicate gives no interval. Use 0, or many: 200 by default.")
+    if replicates:
+        check_refittable(fit)
+    chosen, jobs = read_rule(rule, threshold), job_count(jobs)
+    custom = check_custom(indices, MEANINGS)
+    group_of, group_names = _number(fit, group, "group", 2, MOST_GROUPS)
+    cluster_of, cluster_names = _number(fit, cluster, "cluster", LEAST_CLUSTERS, fit.n_examinees)
+
+    values, found = plain_indices(fit, chosen, check_draws(draws), seed)
+    values.update(custom_values(custom, fit, partial(generator, seed, _CUSTOM_STREAM)))
+    findings = Findings(values, found, chosen, replicates, seed, draws, len(cluster_names))
+    if replicates or group_names:
+        units = units_of(fit, group_of, cluster_of)
+        resampler = Resampler(fit, units, chosen, found.decisions, custom, seed)
+        findings.groups = _groups(resampler, group_names)
+        if replicates:
+            _add_refits(findings, resampler, jobs, progress)
+    return Assessment(fit, findings)
+
+
+def _number(
+    fit: Fit, spec: Any, what: str, least: int, most: int
+) -> tuple[Integers | None, list[str]]:
+    """Number the labels of the sample's rows in sorted order."""
+    if spec is None:
+        return None, []
+    codes, labels = pd.factorize(fit.responses.labels(spec, what)[fit.sample.rows])
+    names = [str(label) for label in labels]
+    if not least <= len(names) <= max(least, most):
+        limit = f"at least {least}" if len(names) < least else f"at most {most}"
+        raise CdarelError(
+            f"The {what} column has {len(names):,} different values; it needs {limit}."
+        )
+    order = np.argsort(names)
+    return order.argsort()[codes], [names[place] for place in order]
+
+
+def _groups(resampler: Resampler, names: list[str]) -> Groups | None:
+    fit, units = resampler.fit, resampler.units
+    moments = resampler.by_group(units.counts, fit.estimate, fit.classifier)
+    if moments is None or units.groups is None:
+        return None
+    sizes = np.bincount(units.groups, units.counts).astype(int).tolist()
+    return Groups(names, sizes, all_indices(moments, len(fit.design.profiles)))
+
+
+def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: bool) -> None:
+    fit, replicates = resampler.fit, findings.replicates
+    adjust = sample_shortfall(fit) is None
+    simulator = Simulator(fit, resampler.units, findings.rule, findings.seed, adjust)
+    sizes = cohort_sizes(replicates)
+    numbers = np.split(np.arange(replicates), np.cumsum(sizes)[:-1])
+
+    def both_kinds(cohort: int) -> tuple[list[Resample], CohortResult]:
+        return list(map(resampler, numbers[cohort].tolist())), simulator(cohort, sizes[cohort])
+
+    done = in_threads(both_kinds, range(len(sizes)), jobs)
+    outcomes = list(with_progress(done, "Refitting", len(sizes), progress))
+    resamples = [resample for batch, _ in outcomes for resample in batch]
+    cohorts = [cohort for _, cohort in outcomes]
+    findings.unconverged = sum(not r.converged for r in resamples) + sum(
+        c.unconverged for c in cohorts
+    )
+
+    profiles, values = len(fit.design.profiles), findings.values
+    own = stack([resample.own for resample in resamples])
+    spread = all_indices(own, profiles)
+    spread.update(Values.stack([resample.custom for resample in resamples]))
+    freedom = findings.freedom
+    margins = findings.margins = margins_of(spread, freedom)
+    if findings.groups:
+        by_group = stack([resample.groups for resample in resamples if resample.groups])
+        findings.groups.resampled = all_indices(by_group, profiles)
+
+    resampled_variance = headline(own).var(0, ddof=1)
+    values.put("accuracy_kreitchmann", headline(stack([r.kept for r in resamples])).mean(0)[0])
+    margins.put("accuracy_kreitchmann", margin(resampled_variance[0], freedom))
+    estimate, findings.monte_carlo_error = retest_refit(cohorts)
+    values.put("retest_refit", estimate)
+
+    adjusted = variance = np.full(resampled_variance.shape, np.nan)
+    if adjust:
+        optimism, variance, own_variance = simulator.adjustment(cohorts)
+        adjusted = np.clip(headline(findings.tally.moments) - optimism, 0, 1)
+        # Simulated examinees are independent and fit the model; resamples show what else varies.
+        variance = variance + np.maximum(resampled_variance - own_variance, 0)
+    for row, name in enumerate(ADJUSTED):
+        values.put(name, adjusted[row])
+        margins.put(name, margin(variance[row], freedom))

@@ -1,0 +1,216 @@
+"""The result of `assess`, under the user's labels."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.classifier import Rule
+from cdarel.cdm.result import Fit
+from cdarel.display import Block, Displayable
+from cdarel.errors import CdarelError, listed
+from cdarel.reliability.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN, in_order
+from cdarel.reliability.confusion import accuracy_by_profile, confusion_matrix
+from cdarel.reliability.formulas import Values, why_undefined
+from cdarel.reliability.groups import Groups
+from cdarel.reliability.moments import Tally
+from cdarel.reliability.tables import WHOLE_PROFILE, readable, tidy_table
+from cdarel.reliability.verdicts import Verdict, sample_shortfall, verdicts_of
+from cdarel.typing import Floats
+
+
+@dataclass(eq=False)
+class Findings:
+    """What `assess` computed, with attributes in the design's order."""
+
+    values: Values
+    tally: Tally
+    rule: Rule
+    replicates: int
+    seed: int
+    draws: int | None
+    clusters: int
+    margins: Values = field(default_factory=lambda: Values({}, {}))
+    groups: Groups | None = None
+    monte_carlo_error: Floats | None = None
+    unconverged: int = 0
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of a variance over refits."""
+        return min(self.replicates, self.clusters or self.replicates) - 1
+
+
+class Assessment(Displayable):
+    def __init__(self, fit: Fit, findings: Findings) -> None:
+        self.fit, self.findings = fit, findings
+        self.rule, self.replicates = str(findings.rule), findings.replicates
+
+    @cached_property
+    def attributes(self) -> pd.DataFrame:
+        """Attributes × indices."""
+        values = self.findings.values.attribute
+        names = in_order(list(values))
+        table = np.array([values[name] for name in names]).T[self.fit.design.bits]
+        index = pd.Index(self.fit.attributes, name="attribute")
+        return pd.DataFrame(table, index, pd.Index(names, name="index"))
+
+    @cached_property
+    def pattern(self) -> pd.Series:
+        """The indices of the whole profile."""
+        values = self.findings.values.pattern
+        names = pd.Index(in_order(list(values)), name="index")
+        return pd.Series([float(values[name]) for name in names], names, name="pattern")
+
+    def tidy(self) -> pd.DataFrame:
+        """A row per index, with columns level, attribute, index, estimate, lower and upper."""
+        return tidy_table(self.fit.design, self.findings.values, self.findings.margins)
+
+    @cached_property
+    def by_profile(self) -> pd.DataFrame:
+        """By true profile: its share, the share diagnosed so, and how often it is recognised."""
+        return accuracy_by_profile(self.fit.design, self.findings.tally)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """True profile × diagnosis; each row sums to 1."""
+        return confusion_matrix(self.fit.design, self.findings.tally)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """As `tidy()`, by group."""
+        return self._grouped().table(self.fit.design, self.findings.freedom)
+
+    @cached_property
+    def group_differences(self) -> pd.DataFrame:
+        """As `tidy()`, for `group` minus `versus`."""
+        return self._grouped().differences(self.fit.design, self.findings.freedom)
+
+    @property
+    def monte_carlo_error(self) -> pd.Series:
+        """The standard error that simulation leaves in `retest_refit`."""
+        errors = self.findings.monte_carlo_error
+        if errors is None:
+            raise CdarelError("retest_refit needs refits. Set replicates above 0.")
+        labels = [*self.fit.attributes, WHOLE_PROFILE]
+        return pd.Series(errors[[*self.fit.design.bits, -1]], labels, name="retest_refit")
+
+    @cached_property
+    def shortfall(self) -> str | None:
+        """Why the sample supports no verdict, and what would help; None if it supports one."""
+        return sample_shortfall(self.fit)
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """One per attribute, or none if there is a `shortfall`."""
+        return [] if self.shortfall else verdicts_of(self.fit, self.tidy(), self.attributes)
+
+    @cached_property
+    def undefined(self) -> dict[tuple[str, str], str]:
+        """Why each index that is NaN is so, by (attribute or "whole profile", index)."""
+        table, bits = self.attributes, self.fit.design.bits
+        places = [(table.index[k], table.columns[i], k) for k, i in np.argwhere(table.isna())]
+        places += [(WHOLE_PROFILE, name, 0) for name in self.pattern.index[self.pattern.isna()]]
+
+        def reason(name: str, k: int) -> str:
+            if name in ADJUSTED:
+                return "the sample is too small for the model"
+            if name not in MEANINGS:
+                return "your function returned no number"
+            return why_undefined(self.findings.tally.moments, bits[k])
+
+        return {(where, name): reason(name, k) for where, name, k in places}
+
+    @cached_property
+    def notices(self) -> list[str]:
+        notices = [*filter(None, [self.shortfall]), *self.fit.notices]
+        by_cause: dict[tuple[str, str], list[str]] = {}
+        for (where, name), reason in self.undefined.items():
+            if name not in ADJUSTED:
+                by_cause.setdefault((where, reason), []).append(name)
+        for (where, reason), names in by_cause.items():
+            notices.append(f"Undefined for {where}, because {reason}: {listed(names, 4)}.")
+        if self.findings.unconverged:
+            notices.append(
+                f"{self.findings.unconverged:,} of {2 * self.replicates:,} refits did not "
+                "converge. They are counted as they stood."
+            )
+        return notices
+
+    @property
+    def leading(self) -> tuple[str, ...]:
+        """The best accuracy and retest indices that were computed."""
+        return ADJUSTED if self.replicates and not self.shortfall else PLAIN
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain types for JSON; an undefined number is None."""
+        fit, findings = self.fit, self.findings
+        document = {
+            "model": {
+                "name": fit.name,
+                "loglik": fit.loglik,
+                "converged": fit.converged,
+                "examinees": fit.n_examinees,
+                "items": fit.n_items,
+                "parameters": fit.n_parameters,
+                "aic": fit.aic,
+                "bic": fit.bic,
+                "inseparable": list(fit.inseparable),
+            },
+            "attributes": _plain(self.attributes).to_dict("index"),
+            "pattern": _plain(self.pattern).to_dict(),
+            "rule": self.rule,
+            "replicates": self.replicates,
+            "seed": findings.seed,
+            "verdicts": {verdict.attribute: verdict.sentence for verdict in self.verdicts},
+            "notices": self.notices,
+        }
+        if self.replicates:
+            document["intervals"] = _plain(self.tidy()).to_dict("records")
+            document["retest_refit_monte_carlo_error"] = _plain(self.monte_carlo_error).to_dict()
+        if findings.groups:
+            document["groups"] = _plain(self.groups).to_dict("records")
+            document["group_differences"] = _plain(self.group_differences).to_dict("records")
+        return document
+
+    def _grouped(self) -> Groups:
+        if self.findings.groups is None:
+            raise CdarelError("There are no groups. Pass group= to assess.")
+        return self.findings.groups
+
+    def index_blocks(self, full: bool = False) -> list[Block]:
+        """The tables alone, without the fit's headline or any notice."""
+        tidy = self.tidy()
+        ties = ["undetermined"] if self.pattern["undetermined"] > 0 else []
+        own = [name for name in tidy["index"].unique() if name not in MEANINGS]
+        adjusted = self.leading == ADJUSTED
+        caveat = "" if adjusted else ", NOT adjusted for the sample's size"
+        interval = " [95% interval]" if self.replicates else ""
+        blocks: list[Block] = [
+            f"Diagnoses by {self.rule}: how often right, and the same on a retest{caveat}{interval}",
+            readable(tidy, [*self.leading, *ties], intervals=True),
+        ]
+        if full:
+            blocks += [
+                "All indices",
+                readable(tidy, list(tidy["index"].unique()), intervals=True).T,
+            ]
+        else:
+            blocks += ["Agreement between posterior draws", readable(tidy, list(PAPERS))]
+            if own:
+                blocks += ["Your own indices", readable(tidy, own, intervals=True)]
+        if self.findings.groups:
+            names = [*PLAIN, *ties]
+            blocks += ["By group, not adjusted", readable(self.groups, names, intervals=True)]
+            blocks += ["Differences", readable(self.group_differences, list(PLAIN), intervals=True)]
+        return blocks
+
+    def _blocks(self, full: bool) -> list[Block]:
+        sentences = [f"{v.attribute}: {v.sentence}" for v in self.verdicts] if full else []
+        return [*self.fit.headline(), "", *self.index_blocks(full), *sentences, *self.notices]
+
+
+def _plain(table: Any) -> Any:
+    return table.astype(object).where(table.notna(), None)

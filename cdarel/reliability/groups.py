@@ -1,0 +1,52 @@
+"""Indices by group, and the differences between groups."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+from operator import itemgetter
+
+import pandas as pd
+
+from cdarel.cdm.design import Design
+from cdarel.reliability.formulas import Values
+from cdarel.reliability.intervals import margins_of
+from cdarel.reliability.tables import tidy_table
+from cdarel.typing import Floats
+
+
+@dataclass(eq=False)
+class Groups:
+    names: list[str]
+    sizes: list[int]
+    values: Values  # with a first axis over groups
+    resampled: Values | None = None  # with first axes over refits and groups
+
+    def table(self, design: Design, freedom: int) -> pd.DataFrame:
+        tables = {
+            (name, size): self._tidy(design, freedom, itemgetter(g), cut=True)
+            for g, (name, size) in enumerate(zip(self.names, self.sizes, strict=True))
+        }
+        return _joined(tables, ["group", "examinees"])
+
+    def differences(self, design: Design, freedom: int) -> pd.DataFrame:
+        tables = {
+            (self.names[a], self.names[b]): self._tidy(design, freedom, _minus(a, b), cut=False)
+            for a, b in combinations(range(len(self.names)), 2)
+        }
+        return _joined(tables, ["group", "versus"])
+
+    def _tidy(
+        self, design: Design, freedom: int, pick: Callable[[Floats], Floats], cut: bool
+    ) -> pd.DataFrame:
+        margins = Values({}, {})
+        if self.resampled:
+            margins = margins_of(self.resampled.map(lambda v: pick(v.swapaxes(0, 1))), freedom)
+        return tidy_table(design, self.values.map(pick), margins, cut)
+
+
+def _minus(first: int, second: int) -> Callable[[Floats], Floats]:
+    return lambda values: values[first] - values[second]
+
+
+def _joined(tables: dict, names: list[str]) -> pd.DataFrame:
+    return pd.concat(tables, names=[*names, None]).reset_index(names).reset_index(drop=True)

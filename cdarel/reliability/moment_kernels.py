@@ -1,0 +1,124 @@
+"""Weighted sums over a block of posterior rows. Rows are padded to whole vectors."""
+
+import numpy as np
+
+from cdarel.engine.jit import kernel
+from cdarel.engine.simd import NARROW, load, loop_log, splat, store, total, zeros
+from cdarel.typing import Floats, Integers
+
+# Rows of the attribute moments: means of m, m², the entropy of m, and (by class) squared mean m;
+# of the decision, its product with m, and (by class) its squared mean; and of being undetermined.
+RATE, SQUARE, ENTROPY, PARALLEL, DECIDED, HITS, BOTH, UNDETERMINED = range(8)
+# Entries of the pattern moments.
+CONSISTENCY, ACCURACY, RETEST, TIED = range(4)
+
+
+@kernel
+def add_posteriors(
+    posterior: Floats, mastery: Floats, weights: Floats, purity: Floats,
+    by_class: Floats, sums: Floats, consistency: Floats,
+) -> None:  # fmt: skip
+    """Add to `by_class` (Σ W·m by attribute, then Σ W) and `sums`; fill each row's Σ W²."""
+    (rows, width), attributes, zero = posterior.shape, mastery.shape[1], zeros(NARROW)
+    for i in range(rows):
+        squares = zero
+        for c in range(0, width, NARROW):
+            value = load(posterior, i * width + c, zero)
+            squares = squares + value * value * load(purity, c, zero)
+            value = value * splat(weights[i], zero)
+            for k in range(attributes + 1):
+                part = value * splat(mastery[i, k], zero) if k < attributes else value
+                store(by_class, k * width + c, load(by_class, k * width + c, zero) + part)
+        consistency[i] = total(squares)
+    column = np.empty(rows)
+    for k in range(attributes):
+        for i in range(rows):
+            column[i] = mastery[i, k]
+        rate, square, entropy = 0.0, 0.0, 0.0
+        for i in range(rows):
+            m, weight = column[i], weights[i]
+            rate += weight * m
+            square += weight * m * m
+            entropy -= weight * m * loop_log(max(m, 1e-300))
+            entropy -= weight * (1 - m) * loop_log(max(1 - m, 1e-300))
+        sums[RATE, k] += rate
+        sums[SQUARE, k] += square
+        sums[ENTROPY, k] += entropy
+
+
+@kernel
+def add_rows(posterior: Floats, weights: Floats, targets: Integers, sums: Floats) -> None:
+    """Add each weighted row to its target row of `sums`."""
+    width, zero = posterior.shape[1], zeros(NARROW)
+    for i in range(len(posterior)):
+        weight, start = splat(weights[i], zero), targets[i] * width
+        for c in range(0, width, NARROW):
+            part = weight * load(posterior, i * width + c, zero)
+            store(sums, start + c, load(sums, start + c, zero) + part)
+
+
+@kernel
+def add_decisions(joint: Floats, decisions: Integers, by_class: Floats) -> None:
+    """From decisions × classes, add to `by_class`: mass deciding for each attribute, then squares."""
+    attributes = len(by_class) - 1
+    for e in range(len(joint)):
+        for k in range(attributes):
+            for c in range(joint.shape[1] if decisions[e] >> k & 1 else 0):
+                by_class[k, c] += joint[e, c]
+        for c in range(joint.shape[1]):
+            by_class[attributes, c] += joint[e, c] ** 2
+
+
+@kernel
+def finish(posteriors: Floats, decided: Floats, has: Floats, sums: Floats, pattern: Floats) -> None:
+    """Sum over classes what `add_posteriors` and `add_decisions` gathered by class."""
+    attributes = len(has)
+    for c in range(posteriors.shape[1]):
+        size = posteriors[attributes, c]
+        if size > 1e-100:
+            pattern[RETEST] += decided[attributes, c] / size
+            for k in range(attributes):
+                sums[PARALLEL, k] += posteriors[k, c] ** 2 / size
+                sums[DECIDED, k] += decided[k, c]
+                sums[HITS, k] += decided[k, c] * has[k, c]
+                sums[BOTH, k] += decided[k, c] ** 2 / size
+
+
+@kernel
+def share_set(masks: Integers, weights: Floats, attributes: int) -> Floats:
+    """The weighted share of masks that have each bit, then of those that have any."""
+    shares, everyone = np.empty(attributes + 1), 0.0
+    for i in range(len(masks)):
+        everyone += weights[i]
+    for k in range(attributes + 1):
+        bits, weight = 1 << k if k < attributes else -1, 0.0
+        for i in range(len(masks)):
+            weight += weights[i] if masks[i] & bits else 0.0
+        shares[k] = weight / everyone
+    return shares
+
+
+@kernel
+def pairwise_agreement(decisions: Integers, weights: Floats, attributes: int) -> Floats:
+    """Agreement over all pairs of administrations, by attribute and then for the pattern.
+
+    `decisions` is examinees × administrations, with each row sorted.
+    """
+    result, everyone, count = np.empty(attributes + 1), 0.0, decisions.shape[1]
+    for k in range(attributes + 1):
+        result[k] = 0.0
+    for i in range(len(decisions)):
+        everyone += weights[i]
+        for k in range(attributes):
+            masters = 0
+            for h in range(count):
+                masters += decisions[i, h] >> k & 1
+            result[k] += weights[i] * (count * (count - 1) // 2 - masters * (count - masters))
+        run, pairs = 0, 0
+        for h in range(1, count):
+            run = (run + 1) * (decisions[i, h] == decisions[i, h - 1])
+            pairs += run
+        result[attributes] += weights[i] * pairs
+    for k in range(attributes + 1):
+        result[k] /= everyone * (count * (count - 1) // 2)
+    return result

@@ -1,0 +1,51 @@
+"""Indices as tidy tables for programs, and as readable ones for people."""
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.design import Design
+from cdarel.display import cell_text
+from cdarel.reliability.catalogue import in_order
+from cdarel.reliability.formulas import Values
+from cdarel.reliability.intervals import bounds
+
+WHOLE_PROFILE = "whole profile"
+_COLUMNS = ["level", "attribute", "index", "estimate", "lower", "upper"]
+
+
+def tidy_table(design: Design, values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
+    """`cut` keeps intervals within an index's range, which does not hold for differences."""
+    rows = []
+    places = [list(zip(design.qmatrix.attributes, design.bits, strict=True)), [(None, 0)]]
+    for level, estimates, widths, at in zip(Values._fields, values, margins, places, strict=True):
+        for name in in_order(list(estimates)):
+            estimate, width = np.atleast_1d(estimates[name]), widths.get(name, np.array(np.nan))
+            lower, upper = bounds(name if cut else "", estimate, width)
+            rows += [(level, label, name, estimate[k], lower[k], upper[k]) for label, k in at]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def interval_text(estimate: float, lower: float, upper: float) -> str:
+    ends = f" [{cell_text(lower)}, {cell_text(upper)}]" if lower == lower else ""
+    return cell_text(estimate) + ends
+
+
+def readable(tidy: pd.DataFrame, names: list[str], intervals: bool = False) -> pd.DataFrame:
+    """Text by attribute (and any columns before `level`) × the named indices."""
+    outer = list(tidy.columns[: tidy.columns.get_loc("level")])
+    cells: dict[tuple, dict[str, str]] = {}
+    for *keys, level, attribute, name, estimate, lower, upper in tidy.to_numpy(object).tolist():
+        if name in names:
+            text = interval_text(estimate, lower, upper) if intervals else cell_text(estimate)
+            cells.setdefault(
+                (*keys, level, attribute if level == "attribute" else WHOLE_PROFILE), {}
+            )[name] = text
+    labels = [(*key[:-2], key[-1]) for key in cells]
+    index = (
+        pd.MultiIndex.from_tuples(labels, names=[*outer, None])
+        if outer
+        else [label for (label,) in labels]
+    )
+    return pd.DataFrame(
+        [[row.get(name, "") for name in names] for row in cells.values()], index, names
+    )
