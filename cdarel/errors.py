@@ -26,7 +26,7 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> str:
         return value
     close = get_close_matches(str(value).lower(), list(choices), n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise CdarelError(f"Unknown {what} {value!r}. The choices are {listed(choices, 20)}.{hint}")
+    raise CdarelError(f"Unknown {what} {value!r}. The choices are {listed(choices, 40)}.{hint}")
 
 
 def check_count(what: str, value: object, least: int = 0) -> int:

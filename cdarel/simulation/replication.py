@@ -1,0 +1,105 @@
+"""One replication: draw a world, assess one administration, and simulate the truth."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.assumed import assumed_cells, normal_shares
+from cdarel.cdm.classifier import Rule
+from cdarel.cdm.design import Design
+from cdarel.cdm.fitting import fit_validated
+from cdarel.cdm.result import Fit
+from cdarel.engine.draw import draw_answers, draw_classes
+from cdarel.inputs import Responses
+from cdarel.parallel import generator
+from cdarel.reliability.assessing import assess
+from cdarel.reliability.catalogue import ADJUSTED
+from cdarel.reliability.custom import CustomIndices, custom_values
+from cdarel.reliability.formulas import Values
+from cdarel.reliability.plain import plain_indices
+from cdarel.reliability.simulated import Simulator, cohort_sizes, retest_refit
+from cdarel.reliability.units import units_of
+from cdarel.simulation.conditions import Condition
+from cdarel.simulation.generators import draw_item_values, make_cohort
+from cdarel.simulation.truth import TRUTHS, simulate_truths
+
+_WORLD, _INDICES, _CUSTOM, _TRUTH = range(4)
+_NEED_BOTH_SETS = {*ADJUSTED, "accuracy_kreitchmann"}
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """What every replication of a study does."""
+
+    seed: int
+    administrations: int
+    draws: int
+    refits: int
+    rule: Rule
+    indices: tuple[str, ...]
+    custom: CustomIndices
+
+    def replicate(self, condition: Condition, number: int) -> dict[str, Any]:
+        """A record in plain types. A failure is recorded, never raised or drawn again."""
+        record: dict[str, Any] = {"truths": {}, "estimates": {}, "unconverged": 0, "errors": []}
+        try:
+            self._fill(record, condition, number)
+        except Exception as error:
+            record["errors"].append(_describe(error))
+        return record
+
+    def _fill(self, record: dict[str, Any], condition: Condition, number: int) -> None:
+        stream = partial(generator, self.seed, condition.stream, number)
+        levels, qmatrix, rng = condition.levels, condition.qmatrix, stream(_WORLD)
+        truth = Design(qmatrix, condition.truth)
+        shares = normal_shares(truth, levels["rho"], levels["mastery_rate"])
+        places = draw_classes(shares, levels["N"], rng)
+        guess, slip = draw_item_values(
+            np.array([levels["guess"], levels["slip"]]), levels["J"], rng
+        )
+        cells = assumed_cells(truth, guess, slip, rng)
+        success = cells[truth.cell_by_class[truth.item_positions]]
+        answers = draw_answers(success, truth.class_of[places], rng)
+        data = Responses(answers, pd.RangeIndex(levels["N"]), qmatrix.items)
+        fit = fit_validated(data, qmatrix, condition.fitted, threads=1)
+
+        values, unconverged = self._built_in(fit, int(stream(_INDICES).integers(2**63)))
+        for name, function in self.custom.items():
+            try:
+                values.update(custom_values({name: function}, fit, partial(stream, _CUSTOM)))
+            except Exception as error:
+                record["errors"].append(f"{name}: {_describe(error)}")
+        cohort = make_cohort(truth, cells, places, fit.design)
+        truths = simulate_truths(
+            cohort, fit.estimator, fit.classifier, self.rule, self.administrations, stream(_TRUTH)
+        )
+        record["unconverged"] = unconverged + truths.unconverged + (not fit.converged)
+        by_level = truths.values[:, :-1].mean(axis=1), truths.values[:, -1]
+        for level, found, true in zip(Values._fields, values, by_level, strict=True):
+            record["truths"][level] = dict(zip(TRUTHS, true.tolist(), strict=True))
+            means = {n: float(found[n].mean()) for n in (*self.indices, *self.custom) if n in found}
+            record["estimates"][level] = {
+                n: v if np.isfinite(v) else None for n, v in means.items()
+            }
+
+    def _built_in(self, fit: Fit, seed: int) -> tuple[Values, int]:
+        if _NEED_BOTH_SETS & set(self.indices):
+            name, threshold = self.rule
+            findings = assess(
+                fit, self.refits, seed, rule=name, threshold=threshold, draws=self.draws, jobs=1,
+                progress=False,
+            ).findings  # fmt: skip
+            return findings.values, findings.unconverged
+        values, cohorts = plain_indices(fit, self.rule, self.draws, seed)[0], []
+        if "retest_refit" in self.indices:
+            simulator = Simulator(fit, units_of(fit), self.rule, seed, adjust=False)
+            cohorts = [simulator(*task) for task in enumerate(cohort_sizes(self.refits))]
+            values.put("retest_refit", retest_refit(cohorts)[0])
+        return values, sum(cohort.unconverged for cohort in cohorts)
+
+
+def _describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,27 @@
+"""CSV in which a spreadsheet program finds no formula."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def as_text(value: Any) -> Any:
+    """An apostrophe in front is how spreadsheets mark a cell as text."""
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if risky else value
+
+
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+    """The index is not written."""
+    safe = frame.copy(deep=False)
+    for place, kind in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(kind):
+            safe.isetitem(place, frame.iloc[:, place].map(as_text))
+    safe.columns = [as_text(label) for label in frame.columns]
+    text = safe.to_csv(index=False, header=header, float_format="%.8g", lineterminator="\n")
+    # Excel reads UTF-8 only after this mark, and ASCII needs none.
+    return "\ufeff" + text if header and not text.isascii() else text
