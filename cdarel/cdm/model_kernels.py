@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cdarel.cdm.item_kernels import Items, fill_items, maximise_items, repair_items
 from cdarel.cdm.structure_kernels import Structure, fill_structure, maximise_structure
 from cdarel.engine.em import Run, em_loop
-from cdarel.engine.jit import kernel, subkernel
+from cdarel.engine.jit import inlined, kernel
 from cdarel.engine.likelihood import Counts, Table
 from cdarel.engine.linear import assign
 from cdarel.typing import Floats
@@ -19,14 +19,14 @@ class DiagnosticModel(NamedTuple):
     fixed_items: bool
 
 
-@subkernel
+@inlined
 def _fill_table(model: DiagnosticModel, parameters: Floats, table: Table) -> float:
     rest = parameters[model.items.starts[-1] :]
     log_prior = fill_items(model.items, parameters, table.success)
     return log_prior + fill_structure(model.structure, rest, table.shares)
 
 
-@subkernel
+@inlined
 def _maximise(model: DiagnosticModel, counts: Counts, before: Floats, after: Floats) -> float:
     split = model.items.starts[-1]
     assign(after, before)
@@ -41,7 +41,7 @@ def _maximise(model: DiagnosticModel, counts: Counts, before: Floats, after: Flo
     return change
 
 
-@subkernel
+@inlined
 def _repair(model: DiagnosticModel, parameters: Floats, safe: Floats) -> None:
     repair_items(model.items, parameters, safe)
 

@@ -17,7 +17,7 @@ from cdarel.engine.anderson import (
     propose,
     start_search,
 )
-from cdarel.engine.jit import subkernel
+from cdarel.engine.jit import inlined
 from cdarel.engine.likelihood import NO_ROWS, Counts, Table, blank_counts, blank_table, evaluate
 from cdarel.engine.patterns import Patterns
 from cdarel.parallel import available_cores
@@ -74,7 +74,7 @@ def em_loop(
     repair(model, parameters, safe) makes a jump feasible, given feasible parameters.
     """
 
-    @subkernel
+    @inlined
     def loop(model: Any, run: Run, steps: int) -> None:
         vectors, status, stopping = run.search.vectors, run.status, run.stopping
         point, logliks = vectors[POINT], np.empty(len(run.patterns.codes))

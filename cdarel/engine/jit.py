@@ -51,7 +51,7 @@ def subkernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A piece of an inner loop, copied into each caller."""
+    """Copied into each caller: for inner loops, and for thin layers, which cost compile time."""
     return numba.njit(inline="always", **OPTIONS)(function)
 
 
