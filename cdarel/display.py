@@ -54,6 +54,14 @@ def text_of(blocks: list[Block]) -> str:
     return "\n".join(parts).replace("\n\n\n", "\n\n").strip("\n")
 
 
+def model_facts(fit: Any) -> dict[str, Any]:
+    """What JSON output says of any fitted model."""
+    facts = {name: getattr(fit, name) for name in ("name", "loglik", "converged", "aic", "bic")}
+    return facts | {
+        name: getattr(fit, f"n_{name}") for name in ("examinees", "items", "parameters")
+    }
+
+
 class Text(str):
     """A string that a prompt or notebook shows without quotes."""
 
@@ -66,6 +74,9 @@ class Displayable:
 
     def _blocks(self, full: bool) -> list[Block]:
         raise NotImplementedError
+
+    def blocks(self, full: bool) -> list[Block]:
+        return self._blocks(full)
 
     def summary(self) -> str:
         """The whole result as text; `repr` gives the short version."""

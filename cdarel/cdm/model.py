@@ -49,6 +49,10 @@ class Model(Displayable):
         return self.design.settings.name
 
     @property
+    def rule_title(self) -> str:
+        return MODEL_TITLES[self.name]
+
+    @property
     def title(self) -> str:
         settings = self.design.settings
         traits = {
@@ -57,7 +61,7 @@ class Model(Displayable):
             "with a higher-order structure": settings.structure == "higher_order",
             "(weak prior)": settings.prior,
         }
-        return " ".join([MODEL_TITLES[self.name], *(text for text, on in traits.items() if on)])
+        return " ".join([self.rule_title, *(text for text, on in traits.items() if on)])
 
     @property
     def attributes(self) -> tuple[str, ...]:

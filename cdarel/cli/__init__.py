@@ -1,0 +1,45 @@
+"""The `cdarel` command: it parses, calls and prints."""
+
+import gc
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from cdarel.cli.parser import build_parser
+from cdarel.errors import CdarelError, CdarelWarning
+
+_MISTAKE, _INTERRUPTED, _READER_LEFT = 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            # Each command prints these among its notices.
+            warnings.simplefilter("ignore", CdarelWarning)
+            import_module(f"cdarel.cli.{options.command}").execute(options)
+        sys.stdout.flush()
+    except CdarelError as error:
+        print(f"cdarel: {error}", file=sys.stderr)
+        return _MISTAKE
+    except KeyboardInterrupt:
+        print("cdarel: interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _READER_LEFT
+    return 0
+
+
+def run() -> None:
+    """The entry point of a process that ends with the command."""
+    # Importing makes many objects and no garbage, so frequent collections only cost time.
+    gc.set_threshold(500_000, 10, 10)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = main()
+    if "joblib" in sys.modules and status != _READER_LEFT:
+        sys.exit(status)  # its workers are stopped on an ordinary exit
+    # This skips a slow teardown, and does not wait for refits that Ctrl-C left running.
+    sys.stderr.flush()
+    os._exit(status)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
-from cdarel.display import Block, Displayable
+from cdarel.display import Block, Displayable, model_facts
 from cdarel.errors import CdarelError, listed
 from cdarel.reliability.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN, in_order
 from cdarel.reliability.confusion import accuracy_by_profile, confusion_matrix
@@ -148,17 +148,7 @@ class Assessment(Displayable):
         """Plain types for JSON; an undefined number is None."""
         fit, findings = self.fit, self.findings
         document = {
-            "model": {
-                "name": fit.name,
-                "loglik": fit.loglik,
-                "converged": fit.converged,
-                "examinees": fit.n_examinees,
-                "items": fit.n_items,
-                "parameters": fit.n_parameters,
-                "aic": fit.aic,
-                "bic": fit.bic,
-                "inseparable": list(fit.inseparable),
-            },
+            "model": {**model_facts(fit), "inseparable": list(fit.inseparable)},
             "attributes": _plain(self.attributes).to_dict("index"),
             "pattern": _plain(self.pattern).to_dict(),
             "rule": self.rule,
@@ -183,14 +173,13 @@ class Assessment(Displayable):
     def index_blocks(self, full: bool = False) -> list[Block]:
         """The tables alone, without the fit's headline or any notice."""
         tidy = self.tidy()
-        ties = ["undetermined"] if self.pattern["undetermined"] > 0 else []
         own = [name for name in tidy["index"].unique() if name not in MEANINGS]
         adjusted = self.leading == ADJUSTED
         caveat = "" if adjusted else ", NOT adjusted for the sample's size"
         interval = " [95% interval]" if self.replicates else ""
         blocks: list[Block] = [
             f"Diagnoses by {self.rule}: how often right, and the same on a retest{caveat}{interval}",
-            readable(tidy, [*self.leading, *ties], intervals=True),
+            readable(tidy, [*self.leading, *self.tie_index], intervals=True),
         ]
         if full:
             blocks += [
@@ -201,15 +190,30 @@ class Assessment(Displayable):
             blocks += ["Agreement between posterior draws", readable(tidy, list(PAPERS))]
             if own:
                 blocks += ["Your own indices", readable(tidy, own, intervals=True)]
-        if self.findings.groups:
-            names = [*PLAIN, *ties]
-            blocks += ["By group, not adjusted", readable(self.groups, names, intervals=True)]
-            blocks += ["Differences", readable(self.group_differences, list(PLAIN), intervals=True)]
-        return blocks
+        return [*blocks, *self.group_blocks()]
+
+    def group_blocks(self) -> list[Block]:
+        if not self.findings.groups:
+            return []
+        names = [*PLAIN, *self.tie_index]
+        return [
+            "By group, not adjusted",
+            readable(self.groups, names, intervals=True),
+            "Differences",
+            readable(self.group_differences, names, intervals=True),
+        ]
+
+    @property
+    def tie_index(self) -> list[str]:
+        """What must stand beside a retest value: the undetermined share, if there is any."""
+        return ["undetermined"] if self.findings.values.pattern["undetermined"] > 0 else []
+
+    def verdict_lines(self) -> list[str]:
+        return [f"{verdict.attribute}: {verdict.sentence}" for verdict in self.verdicts]
 
     def _blocks(self, full: bool) -> list[Block]:
-        sentences = [f"{v.attribute}: {v.sentence}" for v in self.verdicts] if full else []
-        return [*self.fit.headline(), "", *self.index_blocks(full), *sentences, *self.notices]
+        verdicts = self.verdict_lines() if full else []
+        return [*self.fit.headline(), "", *self.index_blocks(full), *verdicts, *self.notices]
 
 
 def _plain(table: Any) -> Any:

@@ -234,8 +234,9 @@ class Plan(Displayable):
         ]
         if self.search:
             blocks.append(self.advice)
-            if full and self.search.needs and self.reached:
+            if self.search.needs and self.reached:
                 blocks.append(self.added_items)
-        if full:
-            blocks += ["Accuracy lost by removing an item", self.removal_costs()]
-        return blocks
+        return blocks + self.removal_blocks() if full else blocks
+
+    def removal_blocks(self) -> list[Block]:
+        return ["Accuracy lost by removing an item", self.removal_costs()]

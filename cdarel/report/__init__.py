@@ -1,0 +1,1 @@
+"""Results for people: plots, HTML pages and CSV tables."""

@@ -1,0 +1,92 @@
+"""cdarel assess"""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import cdarel
+from cdarel.cdm.result import Fit
+from cdarel.cli.common import given, inputs, model_options, notify, show, show_json
+from cdarel.cli.reading import reading_options
+from cdarel.display import Block
+from cdarel.errors import check_between
+from cdarel.files import check_free
+from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.catalogue import PLAIN
+from cdarel.reliability.tables import readable
+
+_FITTING = ("structure", "prior", "monotone", "accelerate", "starts", "seed", "tol", "max_iter")
+_ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "jobs")
+_IRT_MODELS = ("rasch", "1pl", "2pl", "3pl")
+
+
+def execute(options: Namespace) -> None:
+    sources = inputs(options, "responses", "qmatrix")
+    if options.out:
+        from cdarel.report.writing import DIAGNOSTIC_FILES
+
+        paths = [Path(options.out, name) for name in DIAGNOSTIC_FILES]
+        check_free(paths, options.overwrite, [*sources, options.key])
+    if options.target is not None:
+        check_between("target", options.target, 0, 1)
+    fitting = {**model_options(options), **given(options, *_FITTING), **reading_options(options)}
+    fit = cdarel.fit(*sources, **fitting)
+    rivals = [_rival(name, fit, sources, fitting) for name in options.compare or ()]
+    result = _assess(fit, options)
+    # The checks are part of a thorough run; --replicates 0 asks for a quick one.
+    checks = cdarel.check(fit) if result.replicates or options.full or options.out else None
+    comparison = cdarel.compare(fit, *rivals, **given(options, "seed", "jobs")) if rivals else None
+
+    if options.json:
+        document = {**result.to_dict(), "input": fit.responses.describe()}
+        if checks:
+            document["checks"] = {
+                **checks.overall.to_dict(),
+                "problems": checks.problems,
+                "skipped": checks.skipped,
+            }
+        if comparison:
+            document["comparison"] = comparison.to_dict()
+        show_json(document)
+    else:
+        blocks: list[Block] = [*result.index_blocks(options.full), *result.verdict_lines()]
+        if checks:
+            blocks += ["", *checks.blocks(options.full)]
+        if options.full:
+            blocks += ["", *cdarel.standard_errors(fit).blocks(False)]
+        if comparison:
+            blocks += ["", *comparison.blocks(False)]
+        show(blocks)
+    notify(result.notices)
+    if options.out:
+        written = given(options, "title", "target", "overwrite")
+        notify(
+            [
+                f"Wrote {cdarel.write_report(result, options.out, checks=checks, **written)} and its tables."
+            ]
+        )
+
+
+def _assess(fit: Fit, options: Namespace) -> Assessment:
+    settings = given(options, *_ASSESSING)
+    if options.draws is not None:
+        settings["draws"] = options.draws or None
+    plain = cdarel.assess(fit, replicates=0, **settings)
+    if not options.json:
+        show([" ".join(fit.responses.describe()), *fit.headline()])
+    if options.replicates == 0:
+        return plain
+    if not options.json:
+        show(
+            [
+                "Plain estimates, while the refits run",
+                readable(plain.tidy(), [*PLAIN, *plain.tie_index]),
+            ]
+        )
+    return cdarel.assess(fit, **given(options, "replicates"), **settings)
+
+
+def _rival(name: str, fit: Fit, sources: list[Any], fitting: dict[str, Any]) -> Any:
+    if name.lower() in _IRT_MODELS:
+        return cdarel.irt.fit_validated(fit.responses, name)
+    return cdarel.fit(*sources, **{**fitting, "model": name})

@@ -1,0 +1,49 @@
+"""cdarel irt"""
+
+from argparse import Namespace
+from pathlib import Path
+
+import cdarel
+from cdarel.cli.common import given, inputs, notify, show, show_json
+from cdarel.cli.reading import reading_options
+from cdarel.display import Block, model_facts
+from cdarel.files import check_free
+
+
+def execute(options: Namespace) -> None:
+    (source,) = inputs(options, "responses")
+    if options.out:
+        from cdarel.report.writing import IRT_FILES
+
+        check_free(
+            [Path(options.out, name) for name in IRT_FILES],
+            options.overwrite,
+            [source, options.key],
+        )
+    settings = given(options, "model", "prior", "D", "tol", "max_iter")
+    if options.prior == "none":
+        settings["prior"] = None
+    fit = cdarel.irt.fit(source, **settings, **reading_options(options))
+    decisions = None if options.cut is None else cdarel.pass_fail(fit, options.cut)
+    if options.json:
+        document = {
+            "model": model_facts(fit),
+            "marginal_reliability": fit.marginal_reliability,
+            "cronbach_alpha": fit.cronbach_alpha,
+            "ability_sd": fit.ability_sd,
+            "items": fit.items.join(fit.item_fit).to_dict("index"),
+            "pass_fail": None if decisions is None else decisions.to_dict(),
+            "input": fit.responses.describe(),
+            "notices": fit.notices,
+        }
+        show_json(document)
+    else:
+        blocks: list[Block] = [" ".join(fit.responses.describe()), *fit.blocks(full=True)]
+        blocks = [b for b in blocks if not (isinstance(b, str) and b in fit.notices)]
+        if decisions is not None:
+            blocks.append(decisions.to_frame(f"pass/fail at {options.cut:g}"))
+        show(blocks)
+    notify(fit.notices)
+    if options.out:
+        path = cdarel.write_report(fit, options.out, **given(options, "title", "cut", "overwrite"))
+        notify([f"Wrote {path} and its tables."])

@@ -1,0 +1,17 @@
+"""cdarel study"""
+
+from argparse import Namespace
+
+from cdarel.cli.common import notify, show
+from cdarel.simulation import Study
+
+
+def execute(options: Namespace) -> None:
+    study = Study.from_toml(options.config)
+    try:
+        results = study.run(options.out, options.jobs, options.scheduler)
+    except KeyboardInterrupt:
+        notify(["Finished replications are stored. The same command resumes the study."])
+        raise
+    show(results.blocks(full=False))
+    notify([f"The summaries are in {options.out}."])

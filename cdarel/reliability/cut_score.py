@@ -1,0 +1,43 @@
+"""Pass/fail decisions on one ability, judged as a diagnosis of one attribute is."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.engine.likelihood import make_table
+from cdarel.errors import CdarelError, check_between
+from cdarel.irt.result import IrtFit
+from cdarel.reliability.formulas import all_indices
+from cdarel.reliability.moments import posteriors_of, tally
+
+_LEAST_NODES = 256
+_REACH = 6  # standard deviations
+_SHOWN = ["accuracy", "retest", "accuracy_kappa", "retest_kappa", "accuracy_tpr", "accuracy_tnr"]
+
+
+def pass_fail(fit: IrtFit, cut: float) -> pd.Series:
+    """Accuracy and retest agreement of passing those whose EAP ability is at least `cut`."""
+    if not isinstance(fit, IrtFit):
+        raise CdarelError(
+            f"pass_fail needs the result of cdarel.irt.fit, not {type(fit).__name__}."
+        )
+    reach, count = _REACH * fit.ability_sd, max(_LEAST_NODES, 2 * len(fit.nodes))
+    cut, step = check_between("The cut, an ability,", cut, -reach, reach), 2 * reach / count
+    # The cut falls between two nodes, so that each node lies wholly on one side.
+    nodes = cut + step * (np.arange(count) + math.floor((-reach - cut) / step) + 0.5)
+    density = np.exp(-((nodes / fit.ability_sd) ** 2) / 2)
+    table = make_table(np.nan_to_num(fit.success_at(nodes), nan=0.5), density / density.sum())
+    each = np.arange(count)
+    classes = Classes((nodes > cut).astype(np.int64), each, np.ones(count), each, 1, count)
+    posteriors = posteriors_of(Classifier(classes, table), fit.patterns)
+    abilities = np.concatenate(
+        [posteriors[rows][:, :count] @ nodes for rows in posteriors.chunks()]
+    )
+    passed = (abilities >= cut).astype(np.int64)
+    values = all_indices(tally(posteriors, passed, 0 * passed).moments, 2).attribute
+    shown = {name: float(values[name][0]) for name in _SHOWN}
+    return pd.Series(
+        {"pass_rate": np.average(passed, weights=posteriors.weights), **shown}, name=cut
+    )

@@ -1,0 +1,39 @@
+"""The tables that go into CSV files."""
+
+import pandas as pd
+
+from cdarel.cdm.classification import Classification
+from cdarel.irt.result import IrtFit
+from cdarel.reliability.assessment import Assessment
+
+
+def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
+    """The index as leading columns. Rows without ids are numbered from 1, as in a file."""
+    if table.index.nlevels == 1 and table.index.name is None:
+        index = table.index
+        counted = isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
+        table = table.set_axis(index + 1 if counted else index).rename_axis(
+            "row" if counted else unnamed
+        )
+    return table.reset_index(allow_duplicates=True)
+
+
+def examinee_table(cohort: Classification, rule: str, threshold: float) -> pd.DataFrame:
+    parts = [
+        cohort.examinees(rule, threshold),
+        cohort.profiles(rule, threshold).add_prefix("mastered_"),
+        cohort.mastery.add_prefix("probability_"),
+    ]
+    return with_labels(pd.concat(parts, axis=1))
+
+
+def index_table(result: Assessment) -> pd.DataFrame:
+    """With groups, their rows follow and name the `group`, and for a difference its `versus`."""
+    if not result.findings.groups:
+        return result.tidy()
+    return pd.concat([result.tidy(), result.groups, result.group_differences], ignore_index=True)
+
+
+def irt_item_table(fit: IrtFit) -> pd.DataFrame:
+    errors = fit.standard_errors.dropna(axis=1, how="all").add_suffix("_se")
+    return pd.concat([fit.items, errors, fit.item_fit], axis=1)
