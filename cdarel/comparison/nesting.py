@@ -1,0 +1,102 @@
+"""Whether every distribution of one model is also one of another's, and where in it they lie."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.checks.parameters import cells_of, ties
+from cdarel.cdm.item_kernels import SATURATED
+from cdarel.cdm.profiles import to_bits
+from cdarel.cdm.result import Fit
+from cdarel.comparison.matching import AnyFit
+from cdarel.irt import IrtFit
+from cdarel.typing import Integers
+
+_IRT_RANKS = {"rasch": 1, "1pl": 1, "2pl": 2, "3pl": 3}
+_STRUCTURE_RANKS = {"independent": 1, "higher_order": 2, "free": 3}
+
+
+class Entry(NamedTuple):
+    name: str
+    fit: AnyFit
+    order: Integers  # its items, in an order that all entries share
+
+
+def nesting(smaller: Entry, larger: Entry) -> str | None:
+    """None if not nested, "" if nested regularly, or else why chi-squared does not apply."""
+    small, large = smaller.fit, larger.fit
+    if isinstance(small, IrtFit) and isinstance(large, IrtFit):
+        if _IRT_RANKS[small.name] > _IRT_RANKS[large.name]:
+            return None
+        return "a guessing of 0 is on a boundary" if small.name != large.name == "3pl" else ""
+    if not (isinstance(small, Fit) and isinstance(large, Fit)):
+        return None
+    if not set(small.attributes) <= set(large.attributes):
+        return None
+    items = small.design.item_positions[smaller.order], large.design.item_positions[larger.order]
+    names = large.design.attributes
+    places = np.array([names.index(name) for name in small.design.attributes])
+    masks = to_bits(small.design.profiles, np.arange(len(places))) @ (1 << places)
+    # The larger model can hide its further attributes by giving them to everyone, or to nobody.
+    further = (1 << len(names)) - 1 - int(masks[-1])
+    reasons = (_embedded(small, large, masks | given, items) for given in sorted({0, further}))
+    return next((reason for reason in reasons if reason is not None), None)
+
+
+def _embedded(
+    small: Fit, large: Fit, masks: Integers, items: tuple[Integers, Integers]
+) -> str | None:
+    """`masks` are the smaller model's profiles, written as the larger one's."""
+    if _rank(small) > _rank(large) or not np.isin(masks, large.design.profiles).all():
+        return None
+    monotone = small.design.settings.monotone, large.design.settings.monotone
+    if monotone == (False, True):
+        return None
+    classes = large.design.class_of[large.design.profiles.searchsorted(masks)]
+    level = False
+    for own, other in zip(*items, strict=True):
+        if not small.design.answered[own]:
+            continue
+        cells = small.design.cell_of[own, small.design.class_of]
+        finer = large.design.cell_of[other, classes]
+        # For each of the larger model's cells, the smaller model's cell that holds it.
+        holder = np.full(finer.max() + 1, -1)
+        holder[finer] = cells
+        if (holder[finer] != cells).any() or not _reaches(small, own, large, other, holder):
+            return None
+        level |= len(pd.unique(finer)) > cells.max() + 1
+    if len(masks) < len(large.design.profiles):
+        return "the smaller model leaves profiles empty, which is on a boundary"
+    if small.design.classes < large.design.classes:
+        return "the smaller model cannot tell some profiles apart"
+    if _rank(small) < _rank(large) == _STRUCTURE_RANKS["higher_order"]:
+        return "without slopes the higher-order structure is not identified"
+    if monotone[1] and level:
+        return "the smaller model's equal chances are on the boundary of monotonicity"
+    if monotone == (True, False) and (
+        small.n_parameters == large.n_parameters or any(ties(small, j)[0].any() for j in items[0])
+    ):
+        return "monotonicity is a set of inequalities"
+    return ""
+
+
+def _rank(fit: Fit) -> int:
+    """With one attribute every structure is the same."""
+    return _STRUCTURE_RANKS[fit.design.settings.structure] if len(fit.attributes) > 1 else 1
+
+
+def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> bool:
+    """Whether the larger model's terms for an item can give whatever the smaller model's can."""
+    link, terms = large.design.links[other], large.estimator.model.items.terms
+    if link == SATURATED or terms is None:
+        return True
+    used = np.flatnonzero(holder >= 0)
+    available, own_terms = terms[cells_of(large, other)][used], small.estimator.model.items.terms
+    if small.design.links[own] == link and own_terms is not None:
+        wanted = own_terms[cells_of(small, own)][holder[used]]
+    elif holder.max() >= available.shape[1]:
+        return False
+    else:
+        wanted = np.eye(holder.max() + 1)[holder[used]]
+    return np.allclose(available @ np.linalg.lstsq(available, wanted)[0], wanted)
