@@ -60,18 +60,23 @@ def _read_statistical(path: Path, encoding: str | None) -> Table:
 
 
 def _read_workbook(path: Path, role: str, sheet: str | int | None, expected: Expected) -> Table:
-    from python_calamine import CalamineError
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with pd.ExcelFile(path, engine="calamine") as book:
+        with CalamineWorkbook.from_path(str(path)) as book:
             titles = book.sheet_names
-            chosen = titles if sheet is None else [_named_sheet(path, titles, sheet)]
-            grids = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
+            # An error such as #REF! must not pass for a missing answer, as it would through pandas.
+            grids = {
+                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                    skip_empty_area=False, preserve_errors=True
+                )
+                for title in (titles if sheet is None else [_named_sheet(path, titles, sheet)])
+            }
     except CalamineError as error:
         raise CdarelError(f"{path} cannot be read as a workbook: {error}.") from None
     tables = {}
     for title, grid in grids.items():
-        rows = [[text(cell) for cell in row] for row in grid.to_numpy()]
+        rows = [[text(cell) for cell in row] for row in grid]
         if any(map(any, rows)):
             header, start = find_header(rows[:HEAD_ROWS], expected)
             columns = list(np.array(rows, dtype=object)[start:].T)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cdarel.errors import CdarelError
 from cdarel.inputs.cells import BINARY, empty, is_number, text, token
-from cdarel.inputs.names import ANSWER, numbered, overlap
+from cdarel.inputs.names import ANSWER, ITEM, numbered, overlap
 from cdarel.inputs.table import Table
 
 Expected = Sequence[Sequence[str]]  # lists of names, one of which the header may hold
@@ -26,7 +26,8 @@ def is_data(row: Sequence[str]) -> bool:
     short = [word for word in map(token, filled) if len(word) <= 1 or is_number(word)]
     if len(set(short)) < len(short):
         return True
-    if len(short) == 1 and any(cell in ANSWER for cell in filled):  # a column headed "correct"
+    # A header may have a column "correct", or a single attribute "1".
+    if len(short) == 1 and any(cell in ANSWER or cell in ITEM for cell in filled):
         return False
     numbers = [float(word) for word in short if is_number(word)]
     counting = numbers == sorted(numbers) and (len(numbers) > 2 or numbers == [1, 2])

@@ -11,7 +11,7 @@ from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import BINARY, Codes, distinct, labelled, sample, text
 from cdarel.inputs.names import ANSWER, ID, ITEM, PERSON, Heading, overlap
 from cdarel.inputs.options import ReadOptions, several
-from cdarel.inputs.table import Table
+from cdarel.inputs.table import Table, as_column
 
 
 def with_index_columns(table: Table) -> Table:
@@ -21,7 +21,7 @@ def with_index_columns(table: Table) -> Table:
     levels = [name for name in levels if text(name) not in table.names]
     if index is None or not levels:
         return table
-    columns = [index.get_level_values(name).array for name in levels]
+    columns = [as_column(index.get_level_values(name)) for name in levels]
     return replace(
         table, names=[*map(text, levels), *table.names], columns=[*columns, *table.columns]
     )

@@ -89,6 +89,11 @@ def _has_doubtful(names: tuple[str, ...]) -> bool:
     return bool(doubtful_items(names))
 
 
+def _wraps_one_array(frame: pd.DataFrame) -> bool:
+    """Whether to_numpy() is a view rather than a copy."""
+    return np.may_share_memory(frame.iloc[:1].to_numpy(), np.asarray(frame.iloc[:, 0]))
+
+
 def _values(source: Any) -> Scores | None:
     """A copy as 0, 1 and MISSING in the source's memory order, if it holds nothing else."""
     is_frame = isinstance(source, pd.DataFrame)
@@ -96,7 +101,7 @@ def _values(source: Any) -> Scores | None:
         return None
     rows, columns = source.shape
     is_small = rows * columns <= _CACHED_CELLS
-    if is_frame and not is_small and np.asarray(source.iloc[:, 0]).flags.contiguous:
+    if is_frame and not is_small and not _wraps_one_array(source):
         # Joining the columns of a large frame would cost eight times the memory of the result.
         values = np.empty((rows, columns), np.int8, order="F")
         pieces = zip((np.asarray(column) for _, column in source.items()), values.T, strict=True)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,12 @@ def read_qmatrix(
     if isinstance(source, QMatrix):
         return source
     grid = read_grid(source, encoding, sheet)
-    return (grid.transposed() if grid.looks_transposed else grid).checked()
+    if grid.looks_transposed:
+        return grid.transposed().checked()
+    if len(grid.values) < grid.values.shape[1]:
+        note = "The Q-matrix has more columns than rows. Each row was read as an item."
+        grid = replace(grid, notes=(*grid.notes, note))
+    return grid.checked()
 
 
 def read_grid(source: Any, encoding: str | None, sheet: str | int | None) -> Grid:
@@ -99,7 +104,7 @@ def _label_column(table: Table) -> int | None:
     ranks = {}
     for n, name in enumerate(table.names):
         words = sample(table.columns[n])
-        if set(words) <= {*_TICKS, *_ZEROS} and (len(table) > 1 or name not in ITEM):
+        if words and set(words) <= {*_TICKS, *_ZEROS} and (len(table) > 1 or name not in ITEM):
             continue
         if (name in ITEM or name in ATTRIBUTE) and not has_names:
             ranks[n] = 0

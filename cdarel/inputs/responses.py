@@ -9,7 +9,7 @@ import pandas as pd
 
 from cdarel.errors import CdarelError, listed
 from cdarel.inputs import columns, long, margins
-from cdarel.inputs.cells import text
+from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.data import QMatrix, Responses
 from cdarel.inputs.key import read_key
 from cdarel.inputs.layout import Expected
@@ -101,16 +101,18 @@ def _open(source: Any, options: ReadOptions, expected: Expected, one_row: bool =
 
 def _is_transposed(grid: Grid, table: Table, options: ReadOptions) -> bool:
     """Names decide which way round the Q-matrix is, then its headings, then its shape."""
+    height, width = grid.values.shape
     names = table.names if table.has_header else ()
+    indexed, candidates = long.with_index_columns(table), [*grid.rows, *grid.columns]
+    if max(overlap(grid.rows, names), overlap(grid.columns, names)) <= 0.5 and candidates:
+        item = long.item_column(indexed, candidates)
+        names = names if item is None else list(map(text, distinct(indexed.columns[item])[1]))
     by_row, by_column = overlap(grid.rows, names), overlap(grid.columns, names)
     if max(by_row, by_column) > 0.5:
-        # Numbered attributes can all be found among numbered items, so count the matches.
-        return by_column * len(grid.columns) > by_row * len(grid.rows)
-    height, width = grid.values.shape
+        # Attributes called 1, 2, 3 or A, B, C may all be found among the items: count the matches.
+        return by_column * width > (by_row if grid.rows else 1) * height
     if grid.looks_transposed or height >= width:
         return grid.looks_transposed
-    if grid.columns and long.item_column(table, grid.columns) is not None:
-        return long.item_column(table, grid.rows) is None or not grid.rows
     return len(columns.possible_items(table, table.others([]), options)) == width
 
 

@@ -88,11 +88,12 @@ def is_default(index: pd.Index) -> bool:
     )
 
 
+def as_column(values: pd.Series | pd.Index) -> Column:
+    return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+
+
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
     # The last level holds the items after a pivot.
     names = [text(name) for name in frame.columns.get_level_values(-1)]
-    columns = [
-        series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
-        for _, series in frame.items()
-    ]
+    columns = [as_column(series) for _, series in frame.items()]
     return Table(source, names, columns, not is_default(frame.columns), frame.index)

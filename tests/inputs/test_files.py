@@ -190,6 +190,8 @@ def test_workbook_sheets(quiz, tmp_path, same):
         same(path, sheet="Winter")
     same(path, sheet="spring")
     same(path, sheet=3)
+    with pytest.raises(CdarelError, match="row 4, column item2: found #REF!"):
+        same(book(Marks=quiz.responses.assign(item2="#REF!")))
 
 
 def test_spss_values_count_not_their_labels(quiz, tmp_path, same):

@@ -27,6 +27,11 @@ def test_long_tables(quiz, long, write, same):
     assert read_responses(long, exclude="item6").items == quiz.items[:5]
 
 
+def test_ids_of_a_long_file_keep_their_zeros(quiz, long, write, same):
+    path = write(long.sort_values(["id", "item"]).to_csv(index=False))
+    assert same(path)[0].examinees.tolist() == quiz.ids
+
+
 def test_columns_of_examinees_survive(long, same):
     long = long.assign(room=["a", "b"] * 90, w=[1, 2] * 90, seconds=range(180))
     read, _ = same(long, weights="w")

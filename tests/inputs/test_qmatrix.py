@@ -46,6 +46,17 @@ def test_without_item_names(quiz, write, same):
         assert same(responses, source)[1].items == tuple(responses.columns)
 
 
+@pytest.mark.parametrize("names", ["ABCDEF", "123456"])
+def test_attributes_named_like_items(names, quiz, write, same):
+    responses = quiz.responses.set_axis(list(names), axis=1)
+    long = responses.reset_index().melt("id", var_name="item")
+    qmatrix = quiz.qmatrix.set_axis(list(names)).set_axis(list(names[:3]), axis=1)
+    same(responses, write(qmatrix.to_csv(index=False)))
+    for source in (responses, long):
+        same(source, qmatrix)
+        same(source, qmatrix.T)
+
+
 def test_default_names(quiz):
     q = read_qmatrix(quiz.marks)
     assert (q.items, q.attributes) == (quiz.items, ("A1", "A2", "A3"))
