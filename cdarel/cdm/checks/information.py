@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford, refuse_overfit
 from cdarel.cdm.checks.parameters import (
     NOBODY,
     cells_of,
@@ -28,6 +28,8 @@ _FLAT = 1e-9
 _ALONG_FLAT = 1e-4
 # In parameters per examinee: where inverting starts to be corrected for, and where it is hopeless.
 _CROWDED, _TOO_CROWDED = 0.1, 0.75
+# With this many items per attribute, overfitted shares do the items' errors little harm.
+_LONG_TEST = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,8 @@ class Information:
 
     def __init__(self, fit: Fit, effort: float) -> None:
         self.fit, design, rows = fit, fit.design, rows_of(fit)
+        if design.answered.sum() < _LONG_TEST * len(fit.attributes):
+            refuse_overfit("Standard errors", fit)
         free = design.settings.structure == "free"
         self.live: Integers = np.arange(design.classes)
         if free:

@@ -12,6 +12,7 @@ _MOST_CELLS = 1.3e7
 _MOST_OFFERED = 30
 # Passing one number through a handful of NumPy operations costs about this much of that work.
 ELEMENTWISE = 400
+_LEAST_EXAMINEES_PER_CLASS = 2
 
 
 class Unavailable(CdarelError):
@@ -33,3 +34,15 @@ def afford(task: str, effort: float, work: float, cells: float = 0) -> None:
     if needed > effort:
         offer = f" Pass effort={math.ceil(needed)} to allow it." * (needed <= _MOST_OFFERED)
         raise Unavailable(f"{task} would take too much time or memory.{offer}")
+
+
+def refuse_overfit(task: str, fit: Fit) -> None:
+    """Large-sample theory fails where the free structure has a share for every other examinee."""
+    classes = fit.design.classes
+    free = fit.design.settings.structure == "free"
+    if free and fit.n_examinees < _LEAST_EXAMINEES_PER_CLASS * classes:
+        raise Unavailable(
+            f"{task} would mislead: {fit.n_examinees:,} examinees are too few for {classes:,} "
+            "free profile probabilities. Use a higher-order structure, a hierarchy or fewer "
+            "attributes."
+        )

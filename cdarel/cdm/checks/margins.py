@@ -9,7 +9,13 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 from scipy.special import chdtrc
 
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford, check_arguments
+from cdarel.cdm.checks.limits import (
+    ELEMENTWISE,
+    Unavailable,
+    afford,
+    check_arguments,
+    refuse_overfit,
+)
 from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, sum_by
 from cdarel.cdm.checks.rows import Rows, ratio
 from cdarel.cdm.checks.tables import PairTables
@@ -39,6 +45,7 @@ def m2(fit: Fit, *, effort: float = 1.0) -> M2:
 
 def margin_test(tables: PairTables) -> M2:
     fit, rows = tables.fit, tables.rows
+    refuse_overfit("M2", fit)
     pairs, sizes, effective, observed = _moments(tables)
     booklets = _booklets(tables)
     _afford(tables, len(sizes), len(booklets.counts))
