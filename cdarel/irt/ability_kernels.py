@@ -6,10 +6,9 @@ from cdarel.engine.jit import kernel, subkernel
 from cdarel.irt.curves import Curves
 from cdarel.typing import Floats, Integers
 
-# Beyond this logit a curve is held level, so that no chance rounds to 0 and loses its sign.
-_MOST_LOGIT = 200.0
+# A climb that takes a logit this far, close to where its chance rounds to 0, has no end.
+_MOST_LOGIT = 600.0
 _FIRST_STRIDE = 0.25
-_DOUBLINGS = 16
 
 
 @subkernel
@@ -22,7 +21,10 @@ def _equation(
         if answers[item] < 0:
             continue
         slope, guess = curves.slope[item], curves.guess[item]
-        odds = np.exp(min(max(curves.intercept[item] + slope * at, -_MOST_LOGIT), _MOST_LOGIT))
+        logit = curves.intercept[item] + slope * at
+        if abs(logit) > _MOST_LOGIT:
+            return np.nan, np.nan
+        odds = np.exp(logit)
         falling = 1 / (1 + odds)
         rising = odds * falling
         known = (1 - guess) * rising / (guess + (1 - guess) * rising)
@@ -45,11 +47,11 @@ def solve_abilities(
         before = earlier_value = np.nan
         for attempt in range(200):
             value, information = _equation(answers[row], curves, at, precision, weighted)
+            if not information > 0:
+                break
             # The secant knows the true curvature, which with guessing is not the information.
             secant = (earlier_value - value) / (at - before)
             step = value / (secant if secant > 0 else information)
-            if not information > 0:
-                break
             if abs(value) < 1e-10 * information or high - low < 1e-10:
                 abilities[row], errors[row] = at, 1 / np.sqrt(information)
                 break
@@ -60,7 +62,5 @@ def solve_abilities(
                 at = at + step if inside else (low + high) / 2
             elif attempt < 4 and abs(step) < stride:
                 at += step
-            elif stride < _FIRST_STRIDE * 2**_DOUBLINGS:
-                at, stride = at + (stride if value > 0 else -stride), 2 * stride
             else:
-                break
+                at, stride = at + (stride if value > 0 else -stride), 2 * stride

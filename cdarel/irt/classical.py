@@ -62,7 +62,7 @@ def count_by_group(answers: Integers, weights: Floats, group_of: Integers) -> tu
         np.array([np.bincount(group_of, weights * (item == value), groups) for item in answers.T])
         for value in (1, 0)
     )
-    return right, wrong
+    return right.astype(float, copy=False), wrong.astype(float, copy=False)
 
 
 def tidy_points(

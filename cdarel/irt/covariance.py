@@ -5,11 +5,12 @@ import numpy as np
 from cdarel.engine.em import Estimate
 from cdarel.engine.likelihood import chunks, posterior
 from cdarel.engine.patterns import Patterns
+from cdarel.engine.sample import Sample
 from cdarel.errors import CdarelError
 from cdarel.irt.curve_kernels import GUESS, INTERCEPT, SLOPE
 from cdarel.irt.curves import Curves
 from cdarel.irt.model_kernels import MarginalModel
-from cdarel.typing import Floats
+from cdarel.typing import Floats, Integers
 
 MOST_ITEMS = 2000
 _NEGLIGIBLE_POSTERIOR = 1e-10
@@ -17,12 +18,19 @@ _ON_BOUND = 1e-6
 _SINGULAR = 1e-9
 
 
+def squares_by_pattern(sample: Sample, row_of: Integers) -> Floats | None:
+    """The squared sampling weights that a sandwich estimate needs, if there are any."""
+    if sample.weights is None:
+        return None
+    return np.bincount(row_of, sample.counts * sample.weights**2).astype(float, copy=False)
+
+
 def curve_covariances(
     model: MarginalModel, found: Estimate, patterns: Patterns, squared_weights: Floats | None
 ) -> Floats:
     """Items × 3 × 3. A parameter on its bound counts as fixed; one left undetermined is NaN.
 
-    With sampling weights, whose squares are summed by pattern, this is the sandwich estimate.
+    With sampling weights this is the sandwich estimate.
     """
     items = patterns.items
     if items > MOST_ITEMS:
@@ -75,7 +83,7 @@ def _information(
     curves = Curves(*found.parameters.reshape(-1, 3).T)
     rising, guess = curves.rising(nodes), curves.guess[:, None]
     # An answer x at a node scores (x − success) × lever.
-    by_logit = (1 - guess) * rising / success
+    by_logit = rising / success
     levers = np.array([by_logit, by_logit * nodes, 1 / ((1 - guess) * success)])[:kinds]
     size = kinds * items
     information = np.zeros((size, size))

@@ -15,7 +15,7 @@ from cdarel.errors import check_choice, listed
 from cdarel.inputs import ReadOptions, Responses, read_responses
 from cdarel.irt import classical
 from cdarel.irt.abilities import METHODS, pattern_abilities
-from cdarel.irt.covariance import MOST_ITEMS, curve_covariances
+from cdarel.irt.covariance import MOST_ITEMS, curve_covariances, squares_by_pattern
 from cdarel.irt.curve_kernels import SLOPE
 from cdarel.irt.curves import FLAT, PARAMETERS, TITLES, Curves, read_numbers
 from cdarel.irt.estimator import MOST_SLOPE, Estimator
@@ -201,7 +201,7 @@ class IrtFit(Displayable):
             "Negative discrimination for {}: abler examinees do worse. Check the scoring key.": (
                 self._names(slope < -FLAT)
             ),
-            "The answers to {} show no common ability, so a difficulty places them nowhere.": (
+            "The answers to {} are unrelated to the others: the fitted curve is flat.": (
                 self._names(flat)
             ),
             "No answers from examinee {}: left out of the fit, and given the population's mean "
@@ -223,7 +223,7 @@ class IrtFit(Displayable):
         if full:
             table = self.items
             if self.n_items <= MOST_ITEMS:
-                table = table.join(self.standard_errors.dropna(axis=1, how="all"), rsuffix="_se")
+                table = table.join(self.standard_errors.dropna(axis=1, how="all").add_suffix("_se"))
             blocks += [
                 f"Marginal reliability {self.marginal_reliability:.3f}, Cronbach's alpha "
                 f"{self.cronbach_alpha:.3f}, ability SD {self.ability_sd:.3f}, D = {self.D:g}",
@@ -245,9 +245,7 @@ class IrtFit(Displayable):
 
     @cached_property
     def _covariances(self) -> Floats:
-        sample, squares = self.sample, None
-        if sample.weights is not None:
-            squares = np.bincount(self.row_of, sample.counts * sample.weights**2)
+        squares = squares_by_pattern(self.sample, self.row_of)
         return curve_covariances(self._model, self.estimate, self.patterns, squares)
 
     def _abilities_of(self, patterns: Patterns, method: str) -> Floats:
