@@ -1,0 +1,47 @@
+"""Repeat Embibe's 1PL recovery study with 1 and with 6 answers per learner and item."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cdarel import irt
+from cdarel.display import text_table
+from cdarel.files import write_files
+from cdarel.parallel import generator
+
+LEARNERS = ITEMS = 100
+REPLICATIONS = 200
+SEED = 0
+# Embibe's correlations with the truth, which it reports for one answer each.
+PUBLISHED = {"difficulty": 0.9857, "ability": 0.9954, "probability": 0.9926}
+
+
+def correlations(attempts: int, replication: int) -> pd.Series:
+    rng = generator(SEED, attempts, replication)
+    ability, difficulty = rng.normal(size=LEARNERS), rng.uniform(-1, 1, ITEMS)
+    learners, items = np.indices((LEARNERS, ITEMS)).reshape(2, -1).repeat(attempts, axis=1)
+    chance = 1 / (1 + np.exp(difficulty[items] - ability[learners]))
+    fit = irt.fit_sparse((learners, items, (rng.random(len(chance)) < chance).astype(int)), l2=0)
+    # Series.corr passes over the rare perfect score, which has no estimate without a penalty.
+    pairs = [
+        (fit.items.difficulty, difficulty),
+        (fit.abilities.ability, ability),
+        (pd.Series(fit.predict(learners, items)), chance),
+    ]
+    return pd.Series([found.corr(pd.Series(truth)) for found, truth in pairs], list(PUBLISHED))
+
+
+def summarise(attempts: int) -> pd.DataFrame:
+    runs = pd.DataFrame([correlations(attempts, n) for n in range(REPLICATIONS)])
+    return runs.agg(["mean", "std", "min", "max"]).T.assign(published=pd.Series(PUBLISHED))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("results/embibe_recovery"))
+    target = parser.parse_args().out / "correlations.csv"
+    summary = pd.concat({n: summarise(n) for n in (1, 6)}, names=["answers", "quantity"])
+    write_files({target: summary.to_csv(float_format="%.4f")}, overwrite=True)
+    print(text_table(summary))
