@@ -72,25 +72,22 @@ class Text(str):
 class Displayable:
     """Gives `repr`, `summary()` and notebook display to a result that lists its blocks."""
 
-    def _blocks(self, full: bool) -> list[Block]:
-        raise NotImplementedError
-
     def blocks(self, full: bool) -> list[Block]:
-        return self._blocks(full)
+        raise NotImplementedError
 
     def summary(self) -> str:
         """The whole result as text; `repr` gives the short version."""
-        return Text(text_of(self._blocks(full=True)))
+        return Text(text_of(self.blocks(full=True)))
 
     def __repr__(self) -> str:
-        return text_of(self._blocks(full=False))
+        return text_of(self.blocks(full=False))
 
     def _repr_html_(self) -> str:
         body = "\n".join(
             f"<p>{escape(block)}</p>"
             if isinstance(block, str)
             else block.to_html(float_format=cell_text, na_rep="-", border=0)
-            for block in self._blocks(full=False)
+            for block in self.blocks(full=False)
         )
         # The classes stop a notebook from reading a name such as $x$ as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

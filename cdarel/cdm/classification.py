@@ -102,7 +102,7 @@ class Classification(Displayable):
         columns = pd.Index(self.design.qmatrix.attributes, name="attribute")
         return pd.DataFrame(values, self.responses.examinees, columns, copy=False)
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         table = pd.concat([self.examinees()[["profile", "status"]], self.mastery], axis=1)
         shown = table if full else table.head(_ROWS_SHOWN)
         rest = [f"and {len(table) - len(shown):,} more"] if len(shown) < len(table) else []

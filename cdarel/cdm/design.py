@@ -22,9 +22,18 @@ MOST_TABLE_CELLS = 2**25
 
 
 class Design:
-    """`sample` decides the order, so that no reordering of the input changes any arithmetic."""
+    """`sample` decides the order, so that no reordering of the input changes any arithmetic.
 
-    def __init__(self, qmatrix: QMatrix, settings: Settings, sample: Sample | None = None) -> None:
+    `known` (examinees × attributes) limits the profiles to theirs, for generating their answers.
+    """
+
+    def __init__(
+        self,
+        qmatrix: QMatrix,
+        settings: Settings,
+        sample: Sample | None = None,
+        known: Integers | None = None,
+    ) -> None:
         self.qmatrix, self.settings = qmatrix, settings
         count = len(qmatrix.items)
         signatures = (
@@ -39,7 +48,10 @@ class Design:
         # For each of the user's attributes, its bit.
         self.bits: Integers = np.array(attribute_order).argsort()
 
-        self.profiles = permitted_profiles(self.attributes, settings.hierarchy)
+        if known is None:
+            self.profiles = permitted_profiles(self.attributes, settings.hierarchy)
+        else:
+            self.profiles = np.union1d(known @ (1 << self.bits), [0, 2 ** len(self.bits) - 1])
         if count * len(self.profiles) > MOST_TABLE_CELLS:
             raise CdarelError(
                 f"{count:,} items × {len(self.profiles):,} profiles is more than the limit of "

@@ -11,12 +11,11 @@ from cdarel.cdm import storage
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.design import Design
-from cdarel.cdm.design_kernels import ANY
+from cdarel.cdm.effects import Effects
 from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.display import Block, Displayable
 from cdarel.engine.likelihood import make_table
-from cdarel.engine.regression import IDENTITY, LOG, LOGIT
-from cdarel.errors import check_choice, listed
+from cdarel.errors import listed
 from cdarel.files import PathLike, write_files
 from cdarel.inputs import ReadOptions, read_responses
 from cdarel.typing import Floats
@@ -25,7 +24,6 @@ MODEL_TITLES = {
     "dina": "DINA", "dino": "DINO", "gdina": "G-DINA", "lcdm": "LCDM", "acdm": "A-CDM",
     "llm": "LLM", "rrum": "R-RUM", "mixed": "Mixed",
 }  # fmt: skip
-_LINKS = {"identity": IDENTITY, "logit": LOGIT, "log": LOG}
 
 
 class Model(Displayable):
@@ -102,29 +100,11 @@ class Model(Displayable):
         `link` is "identity", "logit" or "log". By default each item takes its own: logit for
         LCDM and LLM, log for R-RUM, and identity for the rest.
         """
-        design, effects = self.design, {}
-        chosen = link and _LINKS[check_choice("link", link, _LINKS)]
-        for place, (item, rule) in enumerate(
-            zip(self._item_index, design.settings.rules, strict=True)
-        ):
-            position, cells = design.item_positions[place], design.cells_of_item(place)
-            own = LOGIT if rule == "lcdm" else design.links[position] or IDENTITY
-            masks, values = (
-                design.cell_masks[cells],
-                LINK_FUNCTIONS[chosen or own](self.cells[cells]),
-            )
-            values, terms = values.copy(), []
-            for cell, mask in enumerate(masks):
-                below = masks[:cell] & ~mask == 0
-                values[cell] -= values[:cell][below].sum()
-                # Under a hierarchy an attribute comes only with its prerequisites.
-                new = mask & ~np.bitwise_or.reduce(masks[:cell][below], initial=0)
-                if cell and not new and design.links[position] == (chosen or own):
-                    continue
-                joint = " or " if design.groupings[position] == ANY else " × "
-                names = design.names(new or mask)
-                terms.append((len(names), joint.join(names) or "intercept", values[cell]))
-            effects.update({(item, term): value for _, term, value in sorted(terms)})
+        effects = {}
+        for place, item in enumerate(self._item_index):
+            own = Effects(self.design, place, link)
+            values = own.of(LINK_FUNCTIONS[own.link](self.cells[own.cells]))
+            effects |= {(item, term.name): v for term, v in zip(own.terms, values, strict=True)}
         return pd.Series(effects, name="estimate").rename_axis(["item", "term"])
 
     def classify(self, responses: Any, **options: Unpack[ReadOptions]) -> Classification:
@@ -143,7 +123,7 @@ class Model(Displayable):
     def _item_index(self) -> pd.Index:
         return pd.Index(self.design.qmatrix.items, name="item")
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         heading = f"{self.title} model of {len(self.items)} items on {listed(self.attributes, 16)}"
         return [heading, self.items] if full else [heading]
 

@@ -34,11 +34,7 @@ def read_hierarchy(pairs: object, attributes: Sequence[str]) -> Hierarchy:
 
 def permitted_profiles(attributes: Sequence[str], hierarchy: Hierarchy = ()) -> Integers:
     """Ascending masks, bit k for attribute k, of the profiles that have their prerequisites."""
-    if len(attributes) > MOST_ATTRIBUTES:
-        raise CdarelError(
-            f"The Q-matrix has {len(attributes)} attributes; the limit is {MOST_ATTRIBUTES} under "
-            f"a hierarchy and {MOST_PROFILES.bit_length() - 1} without."
-        )
+    check_attribute_count(len(attributes))
     if not hierarchy:
         _check_size(2 ** len(attributes), len(attributes))
         return np.arange(2 ** len(attributes))
@@ -56,6 +52,14 @@ def permitted_profiles(attributes: Sequence[str], hierarchy: Hierarchy = ()) -> 
         profiles = np.concatenate([profiles, profiles[profiles & needs == needs] | bit[name]])
         _check_size(len(profiles), len(attributes))
     return np.sort(profiles)
+
+
+def check_attribute_count(count: int) -> None:
+    if count > MOST_ATTRIBUTES:
+        raise CdarelError(
+            f"{count} attributes are too many: the limit is {MOST_ATTRIBUTES} under "
+            f"a hierarchy and {MOST_PROFILES.bit_length() - 1} without."
+        )
 
 
 def _check_size(profiles: int, attributes: int) -> None:

@@ -139,7 +139,7 @@ class Fit(Model, Classification):
             f"({self.n_parameters:,} parameters, {state})",
         ]
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         blocks: list[Block] = [*self.headline()]
         if full:
             shares = self.class_probabilities

@@ -11,6 +11,7 @@ from cdarel.cli.reading import reading_options
 from cdarel.display import Block
 from cdarel.errors import check_between
 from cdarel.files import check_free
+from cdarel.reliability.assessing import DEFAULT_REPLICATES, check_replicates
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.catalogue import PLAIN
 from cdarel.reliability.tables import readable
@@ -34,8 +35,13 @@ def execute(options: Namespace) -> None:
     rivals = [_rival(name, fit, sources, fitting) for name in options.compare or ()]
     result = _assess(fit, options)
     # The checks are part of a thorough run; --replicates 0 asks for a quick one.
-    checks = cdarel.check(fit) if result.replicates or options.full or options.out else None
-    comparison = cdarel.compare(fit, *rivals, **given(options, "seed", "jobs")) if rivals else None
+    thorough = options.replicates != 0 or options.full or options.out
+    checks = cdarel.check(fit, **given(options, "effort")) if thorough else None
+    comparison = (
+        cdarel.compare(fit, *rivals, **given(options, "seed", "jobs"), progress=True)
+        if rivals
+        else None
+    )
 
     if options.json:
         document = {**result.to_dict(), "input": fit.responses.describe()}
@@ -46,7 +52,10 @@ def execute(options: Namespace) -> None:
                 "skipped": checks.skipped,
             }
         if comparison:
-            document["comparison"] = comparison.to_dict()
+            document["comparison"] = {
+                "models": comparison.models.to_dict("index"),
+                "tests": comparison.tests.reset_index().to_dict("records"),
+            }
         show_json(document)
     else:
         blocks: list[Block] = [*result.index_blocks(options.full), *result.verdict_lines()]
@@ -71,10 +80,12 @@ def _assess(fit: Fit, options: Namespace) -> Assessment:
     settings = given(options, *_ASSESSING)
     if options.draws is not None:
         settings["draws"] = options.draws or None
+    replicates = DEFAULT_REPLICATES if options.replicates is None else options.replicates
+    check_replicates(fit, replicates)
     plain = cdarel.assess(fit, replicates=0, **settings)
     if not options.json:
         show([" ".join(fit.responses.describe()), *fit.headline()])
-    if options.replicates == 0:
+    if not replicates:
         return plain
     if not options.json:
         show(
@@ -83,7 +94,7 @@ def _assess(fit: Fit, options: Namespace) -> Assessment:
                 readable(plain.tidy(), [*PLAIN, *plain.tie_index]),
             ]
         )
-    return cdarel.assess(fit, **given(options, "replicates"), **settings)
+    return cdarel.assess(fit, replicates, **settings)
 
 
 def _rival(name: str, fit: Fit, sources: list[Any], fitting: dict[str, Any]) -> Any:

@@ -8,6 +8,7 @@ from cdarel.cli.common import given, inputs, notify, show, show_json
 from cdarel.cli.reading import reading_options
 from cdarel.display import Block, model_facts
 from cdarel.files import check_free
+from cdarel.inputs import read_responses
 
 
 def execute(options: Namespace) -> None:
@@ -23,7 +24,10 @@ def execute(options: Namespace) -> None:
     settings = given(options, "model", "prior", "D", "tol", "max_iter")
     if options.prior == "none":
         settings["prior"] = None
-    fit = cdarel.irt.fit(source, **settings, **reading_options(options))
+    items = options.items and [name.strip() for name in options.items.split(",")]
+    fit = cdarel.irt.fit_validated(
+        read_responses(source, items, **reading_options(options)), **settings
+    )
     decisions = None if options.cut is None else cdarel.pass_fail(fit, options.cut)
     if options.json:
         document = {

@@ -70,6 +70,12 @@ def _assess(parser: ArgumentParser) -> None:
         metavar="M",
         help="also fit M, such as gdina or 2pl, and compare; repeat for several",
     )
+    model.add_argument(
+        "--effort",
+        type=float,
+        metavar="X",
+        help="allow the checks X times their usual time and memory",
+    )
     indices = parser.add_argument_group("the indices")
     indices.add_argument(
         "--replicates",
@@ -149,6 +155,9 @@ def _irt(parser: ArgumentParser) -> None:
     _example(parser)
     _output(parser, "DIR", "write report.html and CSV tables here")
     parser.add_argument("--title", help="the report's title")
+    parser.add_argument(
+        "--items", metavar="A,B,C", help="the item columns, where they are in doubt"
+    )
     parser.add_argument("--model", metavar="M", help="rasch, 1pl, 2pl (default) or 3pl")
     parser.add_argument(
         "--prior", choices=("weak", "none"), help="by default weak for the 3PL only"

@@ -31,7 +31,7 @@ class Comparison(Displayable):
     tests: pd.DataFrame  # by smaller and larger model: statistic, df, p, method, note
     notices: list[str]
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         best = {name: self.models[name.lower()].idxmin() for name in ("AIC", "BIC")}
         blocks: list[Block] = [
             self.models,

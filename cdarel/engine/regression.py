@@ -87,7 +87,8 @@ def improve(
         elif link == IDENTITY:
             slope, bend = hits / p - misses / (1 - p), hits / p**2 + misses / (1 - p) ** 2
         else:
-            slope, bend = hits - misses * p / (1 - p), misses * p / (1 - p) ** 2
+            # Without misses the curve is straight; the floor keeps the system well conditioned.
+            slope, bend = hits - misses * p / (1 - p), max(misses * p / (1 - p) ** 2, hits)
         for i in range(size):
             gradient[i] += slope * design[row, i]
             for j in range(i + 1):

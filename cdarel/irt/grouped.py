@@ -49,7 +49,7 @@ class ItemCurve(Displayable):
     p_value: float  # NaN without degrees of freedom
     points: pd.DataFrame  # ability, correct, total, proportion, fitted
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         estimates = pd.Series({name: getattr(self, name) for name in PARAMETERS})
         return [
             f"{TITLES[self.model]} curve through {len(self.points):,} points: {_verdict(self)}",
@@ -75,7 +75,7 @@ class Invariance(Displayable):
         rows = [[getattr(curve, name) for name in PARAMETERS] for curve in curves]
         return pd.DataFrame(rows, pd.Index([*self.curves, "pooled"], name="group"), PARAMETERS)
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         return [f"One curve for {len(self.curves):,} groups: {_verdict(self)}", self.table]
 
 

@@ -25,7 +25,7 @@ class OgiveFit(Displayable):
     items: pd.DataFrame  # proportion (correct), difficulty
     notices: list[str]
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         headline = (
             f"Normal ogive in closed form: {len(self.items):,} items, mean tetrachoric "
             f"correlation {self.correlation:.3f}, ability SD {self.ability_sd:.3f}"

@@ -132,7 +132,7 @@ class RaschFit(Displayable):
             *status_notices("examinees", self.abilities.status),
         ]
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         return [
             f"Rasch by {self.method} likelihood: {self.n_examinees:,} examinees and "
             f"{self.n_items:,} items with estimates",

@@ -218,7 +218,7 @@ class IrtFit(Displayable):
             f"({self.n_parameters:,} parameters, {state})",
         ]
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         blocks: list[Block] = [*self.headline()]
         if full:
             table = self.items

@@ -46,7 +46,7 @@ class SparseFit(Displayable):
             )
         return logistic(ability - difficulty)
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         return [
             f"Sparse 1PL: {self.n_answers:,} answers, {len(self.abilities):,} learners, "
             f"{len(self.items):,} items",

@@ -31,6 +31,7 @@ from cdarel.reliability.simulated import (
 from cdarel.reliability.units import units_of
 from cdarel.typing import Integers
 
+DEFAULT_REPLICATES = 200
 MOST_GROUPS = 30
 LEAST_CLUSTERS = 5
 _CUSTOM_STREAM = 400
@@ -38,7 +39,7 @@ _CUSTOM_STREAM = 400
 
 def assess(
     fit: Fit,
-    replicates: int = 200,
+    replicates: int = DEFAULT_REPLICATES,
     seed: int = 0,
     *,
     rule: str = "map",
@@ -66,11 +67,7 @@ def assess(
         raise CdarelError(
             f"assess needs the result of cdarel.fit(responses, qmatrix), not {type(fit).__name__}."
         )
-    replicates, seed = check_count("replicates", replicates), check_count("seed", seed)
-    if replicates == 1:
-        raise CdarelError("One replicate gives no interval. Use 0, or many: 200 by default.")
-    if replicates:
-        check_refittable(fit)
+    replicates, seed = check_replicates(fit, replicates), check_count("seed", seed)
     chosen, jobs = read_rule(rule, threshold), job_count(jobs)
     custom = check_custom(indices, MEANINGS)
     group_of, group_names = _number(fit, group, "group", 2, MOST_GROUPS)
@@ -79,6 +76,10 @@ def assess(
     values, found = plain_indices(fit, chosen, check_draws(draws), seed)
     values.update(custom_values(custom, fit, partial(generator, seed, _CUSTOM_STREAM)))
     findings = Findings(values, found, chosen, replicates, seed, draws, len(cluster_names))
+    if replicates and fit.n_parameters > fit.n_examinees:
+        replicates, findings.replicates, findings.refits_withheld = 0, 0, True
+        for name in ADJUSTED:
+            values.put(name, np.full(len(fit.attributes) + 1, np.nan))
     if replicates or group_names:
         units = units_of(fit, group_of, cluster_of)
         resampler = Resampler(fit, units, chosen, found.decisions, custom, seed)
@@ -86,6 +87,15 @@ def assess(
         if replicates:
             _add_refits(findings, resampler, jobs, progress)
     return Assessment(fit, findings)
+
+
+def check_replicates(fit: Fit, replicates: int) -> int:
+    replicates = check_count("replicates", replicates)
+    if replicates == 1:
+        raise CdarelError("One replicate gives no interval. Use 0, or many: 200 by default.")
+    if replicates:
+        check_refittable(fit)
+    return replicates
 
 
 def _number(

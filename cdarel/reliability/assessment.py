@@ -16,7 +16,7 @@ from cdarel.reliability.confusion import accuracy_by_profile, confusion_matrix
 from cdarel.reliability.formulas import Values, why_undefined
 from cdarel.reliability.groups import Groups
 from cdarel.reliability.moments import Tally
-from cdarel.reliability.tables import WHOLE_PROFILE, readable, tidy_table
+from cdarel.reliability.tables import WHOLE_PROFILE, names_in, readable, tidy_table
 from cdarel.reliability.verdicts import Verdict, sample_shortfall, verdicts_of
 from cdarel.typing import Floats
 
@@ -36,6 +36,7 @@ class Findings:
     groups: Groups | None = None
     monte_carlo_error: Floats | None = None
     unconverged: int = 0
+    refits_withheld: bool = False
 
     @property
     def freedom(self) -> int:
@@ -132,6 +133,11 @@ class Assessment(Displayable):
                 by_cause.setdefault((where, reason), []).append(name)
         for (where, reason), names in by_cause.items():
             notices.append(f"Undefined for {where}, because {reason}: {listed(names, 4)}.")
+        if self.findings.refits_withheld:
+            notices.append(
+                "With more parameters than examinees, refits would give no valid interval, so "
+                "none were run."
+            )
         if self.findings.unconverged:
             notices.append(
                 f"{self.findings.unconverged:,} of {2 * self.replicates:,} refits did not "
@@ -173,7 +179,7 @@ class Assessment(Displayable):
     def index_blocks(self, full: bool = False) -> list[Block]:
         """The tables alone, without the fit's headline or any notice."""
         tidy = self.tidy()
-        own = [name for name in tidy["index"].unique() if name not in MEANINGS]
+        own = [name for name in names_in(tidy) if name not in MEANINGS]
         adjusted = self.leading == ADJUSTED
         caveat = "" if adjusted else ", NOT adjusted for the sample's size"
         interval = " [95% interval]" if self.replicates else ""
@@ -184,7 +190,7 @@ class Assessment(Displayable):
         if full:
             blocks += [
                 "All indices",
-                readable(tidy, list(tidy["index"].unique()), intervals=True).T,
+                readable(tidy, names_in(tidy), intervals=True).T,
             ]
         else:
             blocks += ["Agreement between posterior draws", readable(tidy, list(PAPERS))]
@@ -211,7 +217,7 @@ class Assessment(Displayable):
     def verdict_lines(self) -> list[str]:
         return [f"{verdict.attribute}: {verdict.sentence}" for verdict in self.verdicts]
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         verdicts = self.verdict_lines() if full else []
         return [*self.fit.headline(), "", *self.index_blocks(full), *verdicts, *self.notices]
 

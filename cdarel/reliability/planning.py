@@ -224,10 +224,11 @@ class Plan(Displayable):
         """The baseline, beside the forecast with the advised items if there are any."""
         table = self.forecast[list(GOAL_INDICES)]
         if self.search and self.search.needs:
-            return table.join(self.forecast_after[list(GOAL_INDICES)], rsuffix=" with added items")
+            after = self.forecast_after[list(GOAL_INDICES)]
+            return table.join(after.add_suffix(" with added items"))
         return table
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         blocks: list[Block] = [
             f"Model-implied forecast ({self.method}), from {self.basis}",
             self.comparison(),

@@ -25,6 +25,10 @@ def tidy_table(design: Design, values: Values, margins: Values, cut: bool = True
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
+def names_in(tidy: pd.DataFrame) -> list[str]:
+    return in_order(list(tidy["index"].unique()))
+
+
 def interval_text(estimate: float, lower: float, upper: float) -> str:
     ends = f" [{cell_text(lower)}, {cell_text(upper)}]" if lower == lower else ""
     return cell_text(estimate) + ends

@@ -71,7 +71,10 @@ def verdicts_of(fit: Fit, tidy: pd.DataFrame, table: pd.DataFrame) -> list[Verdi
         grade = next(grade for least, grade in _GRADES if round(row[accuracy], 2) >= least)
         blind = max(row["mastery_rate"], 1 - row["mastery_rate"])
         limit = _limit(fit, name, row, row[accuracy], grade)
-        if row[accuracy] - blind <= _LITTLE_GAIN * (1 - blind) or blind > 0.999:
+        if (
+            min(row[accuracy], row["accuracy"]) - blind <= _LITTLE_GAIN * (1 - blind)
+            or blind > 0.999
+        ):
             usual = "master" if row["mastery_rate"] > 0.5 else "non-master"
             grade = "uninformative"
             limit = f"Calling everyone a {usual} would be right for {percent(blind)}. {limit}"

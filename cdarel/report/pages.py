@@ -13,7 +13,7 @@ from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN
 from cdarel.reliability.planning import Plan, plan
-from cdarel.reliability.tables import readable
+from cdarel.reliability.tables import names_in, readable
 from cdarel.reliability.verdicts import percent
 from cdarel.report import plots, prose
 from cdarel.report.figures import as_data_url
@@ -45,9 +45,9 @@ def diagnostic_page(
     result: Assessment, checks: Checks, errors: StandardErrors, title: str, target: float
 ) -> str:
     fit, tidy = result.fit, result.tidy()
-    names = list(tidy["index"].unique())
-    main = [name for name in names if name in (*ADJUSTED, *PAPERS, *PLAIN) or name not in MEANINGS]
-    main += ["retest_refit"] * bool(result.replicates) + ["undetermined"]
+    names = names_in(tidy)
+    leading = (*ADJUSTED, *PAPERS, *PLAIN, "retest_refit", "undetermined")
+    main = [name for name in names if name in leading or name not in MEANINGS]
     methods, common = (
         prose.diagnostic_methods(result),
         result.by_profile.nlargest(_PROFILES_SHOWN, "share"),
@@ -90,8 +90,10 @@ def _index_tables(tidy: pd.DataFrame, names: list[str]) -> list[pd.DataFrame]:
 
 
 def _confusion(result: Assessment, labels: pd.Index) -> pd.DataFrame | None:
-    # Longer labels would not fit across the page.
-    return result.confusion.loc[labels, labels] if len(labels[0]) <= _CONFUSION_SHOWN else None
+    if len(labels[0]) > _CONFUSION_SHOWN:
+        return None  # such labels would not fit across the page
+    given = result.by_profile["diagnosed"].nlargest(_CONFUSION_SHOWN)
+    return result.confusion.loc[labels, given.index[given > 0]]
 
 
 def _item_table(result: Assessment, checks: Checks, errors: StandardErrors) -> pd.DataFrame:

@@ -2,19 +2,23 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.tables import WHOLE_PROFILE
+from cdarel.reliability.verdicts import percent
 from cdarel.report.figures import BLUE, GREY, ORANGE, new_figure, set_name, set_names
 
 MOST_CURVES = 60
 _MOST_PROFILES = 16
 _ITEMS_PER_PANEL = 35
 _MOST_PANELS = 3
+
+
+def _as_percent(share: float, place: int) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def reliability(result: Assessment) -> Figure:
@@ -27,8 +31,14 @@ def reliability(result: Assessment) -> Figure:
         axes.hlines(heights, rows["lower"], rows["upper"], colour)
         axes.plot(rows["estimate"], heights, marker, color=colour, label=f"{label} ({index})")
     set_names(axes.yaxis, names)
+    for height, share in enumerate(tidy.loc[tidy["index"] == "undetermined", "estimate"]):
+        if share:
+            place = axes.get_yaxis_transform()
+            axes.text(
+                1.01, height + 0.25, f"{percent(share)} undetermined", size=8, transform=place
+            )
     axes.set(xlim=(min(axes.get_xlim()[0], 0.5), 1.005), ylim=(len(names) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_formatter(_as_percent)
     axes.grid(axis="x", color="#e4e7eb")
     figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
     return figure
@@ -45,7 +55,7 @@ def mastery(fit: Fit) -> Figure:
     for axes, name, bit in zip(panels, fit.attributes, fit.design.bits, strict=True):
         heights, edges = np.histogram(probabilities[:, bit], 15, (0, 1), weights=weights)
         axes.stairs(heights / weights.sum(), edges, fill=True, color=BLUE)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_formatter(_as_percent)
         axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         set_name(axes, name)
     figure.supxlabel("probability of mastery", fontsize=9)
@@ -62,7 +72,7 @@ def profile_shares(model: Model) -> Figure:
     axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3, fontsize=8)
     set_names(axes.yaxis, list(shares.index), 60, fontfamily="monospace")
     axes.set(ylim=(len(shares) - 0.4, -0.6), xlim=(0, 1.1 * shares.max()))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_as_percent)
     others = len(every) - len(shares)
     rest = f" (the other {others:,} profiles hold {1 - shares.sum():.0%})" if others else ""
     axes.set_xlabel(f"share of examinees{rest}", fontsize=9)
@@ -128,6 +138,6 @@ def information(fit: IrtFit) -> Figure:
     bottom.stairs(
         *np.histogram(abilities, curve.index[::2], weights=weights), fill=True, color=GREY
     )
-    bottom.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    bottom.yaxis.set_major_formatter(_as_percent)
     bottom.set(xlabel="ability", ylabel="examinees")
     return figure

@@ -12,7 +12,7 @@ import numpy as np
 
 from cdarel.cdm.assumed import check_population
 from cdarel.cdm.design import Design
-from cdarel.cdm.profiles import MOST_ATTRIBUTES
+from cdarel.cdm.profiles import check_attribute_count
 from cdarel.cdm.settings import DEFAULT_MAX_ITER, Settings, read_settings
 from cdarel.errors import CdarelError, check_between, check_choice, check_count
 from cdarel.inputs import QMatrix, read_qmatrix
@@ -99,8 +99,7 @@ def _tests(sources: Any, sizes: Any, lengths: Any, folder: Path) -> Iterator[tup
         }
     named = [s for s in sources.values() if isinstance(s, str) and s in BUILT_IN]
     counts = [] if sizes is None else [check_count("K", k, least=1) for k in _levels("K", sizes)]
-    if max(counts, default=0) > MOST_ATTRIBUTES:
-        raise CdarelError(f"K = {max(counts)} is more than the limit of {MOST_ATTRIBUTES}.")
+    check_attribute_count(max(counts, default=0))
     found = set()
     for (name, source), length in product(sources.items(), _levels("J", lengths)):
         items = None if length is None else check_count("J", length, least=1)

@@ -15,7 +15,7 @@ from cdarel.cdm.assumed import (
     read_item_values,
 )
 from cdarel.cdm.design import Design
-from cdarel.cdm.profiles import read_hierarchy
+from cdarel.cdm.profiles import check_attribute_count, read_hierarchy
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.errors import CdarelError, check_count, listed
@@ -71,8 +71,8 @@ def responses(
     Under a model with partial credit, success rises in even steps from guess to 1 − slip.
     """
     needs = read_qmatrix(qmatrix)
-    design = Design(needs, read_settings(needs, model))
-    cohort = read_cohort(design, design, profiles, items)
+    design, cells, places = read_world(profiles, needs, items, model)
+    cohort = make_cohort(design, cells, places, design)
     answers = draw_answers(cohort.success, cohort.columns, np.random.default_rng(seed))
     index = profiles.index if isinstance(profiles, pd.DataFrame) else None
     return pd.DataFrame(answers[:, design.item_positions].astype(int), index, needs.items)
@@ -104,8 +104,12 @@ def make_cohort(truth: Design, cells: Floats, places: Integers, fitted: Design) 
     return Cohort(success, truth.class_of[places], masks, np.ones(len(places)), len(fitted.bits))
 
 
-def read_cohort(truth: Design, fitted: Design, profiles: Any, items: Any) -> Cohort:
-    names = list(truth.qmatrix.attributes)
+def read_world(
+    profiles: Any, qmatrix: QMatrix, items: Any, model: ModelChoice
+) -> tuple[Design, Floats, Integers]:
+    """The true design, its cells, and each examinee's place among its profiles."""
+    names = list(qmatrix.attributes)
+    check_attribute_count(len(names))
     if isinstance(profiles, pd.DataFrame) and not isinstance(profiles.columns, pd.RangeIndex):
         labels = [str(label) for label in profiles.columns]
         if sorted(labels) == sorted(names):
@@ -122,6 +126,11 @@ def read_cohort(truth: Design, fitted: Design, profiles: Any, items: Any) -> Coh
         raise CdarelError(f"The profiles must be examinees × {len(names)} attributes of 0 and 1.")
     if not hasattr(items, "keys") or not {"guess", "slip"} <= set(items.keys()):
         raise CdarelError("The item parameters need the columns guess and slip.")
-    guess, slip = (read_item_values(n, items[n], truth.qmatrix.items) for n in ("guess", "slip"))
-    places = truth.profiles.searchsorted(bits.astype(np.int64) @ (1 << truth.bits))
-    return make_cohort(truth, assumed_cells(truth, guess, slip), places, fitted)
+    guess, slip = (read_item_values(n, items[n], qmatrix.items) for n in ("guess", "slip"))
+    bits = bits.astype(np.int64)
+    truth = Design(qmatrix, read_settings(qmatrix, model), known=bits)
+    return (
+        truth,
+        assumed_cells(truth, guess, slip),
+        truth.profiles.searchsorted(bits @ (1 << truth.bits)),
+    )

@@ -105,7 +105,7 @@ class StudyResults(Displayable):
                     counts = [count, count - int(own[0]), unconverged]
                     self._rows[truth_name].append([*labels, level, name, *_figures(*own), *counts])
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         table = self.table()
         means = table.pivot_table("rmse", "index", "level", sort=False).rename_axis(columns=None)
         blocks: list[Block] = [

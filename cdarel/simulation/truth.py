@@ -12,7 +12,7 @@ from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.errors import CdarelError, check_count
 from cdarel.inputs import read_qmatrix
 from cdarel.reliability.retesting import Cohort
-from cdarel.simulation.generators import Seed, read_cohort
+from cdarel.simulation.generators import Seed, make_cohort, read_world
 from cdarel.typing import Floats
 
 TRUTHS = ("refit", "fixed", "accuracy")
@@ -73,7 +73,7 @@ def retest_truth(
     """
     needs, rng = read_qmatrix(qmatrix), np.random.default_rng(seed)
     design = Design(needs, read_settings(needs, model, **fit_options))
-    cohort = read_cohort(Design(needs, read_settings(needs, model)), design, profiles, items)
+    cohort = make_cohort(*read_world(profiles, needs, items, model), design)
     count = check_administrations(administrations, len(cohort.profiles))
     estimator = Estimator(design, len(cohort.profiles))
     calibration, converged = cohort.administer(rng).refit(estimator)

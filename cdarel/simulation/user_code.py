@@ -6,9 +6,11 @@ import sysconfig
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from pickle import PicklingError
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import cloudpickle
 import joblib
 
 from cdarel.errors import CdarelError
@@ -41,6 +43,12 @@ def load_function(reference: str, folder: Path) -> Any:
 
 def fingerprint(function: Any) -> str:
     """A digest of the function's code and of the user's code and data that it refers to."""
+    try:
+        cloudpickle.dumps(function)
+    except (PicklingError, TypeError) as error:
+        raise CdarelError(
+            f"Your index cannot be sent to workers: {error}. Open files and the like inside it."
+        ) from error
     return hashlib.sha256("\0".join(_parts(function, set())).encode()).hexdigest()
 
 
@@ -65,7 +73,9 @@ def _parts(thing: Any, seen: set[int]) -> Iterator[str]:
         yield thing.co_code.hex()
         inner = [thing.co_names, thing.co_consts]
     elif isinstance(thing, FunctionType) and _is_users(thing.__code__.co_filename):
-        used = [thing.__globals__[n] for n in _names(thing.__code__) if n in thing.__globals__]
+        # Where the file lies is no part of its code.
+        names = [n for n in _names(thing.__code__) if n in thing.__globals__ and n != "__file__"]
+        used = [thing.__globals__[name] for name in names]
         enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
         inner = [thing.__code__, thing.__defaults__, thing.__kwdefaults__, enclosed, used]
     elif isinstance(thing, ModuleType):

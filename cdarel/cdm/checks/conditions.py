@@ -33,7 +33,7 @@ class Identifiability(Displayable):
         wanted = [f"{count} on {name} alone" for name, count in counts[counts > 0].items()]
         return f"These new items would meet the conditions: {listed(wanted, 60)}." * bool(wanted)
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         sentences = filter(None, [self.verdict, *self.failures, self.remedy])
         return [*sentences, *[self.attributes] * full]
 

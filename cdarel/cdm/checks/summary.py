@@ -45,7 +45,7 @@ class Checks(Displayable):
         values = [*(self.m2 or [math.nan] * 4), self.srmsr]
         return pd.Series(values, ["m2", *M2._fields[1:], "srmsr"], float, "value")
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         blocks: list[Block] = [f"Checks of {self.title}"]
         if self.m2:
             p = "< 0.001" if self.m2.p < 0.001 else f"= {self.m2.p:.3f}"
@@ -56,7 +56,7 @@ class Checks(Displayable):
         if self.srmsr is not None:
             blocks.append(f"SRMSR {self.srmsr:.3f}")
         if full:
-            blocks += [*self.identifiability._blocks(full), self.items]
+            blocks += [*self.identifiability.blocks(full), self.items]
             if self.pairs is not None:
                 blocks += ["The item pairs that fit worst", self.pairs.head(_PAIRS_SHOWN)]
             if self.suggestions is not None:

@@ -1,6 +1,5 @@
 """Standard errors of a diagnostic fit, under the user's labels."""
 
-from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,16 +10,15 @@ from cdarel.cdm.checks.limits import Unavailable, check_arguments
 from cdarel.cdm.checks.parameters import NOBODY, SLOPES, cells_of, on_edge, ties
 from cdarel.cdm.design import Design
 from cdarel.cdm.design_kernels import ALL, ANY
+from cdarel.cdm.effects import Effects
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.result import Fit
 from cdarel.display import Block, Displayable
-from cdarel.engine.regression import IDENTITY, LOG, LOGIT
 from cdarel.typing import Floats, Integers
 
 # A quantity computed from several cells takes the last of their statuses in this order.
 STATUSES = np.array(["ok", "monotonicity", "boundary", "not identified", "skipped"], object)
 _OK, _MONOTONICITY, _BOUNDARY, _NOT_IDENTIFIED, _SKIPPED = range(5)
-_LINKS = {"identity": IDENTITY, "logit": LOGIT, "log": LOG}
 # No estimate of a probability can vary by more, so a larger error means that the data are silent.
 _LARGEST_ERROR = 0.5
 _PROFILES_SHOWN = 32
@@ -85,13 +83,8 @@ class StandardErrors(Displayable):
         estimates = self._fit.effects(link)
         if self._information is None:
             return _table(estimates, *_all_skipped(len(estimates)))
-        found = {
-            (name, term): outcome
-            for place, name in enumerate(self._fit.items.index)
-            for term, *outcome in self._effects_of(self._information, place, link)
-        }
-        errors, codes = zip(*(found[key] for key in estimates.index), strict=True)
-        return _table(estimates, np.array(errors), np.array(codes))
+        found = [self._effects_of(self._information, j, link) for j in range(self._fit.n_items)]
+        return _table(estimates, *map(np.concatenate, zip(*found, strict=True)))
 
     @cached_property
     def _by_cell(self) -> tuple[Floats, Integers]:
@@ -132,28 +125,19 @@ class StandardErrors(Displayable):
 
     def _effects_of(
         self, information: Information, place: int, link: str | None
-    ) -> Iterator[tuple[str, float, int]]:
-        fit, design = self._fit, self._fit.design
-        item, cells = design.item_positions[place], design.cells_of_item(place)
-        own = LOGIT if design.settings.rules[place] == "lcdm" else design.links[item] or IDENTITY
-        scale, masks = _LINKS[link] if link else own, design.cell_masks[cells]
-        gradients = information.tangents[item] / SLOPES[scale](fit.cells[cells])[:, None]
-        of_cells, down = self._by_cell[1][cells], ties(fit, item)[0]
-        terms, codes = [], []
-        for cell, mask in enumerate(masks):
-            below = np.flatnonzero(masks[:cell] & ~mask == 0)
-            gradients[cell] -= gradients[below].sum(axis=0)
-            new = mask & ~np.bitwise_or.reduce(masks[below], initial=0)
-            joint = " or " if design.groupings[item] == ANY else " × "
-            terms.append(joint.join(design.names(new or mask)) or "intercept")
+    ) -> tuple[Floats, Integers]:
+        fit, item = self._fit, self._fit.design.item_positions[place]
+        own = Effects(fit.design, place, link)
+        gradients = information.tangents[item] / SLOPES[own.link](fit.cells[own.cells])[:, None]
+        of_cells, down, codes = self._by_cell[1][own.cells], ties(fit, item)[0], []
+        for _, _, cell in own.terms:
             # A tie marks the effect that it binds, not those that build on that one.
-            worst = of_cells[[*below, cell]].max()
+            worst = of_cells[[*own.below[cell], cell]].max()
             codes.append(worst if worst > _MONOTONICITY or not cell else int(down[cell]))
-        errors = information.block(item).errors(gradients)
-        statuses = np.where(np.isnan(errors) & (np.array(codes) == _OK), _NOT_IDENTIFIED, codes)
-        return zip(terms, errors.tolist(), statuses.tolist(), strict=True)
+        errors = information.block(item).errors(own.of(gradients))
+        return errors, np.where(np.isnan(errors) & (np.array(codes) == _OK), _NOT_IDENTIFIED, codes)
 
-    def _blocks(self, full: bool) -> list[Block]:
+    def blocks(self, full: bool) -> list[Block]:
         if self.skipped:
             return [f"No standard errors. {self.skipped}"]
         form = "Outer-product" if self._fit.sample.weights is None else "Sandwich"

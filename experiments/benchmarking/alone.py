@@ -1,0 +1,160 @@
+"""The suites that time cdarel alone: every feature, its growth, and its inner loop."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from benchmarking.workloads import one_ability, seconds, simulated
+from common import HERE
+
+import cdarel
+from cdarel.engine.likelihood import expected_counts
+
+
+def _inputs() -> dict[str, tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]]:
+    rng, booklets, chain = (
+        np.random.default_rng(0),
+        simulated(20_000, 120, 4),
+        simulated(5000, 75, 25, chain=True),
+    )
+    return {
+        "200 × 12, 3": (*simulated(200, 12, 3), {}),
+        "2,000 × 400, 4": (*simulated(2000, 400, 4), {}),
+        "4,000 × 40, 9": (*simulated(4000, 40, 9), {}),
+        "30,000 × 24, 4, weights": (
+            *simulated(30_000, 24, 4),
+            {"weights": rng.gamma(4, size=30_000)},
+        ),
+        "20,000 × 120, 4, 85% missing": (
+            booklets.responses.where(rng.random((20_000, 120)) > 0.85),
+            booklets.qmatrix,
+            {},
+        ),
+        "5,000 × 75, chain of 25": (*chain, {"hierarchy": list(pairwise(chain.qmatrix.columns))}),
+    }
+
+
+def features() -> pd.DataFrame:
+    """Every feature in Python, in milliseconds"""
+    return pd.DataFrame(
+        {name: _feature_times(*test) for name, test in _inputs().items()}
+    ).rename_axis("feature")
+
+
+def _feature_times(
+    answers: pd.DataFrame, q: pd.DataFrame, options: dict[str, Any]
+) -> dict[str, float]:
+    fit, array = cdarel.fit(answers, q, **options), np.ascontiguousarray(answers)
+    plain = cdarel.assess(fit, 0)
+    with tempfile.TemporaryDirectory() as folder:
+        answers.to_csv(path := Path(folder, "responses.csv"), index=False)
+        calls: dict[str, Callable[[], object]] = {
+            "fit, DataFrames": partial(cdarel.fit, answers, q, **options),
+            "fit, arrays": partial(cdarel.fit, array, q, **options),
+            "fit, CSV file": partial(cdarel.fit, path, q, **options),
+            "fit, G-DINA": partial(cdarel.fit, answers, q, "gdina", **options),
+            "classify": lambda: fit.classify(answers).profiles(),
+            "assess, no refits": lambda: cdarel.assess(fit, 0).attributes,
+            "assess, default": partial(cdarel.assess, fit, progress=False),
+            "check": partial(cdarel.check, fit),
+            "standard_errors": lambda: cdarel.standard_errors(fit).items,
+            "plan, forecast": lambda: cdarel.plan(fit).forecast,
+            "irt.fit": partial(cdarel.irt.fit, answers, weights=options.get("weights")),
+            "write_report": partial(cdarel.write_report, plain, folder, overwrite=True),
+        }
+        return {
+            name: 1000 * seconds(call, warm_up=len(answers) < 1000) for name, call in calls.items()
+        }
+
+
+def _process(*arguments: object, **environment: str) -> dict[str, float]:
+    # A small Python in between, or the child would be charged with this process's memory.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command, start = (
+        [sys.executable, "-S", "-c", measure, sys.executable, "-m", "cdarel", *map(str, arguments)],
+        time.perf_counter(),
+    )
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | environment)
+    return {"seconds": time.perf_counter() - start, "peak MB": int(done.stdout) // 1024}
+
+
+def command() -> pd.DataFrame:
+    """The command as a whole process"""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("responses.csv", "q.csv")]
+        for table, path in zip(simulated(1_000_000, 40, 8), paths, strict=True):
+            table.to_csv(path, index_label="item" if path.stem == "q" else "id")
+        ecpe, model = ("--example", "ecpe"), Path(folder, "out", "model.json")
+        grid = ("study", HERE / "paper_grid.toml", "--out")
+        rows = {
+            "--help": _process("--help"),
+            "assess ECPE, first run (compiles)": _process("assess", *ecpe, NUMBA_CACHE_DIR=folder),
+            "assess ECPE": _process("assess", *ecpe),
+            "assess ECPE --out": _process("assess", *ecpe, "--out", model.parent),
+            "classify ECPE": _process(
+                "classify", model, HERE.parent / "data" / "ecpe_responses.csv"
+            ),
+            "plan ECPE --target 0.9": _process("plan", model, "--target", 0.9),
+            "irt ECPE": _process("irt", *ecpe),
+            "assess 1,000,000 × 40, 8 --replicates 0": _process(
+                "assess", *paths, "--replicates", 0
+            ),
+            "study, the paper's grid, 1 job": _process(*grid, Path(folder, "one"), "--jobs", 1),
+            "study, the paper's grid, 2 jobs": _process(*grid, Path(folder, "two"), "--jobs", 2),
+        }
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("command")
+
+
+def growth() -> pd.DataFrame:
+    """Growth with examinees and with items; memory is what the call allocates"""
+    rows = {}
+    for examinees, items in ((20_000, 30), (200_000, 30), (20_000, 300)):
+        data, single = simulated(examinees, items, 5), one_ability(examinees, items).responses
+        calls = {
+            "DINA and its indices": lambda data=data: cdarel.assess(
+                cdarel.fit(*data), 0, draws=None
+            ),
+            "2PL": partial(cdarel.irt.fit, single),
+        }
+        for name, call in calls.items():
+            taken = seconds(call)
+            tracemalloc.start()
+            call()
+            rows[name, f"{examinees:,} × {items}"] = {
+                "ms": 1000 * taken,
+                "MB": tracemalloc.get_traced_memory()[1] / 2**20,
+            }
+            tracemalloc.stop()
+    return pd.DataFrame.from_dict(rows, "index").rename_axis(["job", "N × J"]).sort_index()
+
+
+def inner_loop() -> pd.DataFrame:
+    """One E-step on one core, beside a loop that only adds one cached array to another"""
+    rows, stream = {}, np.zeros((2, 2**15))
+    # Two arrays of 256 kB fit the second-level cache. Adding reads both and writes one.
+    limit = 3 * stream[0].nbytes / seconds(partial(np.add, stream[0], stream[1], out=stream[0]))
+    for size in ((3000, 28, 3), (100_000, 30, 5), (5000, 50, 10)):
+        fit = cdarel.fit(*simulated(*size))
+        taken = seconds(partial(expected_counts, fit.patterns, fit.estimate.table))
+        classes = len(fit.estimate.table.shares)
+        # Each byte and class reads a likelihood (twice beyond 32 classes), and reads and writes a count.
+        traffic = 8 * fit.patterns.codes.size * classes * (3 + (classes > 32)) / taken
+        rows["{:,} × {}, {}".format(*size)] = {
+            "ms": 1000 * taken,
+            "GB/s": traffic / 1e9,
+            "GB/s of the adding loop": limit / 1e9,
+        }
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("N × J, K")

@@ -1,0 +1,59 @@
+"""The data that the benchmark times, and how it times."""
+
+import statistics
+import time
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+import cdarel
+from cdarel import simulation
+from cdarel.datasets import Dataset
+
+_LEAST_SECONDS = 0.7
+
+
+def seconds(call: Callable[[], object], warm_up: bool = True) -> float:
+    """The median over calls that fill most of a second, after one call to warm up."""
+    if warm_up:
+        call()
+    times: list[float] = []
+    while sum(times) < _LEAST_SECONDS:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+@cache
+def simulated(
+    examinees: int, items: int, attributes: int, model: str = "dina", chain: bool = False
+) -> Dataset:
+    """Two items on each attribute alone, the rest on two or three; ρ = 0.5."""
+    rng = np.random.default_rng([examinees, items, attributes])
+    names = [f"A{k + 1}" for k in range(attributes)]
+    q = pd.DataFrame(0, [f"I{j + 1}" for j in range(items)], names)
+    for item in range(items):
+        several = rng.choice(attributes, rng.integers(2, 4), replace=False)
+        q.iloc[item, item % attributes if item < 2 * attributes else several] = 1
+    hierarchy = list(pairwise(names)) if chain else None
+    profiles = simulation.profiles(examinees, names, 0.5, hierarchy=hierarchy, seed=rng)
+    parameters = simulation.item_parameters(q, seed=rng)
+    return Dataset(simulation.responses(profiles, q, parameters, model, seed=rng), q)
+
+
+@cache
+def one_ability(examinees: int, items: int) -> Dataset:
+    rng = np.random.default_rng([examinees, items])
+    logits = rng.uniform(0.7, 2, items) * (rng.normal(size=(examinees, 1)) - rng.normal(size=items))
+    answers = pd.DataFrame((rng.logistic(size=logits.shape) < logits) * 1).add_prefix("I")
+    return Dataset(answers, pd.DataFrame({"A1": 1}, answers.columns))
+
+
+def dina_workloads() -> dict[str, Dataset]:
+    sizes = [(1000, 20, 5), (100_000, 30, 5), (5000, 50, 10)]
+    real = {"ECPE": cdarel.datasets.ecpe(), "fraction": cdarel.datasets.fraction()}
+    return real | {f"{n:,} × {j}, {k}": simulated(n, j, k) for n, j, k in sizes}

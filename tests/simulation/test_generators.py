@@ -1,0 +1,92 @@
+import itertools
+
+import numpy as np
+import obvious
+import pytest
+
+from cdarel import CdarelError, simulation
+from cdarel.cdm.assumed import assumed_cells, normal_shares
+from cdarel.cdm.design import Design
+from cdarel.cdm.settings import read_settings
+from cdarel.reliability.retesting import Cohort
+from cdarel.simulation.qmatrices import built_in
+
+
+def test_profiles_are_cut_normals():
+    people = simulation.profiles(200_000, 3, rho=0.6, seed=0)
+    assert (people["A1"] & people["A3"]).mean() == pytest.approx(
+        0.25 + np.arcsin(0.6) / (2 * np.pi), abs=0.004
+    )
+    rare = simulation.profiles(200_000, 3, 0.6, mastery_rate=0.2, seed=0)
+    q = built_in("paper", 3, 5)
+    shares = normal_shares(Design(q, read_settings(q)), 0.6, 0.2)
+    np.testing.assert_allclose(np.bincount(rare @ [1, 2, 4]) / len(rare), shares, atol=0.004)
+    np.testing.assert_allclose(rare.mean(), 0.2, atol=0.004)
+
+
+def test_responses_follow_the_item_parameters():
+    q = obvious.random_qmatrix(8, 3, np.random.default_rng(0))
+    items, people = (
+        simulation.item_parameters(q, (0.1, 0.3), 0.05, seed=0),
+        simulation.profiles(80_000, q.columns, seed=0),
+    )
+    assert items["guess"].between(0.1, 0.3).all()
+    assert (items["slip"] == 0.05).all()
+    answers = simulation.responses(people[q.columns[::-1]], q, items[::-1], seed=0)
+    means = answers.groupby([people[name] for name in q.columns]).mean()
+    np.testing.assert_allclose(
+        means.T,
+        obvious.dina_table(q, obvious.all_profiles(3), items["guess"], items["slip"]),
+        atol=0.017,
+    )
+
+
+@pytest.mark.parametrize("model", ["gdina", "acdm", "llm", "rrum"])
+def test_random_items_are_monotone_between_guess_and_slip(model):
+    q = built_in("identified", 4, 30)
+    design = Design(q, read_settings(q, model))
+    table = assumed_cells(design, np.full(30, 0.1), np.full(30, 0.2), np.random.default_rng(0))[
+        design.cell_by_class
+    ]
+    np.testing.assert_allclose(table[:, [0, -1]], [[0.1, 0.8]] * 30)
+    assert all(
+        (table[:, a] <= table[:, b] + 1e-12).all()
+        for a in range(16)
+        for b in range(16)
+        if a & ~b == 0
+    )
+
+
+def test_agreement_from_counts_equals_a_loop_over_pairs():
+    rng = np.random.default_rng(0)
+    decisions, weights = list(rng.integers(8, size=(7, 50))), rng.random(50)
+    differences = np.array([a ^ b for a, b in itertools.combinations(decisions, 2)])
+    expected = [
+        np.average((differences & bits == 0).mean(axis=0), weights=weights) for bits in (1, 2, 4, 7)
+    ]
+    np.testing.assert_allclose(Cohort(None, None, None, weights, 3).agreement(decisions), expected)
+
+
+def test_with_many_examinees_both_truths_are_the_model_implied_one():
+    q, people = (
+        obvious.random_qmatrix(10, 3, np.random.default_rng(1)),
+        simulation.profiles(30_000, 3, 0.5, seed=1),
+    )
+    truth = simulation.retest_truth(
+        people, q, {"guess": 0.1, "slip": 0.25}, administrations=6, seed=1
+    )
+    profiles, shares = (
+        obvious.all_profiles(3),
+        people.value_counts(normalize=True).sort_index().to_numpy(),
+    )
+    accuracy, retest = obvious.implied_performance(
+        obvious.dina_table(q, profiles, 0.1, 0.25), shares, profiles
+    )
+    np.testing.assert_allclose(truth, np.column_stack([retest, retest, accuracy]), atol=0.015)
+    assert truth.attrs["unconverged"] == 0
+
+
+def test_mismatched_profiles_are_refused():
+    q = obvious.random_qmatrix(6, 2, np.random.default_rng(0))
+    with pytest.raises(CdarelError, match="x and y"):
+        simulation.responses(simulation.profiles(5, ["x", "y"]), q, simulation.item_parameters(q))
