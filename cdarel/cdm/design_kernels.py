@@ -3,7 +3,7 @@
 import numpy as np
 
 from cdarel.engine.jit import kernel, subkernel
-from cdarel.engine.simd import NARROW, WIDE
+from cdarel.engine.likelihood import padded
 from cdarel.typing import Floats, Integers
 
 # How an item groups profiles: by having all, any, or which of its attributes.
@@ -101,7 +101,7 @@ def lay_out(
     for p in range(count):
         sizes[class_of[p]] += 1
 
-    width = NARROW if classes <= NARROW else -(-classes // WIDE) * WIDE
+    width = padded(classes)
     cell_of, starts = np.empty((items, width), np.int32), np.empty(items + 1, np.int64)
     masks, numbers = np.empty(most_cells, np.int64), np.empty(count, np.int64)
     firsts = np.empty(count, np.int64)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cdarel.engine.jit import subkernel
+from cdarel.engine.jit import lean, subkernel
 from cdarel.typing import Floats, Integers
 
 
-@subkernel
+@lean
 def is_monotone(values: Floats, masks: Integers) -> bool:
     # A cell's subsets come before it.
     for high in range(1, len(masks)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.isotonic_kernels import is_monotone, make_monotone
-from cdarel.engine.jit import subkernel
+from cdarel.engine.jit import lean, subkernel
 from cdarel.engine.likelihood import Counts
 from cdarel.engine.linear import dot
 from cdarel.engine.regression import EDGE, improve, inverse_link
@@ -30,7 +30,7 @@ class Items(NamedTuple):
     monotone: bool
 
 
-@subkernel
+@lean
 def _success(items: Items, item: int, parameters: Floats, cells: Floats) -> bool:
     """Fill the item's cells; False if one is no probability."""
     first, start, link = items.cell_starts[item], items.starts[item], items.links[item]

@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> None:
     """The entry point of a process that ends with the command."""
     # Importing makes many objects and no garbage, so frequent collections only cost time.
-    gc.set_threshold(500_000, 10, 10)
+    gc.set_threshold(2_000_000, 10, 10)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main()
     if "joblib" in sys.modules and status != _READER_LEFT:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.engine.jit import subkernel
+from cdarel.engine.jit import lean, subkernel
 from cdarel.engine.linear import assign, dot, solve_positive
 from cdarel.typing import Floats, Integers
 
@@ -40,7 +40,7 @@ def start_search(start: Floats, lower: Floats, upper: Floats) -> Search:
     return Search(vectors, changes[0], changes[1], gram, counters, np.array([-np.inf]))
 
 
-@subkernel
+@lean
 def accept(search: Search, objective: float) -> bool:
     """Record the step from POINT to MAPPED, unless POINT was a jump that lost ground."""
     vectors, counters = search.vectors, search.counters

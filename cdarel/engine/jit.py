@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,15 +33,24 @@ def _cache_folder(subpackage: str) -> str:
     return str(Path(numba.config.CACHE_DIR or package / "__pycache__", f"cdarel-{digest:08x}"))
 
 
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing numba's compiler, which takes a quarter second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_folder(function.__module__.split(".")[1])
     try:
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     except RuntimeError:
-        pass
+        pass  # no folder is writable
     finally:
         numba.config.CACHE_DIR = users_folder
     return compiled
@@ -48,6 +59,13 @@ def kernel(function: Function) -> Function:
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call, which needs no wrapper or cache of its own."""
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def lean(function: Function) -> Function:
+    """A subkernel that skips counting references. Neither it nor a callee may allocate."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **OPTIONS)(
+        function
+    )
 
 
 def inlined(function: Function) -> Function:

@@ -8,12 +8,15 @@ shape, which fold back to items. Where a product underflows, the tables hold log
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from cdarel.engine.jit import inlined, kernel, subkernel
+from cdarel.engine.jit import inlined, kernel, lean, subkernel
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.simd import (
+    MEDIUM,
     NARROW,
     WIDE,
+    add_to,
     aligned,
     exp,
     largest,
@@ -29,6 +32,9 @@ from cdarel.engine.simd import (
 from cdarel.typing import Floats
 
 _UNDERFLOW = 1e-250
+# With more answers than this, products are not worth a try.
+_MOST_ITEMS_IN_PRODUCTS = 1500
+_UNROLLED = 8
 _CELLS_PER_CHUNK = 2**20
 _LEAST_ROWS_PER_CHUNK = 128
 
@@ -48,8 +54,10 @@ class Counts(NamedTuple):
     classes: Floats
 
 
+@register_jitable
 def padded(classes: int) -> int:
-    return NARROW if classes <= NARROW else -(-classes // WIDE) * WIDE
+    lanes = NARROW if classes <= MEDIUM else WIDE
+    return -(-classes // lanes) * lanes
 
 
 def blank_table(items: int, classes: int) -> Table:
@@ -76,7 +84,7 @@ def _row_count(patterns: Patterns) -> int:
     return rows
 
 
-@subkernel
+@lean
 def _build(
     patterns: Patterns, table: Table, first: int, logs: bool, rows: Floats, zero: Any
 ) -> None:
@@ -101,7 +109,7 @@ def _build(
             size *= patterns.radix
 
 
-@subkernel
+@lean
 def _fold(patterns: Patterns, gathered: Floats, first: int, counts: Counts, zero: Any) -> None:
     """Sum the counts gathered by byte down to items, last digit first."""
     lanes, stride = width(zero), _row_count(patterns) * width(zero)
@@ -125,71 +133,69 @@ def _fold(patterns: Patterns, gathered: Floats, first: int, counts: Counts, zero
 
 
 @inlined
-def _joint(codes: Any, i: int, rows: Floats, stride: int, logs: bool, zero: Any) -> Any:
-    value = load(rows, codes[i, 0] * width(zero), zero)
-    for byte in range(1, codes.shape[1]):
-        part = load(rows, byte * stride + codes[i, np.uint64(byte)] * width(zero), zero)
-        value = value + part if logs else value * part
+def _row(codes: Any, i: int, byte: int, stride: int, zero: Any) -> int:
+    return byte * stride + codes[i, np.uint64(byte)] * width(zero)
+
+
+# These two take their first bytes in a loop of fixed length, which the compiler unrolls whole.
+@inlined
+def _product(codes: Any, i: int, rows: Floats, stride: int, zero: Any) -> Any:
+    value = load(rows, _row(codes, i, 0, stride, zero), zero)
+    for byte in range(1, _UNROLLED):
+        if byte >= codes.shape[1]:
+            return value
+        value = value * load(rows, _row(codes, i, byte, stride, zero), zero)
+    for byte in range(_UNROLLED, codes.shape[1]):
+        value = value * load(rows, _row(codes, i, byte, stride, zero), zero)
     return value
 
 
-@subkernel
-def _marginals(
-    patterns: Patterns, table: Table, logs: bool, rows: Floats, sums: Floats, zero: Any
-) -> None:
-    """Each pattern's probability, as its logarithm if `logs`."""
-    codes, stride = patterns.codes, _row_count(patterns) * width(zero)
-    for i in range(len(codes)):
-        sums[i] = -1e300 if logs else 0.0
-    for first in range(0, len(table.shares), width(zero)):
-        _build(patterns, table, first, logs, rows, zero)
-        if logs:
-            for i in range(len(codes)):
-                value = _joint(codes, i, rows, stride, True, zero)
-                top = max(sums[i], largest(value))
-                sums[i] = top + np.log(np.exp(sums[i] - top) + total(exp(value - splat(top, zero))))
-        else:
-            for i in range(len(codes)):
-                sums[i] += total(_joint(codes, i, rows, stride, False, zero))
+@inlined
+def _gather(codes: Any, i: int, gathered: Floats, stride: int, value: Any) -> None:
+    """For every byte but the first."""
+    for byte in range(1, _UNROLLED):
+        if byte >= codes.shape[1]:
+            return
+        add_to(gathered, _row(codes, i, byte, stride, value), value)
+    for byte in range(_UNROLLED, codes.shape[1]):
+        add_to(gathered, _row(codes, i, byte, stride, value), value)
 
 
 @subkernel
-def _sweep(
-    patterns: Patterns, table: Table, counts: Counts, posterior: Floats, sums: Floats,
-    logs: bool, zero: Any,
-) -> bool:  # fmt: skip
+def _sweep_products(
+    patterns: Patterns, table: Table, counts: Counts, posterior: Floats, sums: Floats, zero: Any
+) -> bool:
     """Fill `posterior` if it has rows, else `counts`. False if a product underflowed."""
     codes, weights, classes = patterns.codes, patterns.weights, len(table.shares)
-    lanes, stride = width(zero), _row_count(patterns) * width(zero)
-    size = codes.shape[1] * stride
-    rows, gathered = aligned(size), aligned(size)
-    one_pass, counting = classes == lanes and not logs, len(posterior) == 0
-    if not one_pass:
-        _marginals(patterns, table, logs, rows, sums, zero)
+    lanes, stride, logs = width(zero), _row_count(patterns) * width(zero), np.bool_(False)
+    rows, gathered = aligned(codes.shape[1] * stride), aligned(codes.shape[1] * stride)
+    one_pass = classes == lanes
+    for first in range(0, 0 if one_pass else classes, lanes):
+        _build(patterns, table, first, logs, rows, zero)
+        for i in range(len(codes)):
+            sums[i] = total(_product(codes, i, rows, stride, zero)) + (sums[i] if first else 0.0)
     for first in range(0, classes, lanes):
         _build(patterns, table, first, logs, rows, zero)
-        for row in range(0, size if counting else 0, lanes):
+        for row in range(0, 0 if len(posterior) else len(gathered), lanes):
             store(gathered, row, zero)
+        # Sorted patterns share their first byte in long runs, whose counts stay in registers.
+        leading, run = 0, zero
         for i in range(len(codes)):
-            weight = weights[i] if counting else 1.0
-            if logs:
-                value = exp(_joint(codes, i, rows, stride, True, zero) - splat(sums[i], zero))
-            else:
-                value = _joint(codes, i, rows, stride, False, zero)
-                if one_pass:
-                    sums[i] = total(value)
-                weight /= sums[i]
-            value = value * splat(weight, zero)
-            if counting:
-                for byte in range(codes.shape[1]):
-                    row = byte * stride + codes[i, np.uint64(byte)] * lanes
-                    store(gathered, row, load(gathered, row, zero) + value)
-            else:
-                store(posterior, i * classes + first, value)
-        if counting:
+            value = _product(codes, i, rows, stride, zero)
+            if one_pass:
+                sums[i] = total(value)
+            if len(posterior):
+                store(posterior, i * classes + first, value * splat(1 / sums[i], zero))
+                continue
+            if codes[i, 0] != leading:
+                add_to(gathered, leading * lanes, run)
+                leading, run = codes[i, 0], zero
+            value = value * splat(weights[i] / sums[i], zero)
+            run = run + value
+            _gather(codes, i, gathered, stride, value)
+        if not len(posterior):
+            add_to(gathered, leading * lanes, run)
             _fold(patterns, gathered, first, counts, zero)
-    if logs:
-        return True
     underflows = 0
     for i in range(len(codes)):
         underflows += sums[i] < _UNDERFLOW
@@ -197,19 +203,54 @@ def _sweep(
     return underflows == 0
 
 
+@subkernel
+def _sweep_logs(
+    patterns: Patterns, table: Table, counts: Counts, posterior: Floats, sums: Floats
+) -> None:
+    """As `_sweep_products`, for tests so long that only logarithms are safe."""
+    codes, classes, zero = patterns.codes, len(table.shares), zeros(NARROW)
+    stride = _row_count(patterns) * NARROW
+    rows, gathered = aligned(codes.shape[1] * stride), aligned(codes.shape[1] * stride)
+    for summed in range(2):
+        counting = summed and not len(posterior)
+        for first in range(0, classes, NARROW):
+            _build(patterns, table, first, np.bool_(True), rows, zero)
+            for row in range(0, len(gathered) if counting else 0, NARROW):
+                store(gathered, row, zero)
+            for i in range(len(codes)):
+                value = zero
+                for byte in range(codes.shape[1]):
+                    value = value + load(rows, _row(codes, i, byte, stride, zero), zero)
+                so_far = sums[i] if summed or first else -1e300
+                top = so_far if summed else max(so_far, largest(value))
+                value = exp(value - splat(top, zero))
+                if counting:
+                    value = value * splat(patterns.weights[i], zero)
+                    for byte in range(codes.shape[1]):
+                        add_to(gathered, _row(codes, i, byte, stride, zero), value)
+                elif summed:
+                    store(posterior, i * classes + first, value)
+                else:
+                    sums[i] = top + np.log(np.exp(so_far - top) + total(value))
+            if counting:
+                _fold(patterns, gathered, first, counts, zero)
+
+
 @kernel
 def evaluate(
     patterns: Patterns, table: Table, counts: Counts, posterior: Floats, logliks: Floats
 ) -> float:
     """Fill each pattern's log-likelihood, and `posterior` if it has rows, else `counts`."""
-    for attempt in range(2):
-        logs = attempt == 1
-        if len(table.shares) == NARROW:
-            done = _sweep(patterns, table, counts, posterior, logliks, logs, zeros(NARROW))
-        else:
-            done = _sweep(patterns, table, counts, posterior, logliks, logs, zeros(WIDE))
-        if done:
-            break
+    if patterns.radix == 2 and patterns.items > _MOST_ITEMS_IN_PRODUCTS:
+        done = False
+    elif len(table.shares) == NARROW:
+        done = _sweep_products(patterns, table, counts, posterior, logliks, zeros(NARROW))
+    elif len(table.shares) == MEDIUM:
+        done = _sweep_products(patterns, table, counts, posterior, logliks, zeros(MEDIUM))
+    else:
+        done = _sweep_products(patterns, table, counts, posterior, logliks, zeros(WIDE))
+    if not done:
+        _sweep_logs(patterns, table, counts, posterior, logliks)
     loglik = 0.0
     for i in range(len(logliks)):
         loglik += patterns.weights[i] * logliks[i]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cdarel.engine.jit import subkernel
+from cdarel.engine.jit import lean, subkernel
 from cdarel.engine.linear import assign, dot, solve_positive
 from cdarel.typing import Floats
 
@@ -52,7 +52,7 @@ def bounded_newton_step(
         free[blocked] = 0.0
 
 
-@subkernel
+@lean
 def _loglik(design: Floats, right: Floats, wrong: Floats, link: int, beta: Floats) -> float:
     result = 0.0
     for row in range(len(right)):

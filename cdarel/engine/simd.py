@@ -1,6 +1,6 @@
 """Short vectors of floats for numba kernels.
 
-The engine's loops run over 8 or 32 classes, too few for the auto-vectoriser. LLVM maps these
+The engine's loops run over 8 to 32 classes, too few for the auto-vectoriser. LLVM maps these
 vectors to whatever registers the processor has. Loads and stores check no bounds.
 """
 
@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from cdarel.engine.jit import inlined, subkernel
 from cdarel.typing import Floats
 
-NARROW, WIDE = 8, 32
+NARROW, MEDIUM, WIDE = 8, 16, 32
 
 
 class Vector(types.Type):
@@ -79,6 +79,15 @@ def load(typing: Any, array: Any, offset: Any, like: Any) -> Any:
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=8)
+
+    return types.void(array, offset, vector), build
+
+
+@intrinsic
+def add_to(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        builder.store(builder.fadd(builder.load(address, align=8), args[2]), address, align=8)
 
     return types.void(array, offset, vector), build
 

@@ -17,7 +17,7 @@ from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, POINTS, TOTAL, numbered
 from cdarel.inputs.scoring import Scores, copy_binary, lacks_wrong_answers
 from cdarel.inputs.table import is_default
 
-_CACHED_CELLS = 1 << 16  # a piece this large is checked while it is still in the processor's cache
+_CACHED_CELLS = 1 << 17  # a piece this large is checked while it is still in the processor's cache
 
 
 def plain_test(responses: Any, qmatrix: Any) -> tuple[Responses, QMatrix] | None:

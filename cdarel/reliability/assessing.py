@@ -11,12 +11,11 @@ from cdarel.cdm.result import Fit
 from cdarel.errors import CdarelError, check_count
 from cdarel.parallel import generator, in_threads, job_count, with_progress
 from cdarel.reliability.assessment import Assessment, Findings
-from cdarel.reliability.groups import Groups
-from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.reliability.bootstrap import DEFAULT_DRAWS, check_draws
 from cdarel.reliability.catalogue import ADJUSTED, MEANINGS
 from cdarel.reliability.custom import CustomIndices, check_custom, custom_values
 from cdarel.reliability.formulas import Values, all_indices, headline
+from cdarel.reliability.groups import Groups
 from cdarel.reliability.intervals import margin, margins_of
 from cdarel.reliability.moments import stack
 from cdarel.reliability.plain import plain_indices
@@ -29,6 +28,7 @@ from cdarel.reliability.simulated import (
     retest_refit,
 )
 from cdarel.reliability.units import units_of
+from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.typing import Integers
 
 DEFAULT_REPLICATES = 200

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cdarel.engine.jit import kernel
-from cdarel.engine.simd import NARROW, load, loop_log, splat, store, total, zeros
+from cdarel.engine.simd import NARROW, add_to, load, loop_log, splat, total, zeros
 from cdarel.typing import Floats, Integers
 
 # Rows of the attribute moments: means of m, m², the entropy of m, and (by class) squared mean m;
@@ -28,7 +28,7 @@ def add_posteriors(
             value = value * splat(weights[i], zero)
             for k in range(attributes + 1):
                 part = value * splat(mastery[i, k], zero) if k < attributes else value
-                store(by_class, k * width + c, load(by_class, k * width + c, zero) + part)
+                add_to(by_class, k * width + c, part)
         consistency[i] = total(squares)
     column = np.empty(rows)
     for k in range(attributes):
@@ -53,8 +53,7 @@ def add_rows(posterior: Floats, weights: Floats, targets: Integers, sums: Floats
     for i in range(len(posterior)):
         weight, start = splat(weights[i], zero), targets[i] * width
         for c in range(0, width, NARROW):
-            part = weight * load(posterior, i * width + c, zero)
-            store(sums, start + c, load(sums, start + c, zero) + part)
+            add_to(sums, start + c, weight * load(posterior, i * width + c, zero))
 
 
 @kernel

@@ -20,6 +20,7 @@ from cdarel.engine.patterns import pack
         (1, 1, 2),
         (50, 3, 8),
         (400, 17, 9),
+        (200, 70, 17),
         (3000, 29, 32),
         (90, 41, 100),
         (20, 2500, 5),
@@ -94,12 +95,12 @@ def test_drawn_answers_follow_the_table_and_keep_gaps():
 
 
 def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
-    def refuse(self):
+    def refuse(self, function):
         raise RuntimeError("no locator available")
 
     def double(value):
         return 2 * value
 
     double.__module__ = "elsewhere.engine"
-    monkeypatch.setattr("numba.core.dispatcher.Dispatcher.enable_caching", refuse)
+    monkeypatch.setattr("numba.core.caching.FunctionCache.__init__", refuse)
     assert kernel(double)(4) == 8
