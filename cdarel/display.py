@@ -2,11 +2,11 @@
 
 import unicodedata
 from html import escape
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-Block = str | pd.DataFrame
+Block: TypeAlias = str | pd.DataFrame
 
 
 def cell_text(value: Any) -> str:

@@ -1,11 +1,14 @@
-"""Writing files whole or not at all, and never over another unasked."""
+"""Writing files whole or not at all, never over another unasked, and opening them again."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from cdarel.errors import CdarelError
+from cdarel.version import __version__
 
 PathLike = str | os.PathLike[str]
 
@@ -46,3 +49,21 @@ def write_files(contents: Mapping[Path, str | bytes], overwrite: bool = False) -
         for draft in drafts.values():
             if draft.exists():
                 draft.unlink()
+
+
+def read_stored(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """A JSON document whose format is "cdarel-<kind>"."""
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise CdarelError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError:
+        document = None
+    if not isinstance(document, dict) or document.get("format") != f"cdarel-{kind}":
+        raise CdarelError(f"{path} is not a whole {kind} file that cdarel wrote.")
+    if document.get("format_version") != version:
+        raise CdarelError(
+            f"{path} has format version {document.get('format_version')}, and cdarel "
+            f"{__version__} reads version {version}. Upgrade cdarel."
+        )
+    return document

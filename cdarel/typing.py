@@ -1,10 +1,13 @@
-"""Names for the array types that the package passes around."""
+"""Names for the arrays that the package passes around.
 
-from typing import Any
+They tell the reader an array's kind. The checker is not asked to tell kinds apart, because NumPy's
+annotations misjudge too many results, such as a weighted bincount.
+"""
 
-import numpy as np
+from typing import Any, TypeAlias
+
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.integer[Any]]
-Flags = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[Any]
+Integers: TypeAlias = NDArray[Any]
+Flags: TypeAlias = NDArray[Any]

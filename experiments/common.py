@@ -1,17 +1,15 @@
 """What the experiments share: where their results go, and how they are written."""
 
 import json
-import platform
 import shutil
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
-import cdarel
 from cdarel.display import cell_text
 from cdarel.simulation import Study, StudyResults
+from cdarel.simulation.folder import current_versions
 
 HERE = Path(__file__).parent
 
@@ -32,9 +30,7 @@ def run_study(study: Study, folder: Path, prefix: str = "") -> StudyResults:
 
 
 def write_manifest(folder: Path, **design: object) -> None:
-    versions = {"cdarel": cdarel.__version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in ("numpy", "numba")}
-    text = json.dumps({**design, "versions": versions}, indent=1, ensure_ascii=False)
+    text = json.dumps({**design, "versions": current_versions()}, indent=1, ensure_ascii=False)
     (folder / "manifest.json").write_text(text + "\n", encoding="utf-8")
 
 

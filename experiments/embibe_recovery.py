@@ -1,14 +1,10 @@
 """Repeat Embibe's 1PL recovery study with 1 and with 6 answers per learner and item."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
+from common import results_folder, write_manifest
 
 from cdarel import irt
-from cdarel.display import text_table
-from cdarel.files import write_files
 from cdarel.parallel import generator
 
 LEARNERS = ITEMS = 100
@@ -39,9 +35,7 @@ def summarise(attempts: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("results/embibe_recovery"))
-    target = parser.parse_args().out / "correlations.csv"
+    folder = results_folder("embibe_recovery")
     summary = pd.concat({n: summarise(n) for n in (1, 6)}, names=["answers", "quantity"])
-    write_files({target: summary.to_csv(float_format="%.4f")}, overwrite=True)
-    print(text_table(summary))
+    summary.to_csv(folder / "correlations.csv", float_format="%.4f")
+    write_manifest(folder, learners=LEARNERS, items=ITEMS, replications=REPLICATIONS, seed=SEED)

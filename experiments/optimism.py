@@ -12,7 +12,7 @@ from cdarel.parallel import generator
 from cdarel.simulation.qmatrices import built_in
 
 DESIGNS = [(120, 3, 9), (300, 3, 15), (300, 5, 20), (1000, 5, 20)]
-REPLICATIONS, NEWCOMERS, RHO, SEED = 500, 40_000, 0.5, 5
+REPLICATIONS, NEWCOMERS, RHO, SEED = 500, 40_000, 0.5, 6
 INDICES = ["accuracy", "accuracy_kreitchmann", "accuracy_adjusted", "retest", "retest_adjusted"]
 
 

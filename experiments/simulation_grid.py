@@ -31,9 +31,9 @@ STYLES = {
 def papers_table(summary: pd.DataFrame, level: str) -> pd.DataFrame:
     rows = summary[summary["level"] == level].set_index(["index", *CELL])
     columns = {
-        f"{n}_{what}": rows.loc[n, what] for n in PAPERS[level] + OURS for what in ("bias", "rmse")
+        f"{n}_{what}": rows[what].xs(n) for n in PAPERS[level] + OURS for what in ("bias", "rmse")
     }
-    return pd.DataFrame({**columns, "truth": rows.loc["retest", "truth"]})
+    return pd.DataFrame({**columns, "truth": rows["truth"].xs("retest")})
 
 
 def papers_figure(table: pd.DataFrame, level: str) -> Figure:

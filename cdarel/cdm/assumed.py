@@ -1,7 +1,7 @@
 """Models built from assumptions, not from data: for planning and for simulation."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from statistics import NormalDist
 from typing import Any
 
@@ -15,7 +15,10 @@ from cdarel.engine.regression import EDGE, LOG, LOGIT
 from cdarel.errors import CdarelError, check_between, listed
 from cdarel.typing import Floats
 
-_INVERSE_LINKS = {LOGIT: lambda z: 1 / (1 + np.exp(-z)), LOG: np.exp}
+_INVERSE_LINKS: dict[int, Callable[[Floats], Floats]] = {
+    LOGIT: lambda z: 1 / (1 + np.exp(-z)),
+    LOG: np.exp,
+}
 _FACTOR_NODES = np.linspace(-6, 6, 241)
 
 

@@ -80,7 +80,7 @@ def likeliest(posterior: Floats, classes: ClassSummary) -> tuple[Integers, Integ
         # Nearly always one class stands out, which this finds without a branch.
         ties, best = 0, 0
         for c in range(width):
-            tied = np.int64(posterior[i, c] * peak[c] >= top)
+            tied = 1 if posterior[i, c] * peak[c] >= top else 0
             ties, best = ties + tied, best + tied * c
         differing = 0
         if ties > 1:

@@ -34,10 +34,10 @@ def item_signatures(answers: Integers, counts: Floats) -> Floats:
 
 
 @subkernel
-def _scramble(key: np.uint64) -> np.uint64:
+def _scramble(key: np.uint64) -> int:
     for multiplier in (0x2545F4914F6CDD1D, 0x5851F42D4C957F2D):
         key = (key ^ (key >> np.uint64(31))) * np.uint64(multiplier)
-    return key ^ (key >> np.uint64(29))
+    return int(np.int64(key ^ (key >> np.uint64(29))))
 
 
 @kernel
@@ -51,7 +51,7 @@ def number_distinct(keys: Integers, numbers: Integers, firsts: Integers) -> int:
         slots[slot] = -1
     count = 0
     for i in range(len(keys)):
-        slot = np.int64(_scramble(np.uint64(keys[i])) & np.uint64(size - 1))
+        slot = _scramble(np.uint64(keys[i])) & (size - 1)
         while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[i]:
             slot = (slot + 1) & (size - 1)
         if slots[slot] < 0:
@@ -88,7 +88,7 @@ def lay_out(
         salt = _scramble(np.uint64(item + 1))
         for p in range(count if answered[item] else 0):
             cell = _cell(profiles[p], needs[item], groupings[item])
-            keys[p] += np.int64(_scramble(salt + np.uint64(cell)))
+            keys[p] += _scramble(np.uint64(salt + cell))
         cells, rest = 2, needs[item] & (needs[item] - 1)
         while groupings[item] == WHICH and rest and cells < count:
             cells, rest = 2 * cells, rest & (rest - 1)

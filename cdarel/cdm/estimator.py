@@ -1,5 +1,7 @@
 """Fits one design to any number of data sets: parameters, bounds, priors and starting values."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cdarel.cdm.design import Design
@@ -13,7 +15,11 @@ from cdarel.engine.regression import EDGE, IDENTITY, LOG, LOGIT
 from cdarel.parallel import generator
 from cdarel.typing import Floats
 
-LINK_FUNCTIONS = {IDENTITY: lambda p: p, LOGIT: lambda p: np.log(p / (1 - p)), LOG: np.log}
+LINK_FUNCTIONS: dict[int, Callable[[Floats], Floats]] = {
+    IDENTITY: lambda p: p,
+    LOGIT: lambda p: np.log(p / (1 - p)),
+    LOG: np.log,
+}
 
 _START_GUESS = _START_SLIP = 0.2
 _MOST_EFFECT = 25.0
@@ -27,9 +33,13 @@ _NOTHING = np.empty((0, 0))
 
 class Estimator:
     def __init__(
-        self, design: Design, examinees: int, pseudo_answers: Floats | None = None
+        self,
+        design: Design,
+        examinees: int,
+        pseudo_answers: Floats | None = None,
+        most_pseudo_examinees: float = _MOST_PSEUDO_EXAMINEES,
     ) -> None:
-        """`pseudo_answers` (right and wrong × cells) are added to the weak prior's."""
+        """The last two vary the weak prior. `pseudo_answers` are right and wrong × cells."""
         self.design, settings = design, design.settings
         self._linked = design.links.nonzero()[0].tolist()
         counts = design.cell_starts[1:] - design.cell_starts[:-1]
@@ -42,7 +52,7 @@ class Estimator:
         prior, pseudo_examinees = np.zeros((2, len(design.cell_masks))), 0.0
         if settings.prior:
             prior = self._item_prior(counts) + (0 if pseudo_answers is None else pseudo_answers)
-            in_all = min(_MOST_PSEUDO_EXAMINEES, _MOST_PSEUDO_SHARE * examinees)
+            in_all = min(most_pseudo_examinees, _MOST_PSEUDO_SHARE * examinees)
             pseudo_examinees = min(1.0, in_all / len(design.profiles))
         items = Items(
             design.cell_of, design.cell_starts, design.cell_masks, design.links,

@@ -100,7 +100,7 @@ class Model(Displayable):
         `link` is "identity", "logit" or "log". By default each item takes its own: logit for
         LCDM and LLM, log for R-RUM, and identity for the rest.
         """
-        effects = {}
+        effects: dict[tuple[str, str], float] = {}
         for place, item in enumerate(self._item_index):
             own = Effects(self.design, place, link)
             values = own.of(LINK_FUNCTIONS[own.link](self.cells[own.cells]))

@@ -45,7 +45,7 @@ class Fit(Model, Classification):
         self.n_items = len(responses.items)
 
     @cached_property
-    def classifier(self) -> Classifier:
+    def classifier(self) -> Classifier:  # type: ignore[override]
         return classifier_of(self.estimator, self.estimate)
 
     @cached_property

@@ -9,11 +9,11 @@ import numpy as np
 from cdarel.cdm.design import Design
 from cdarel.cdm.settings import read_settings
 from cdarel.errors import CdarelError
+from cdarel.files import read_stored
 from cdarel.inputs import QMatrix
 from cdarel.typing import Floats
 from cdarel.version import __version__
 
-FORMAT = "cdarel-model"
 FORMAT_VERSION = 1
 
 
@@ -27,7 +27,7 @@ def dumps(design: Design, cells: Floats, profile_shares: Floats) -> str:
         items.append({"name": name, "model": settings.rules[place], "q": needs, "success": success})
     shares = profile_shares[design.display_order].tolist()
     document = {
-        "format": FORMAT,
+        "format": "cdarel-model",
         "format_version": FORMAT_VERSION,
         "cdarel_version": __version__,
         "attributes": qmatrix.attributes,
@@ -42,19 +42,7 @@ def dumps(design: Design, cells: Floats, profile_shares: Floats) -> str:
 
 
 def read(path: Path) -> tuple[Design, Floats, Floats]:
-    try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise CdarelError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError:
-        document = None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise CdarelError(f"{path} is not a whole model saved by cdarel. Expected a model.json.")
-    if document.get("format_version") != FORMAT_VERSION:
-        raise CdarelError(
-            f"{path} has format version {document.get('format_version')}, and cdarel "
-            f"{__version__} reads version {FORMAT_VERSION}. Upgrade cdarel."
-        )
+    document = read_stored(path, "model", FORMAT_VERSION)
     try:
         return _parse(document)
     except (KeyError, TypeError, ValueError, AttributeError) as error:

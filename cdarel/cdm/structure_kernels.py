@@ -103,7 +103,7 @@ def _maximise_curves(
                 joint[node, profile] += joint[node, size + profile]
         start = end - terms
         improve(
-            structure.nodes, masters, others, np.int64(LOGIT),
+            structure.nodes, masters, others, LOGIT,
             parameters[start:end], lower[start:end], upper[start:end],
         )  # fmt: skip
 

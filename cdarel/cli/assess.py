@@ -69,11 +69,8 @@ def execute(options: Namespace) -> None:
     notify(result.notices)
     if options.out:
         written = given(options, "title", "target", "overwrite")
-        notify(
-            [
-                f"Wrote {cdarel.write_report(result, options.out, checks=checks, **written)} and its tables."
-            ]
-        )
+        report = cdarel.write_report(result, options.out, checks=checks, **written)
+        notify([f"Wrote {report} and its tables."])
 
 
 def _assess(fit: Fit, options: Namespace) -> Assessment:

@@ -15,7 +15,7 @@ _MODELS = "dina (default), dino, gdina, lcdm, acdm, llm or rrum; or one per item
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="cdarel",
-        description="Tell how far the diagnoses of a cognitive diagnostic assessment can be trusted.",
+        description="Tell how far the results of a cognitive diagnostic test can be trusted.",
         epilog="To begin: cdarel assess --example ecpe",
     )
     parser.add_argument("--version", action="version", version=f"cdarel {__version__}")

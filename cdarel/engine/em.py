@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,7 +136,7 @@ def _run_in_parts(iterate: Callable[..., None], model: Any, run: Run, threads: i
     pairs = min(len(whole.codes) // _PATTERNS_PER_PART, _MOST_PARTS) // 2
     count = 2 * max(1, min(pairs, _CELLS_IN_ALL_PARTS // (2 * table.success.size)))
     edges = np.linspace(0, len(whole.codes), count + 1).astype(int)
-    parts = [whole.rows(slice(first, last)) for first, last in zip(edges, edges[1:], strict=False)]
+    parts = [whole.rows(slice(first, last)) for first, last in pairwise(edges)]
     counts = [run.counts, *(blank_counts(table) for _ in parts[1:])]
     scratch = [np.empty(len(part.codes)) for part in parts]
     logliks = [0.0] * count

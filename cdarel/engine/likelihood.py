@@ -86,7 +86,7 @@ def _row_count(patterns: Patterns) -> int:
 
 @lean
 def _build(
-    patterns: Patterns, table: Table, first: int, logs: bool, rows: Floats, zero: Any
+    patterns: Patterns, table: Table, first: int, logs: np.bool_, rows: Floats, zero: Any
 ) -> None:
     """Fill each byte's partial likelihoods for the classes from `first`; byte 0 has the prior."""
     lanes, one = width(zero), splat(1.0, zero)

@@ -138,13 +138,13 @@ def _pack(
     totals, row_of = np.empty(count), np.empty(count, np.int64)
     row = -1
     for rank in range(count):
-        i = np.uint64(ranked[rank])
+        examinee = np.uint64(ranked[rank])
         new = rank == 0 or not merge
         for byte in range(width):
-            codes[row + 1, byte] = columns[byte, i]
-            new |= columns[byte, i] != codes[max(row, 0), byte]
+            codes[row + 1, byte] = columns[byte, examinee]
+            new |= columns[byte, examinee] != codes[max(row, 0), byte]
         totals[row + 1] = 0.0
         row += new
-        totals[row] += weights[i]
-        row_of[i] = row
+        totals[row] += weights[examinee]
+        row_of[examinee] = row
     return codes[: row + 1], totals[: row + 1], row_of, radix, span

@@ -49,7 +49,7 @@ def _read_statistical(path: Path, encoding: str | None) -> Table:
     try:
         import pyreadstat
     except ImportError:
-        raise CdarelError(f"Reading {path} needs pyreadstat: pip install 'cdarel[spss]'.") from None
+        raise CdarelError(f"Reading {path} needs pyreadstat: pip install pyreadstat.") from None
     read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     try:
         frame, _ = read(str(path), encoding=encoding)

@@ -159,7 +159,7 @@ class RaschFit(Displayable):
         curvature = information(self._groups, self._found, self.method == "conditional")
         covariance = np.linalg.inv(curvature + curvature.diagonal().mean() / self.n_items)
         if (squares := squares_by_pattern(self.sample, self._row_of)) is not None:
-            residuals = (self._inner > 0) - self._found.expected[self._group_of]
+            residuals: Floats = (self._inner > 0) - self._found.expected[self._group_of]
             covariance = covariance @ (residuals.T * squares[self._used]) @ residuals @ covariance
         contrasts = np.eye(self.n_items) - self._origin
         return np.sqrt(np.maximum(((contrasts @ covariance) * contrasts).sum(axis=1), 0))

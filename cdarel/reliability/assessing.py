@@ -160,10 +160,8 @@ def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: b
 
     adjusted = variance = np.full(resampled_variance.shape, np.nan)
     if adjust:
-        optimism, variance, own_variance = simulator.adjustment(cohorts)
+        optimism, variance = simulator.adjustment(cohorts, resampled_variance)
         adjusted = np.clip(headline(findings.tally.moments) - optimism, 0, 1)
-        # Simulated examinees are independent and fit the model; resamples show what else varies.
-        variance = variance + np.maximum(resampled_variance - own_variance, 0)
     for row, name in enumerate(ADJUSTED):
         values.put(name, adjusted[row])
         margins.put(name, margin(variance[row], freedom))

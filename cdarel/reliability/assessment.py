@@ -184,7 +184,8 @@ class Assessment(Displayable):
         caveat = "" if adjusted else ", NOT adjusted for the sample's size"
         interval = " [95% interval]" if self.replicates else ""
         blocks: list[Block] = [
-            f"Diagnoses by {self.rule}: how often right, and the same on a retest{caveat}{interval}",
+            f"How often the diagnosis ({self.rule}) is right, and a retest agrees"
+            f"{caveat}{interval}",
             readable(tidy, [*self.leading, *self.tie_index], intervals=True),
         ]
         if full:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +18,8 @@ _SEARCH_SHARE = 8
 _SHARPNESS_WEIGHT = 0.25
 
 
-class Goal(NamedTuple):
+@dataclass(frozen=True)
+class Goal:
     target: float
     index: str
     level: str

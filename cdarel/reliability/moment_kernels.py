@@ -58,7 +58,7 @@ def add_rows(posterior: Floats, weights: Floats, targets: Integers, sums: Floats
 
 @kernel
 def add_decisions(joint: Floats, decisions: Integers, by_class: Floats) -> None:
-    """From decisions × classes, add to `by_class`: mass deciding for each attribute, then squares."""
+    """From decisions × classes, add to `by_class` the mass for each attribute, then squares."""
     attributes = len(by_class) - 1
     for e in range(len(joint)):
         for k in range(attributes):

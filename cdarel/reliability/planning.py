@@ -167,7 +167,8 @@ class Plan(Displayable):
         search = self._searched()
         goal, count = search.goal, len(search.needs)
         whom = "every attribute" if goal.level == "attribute" else "the whole profile"
-        aim = f"{'An' if goal.index == 'accuracy' else 'A'} {goal.index} of {goal.target:g} for {whom}"
+        subject = "An accuracy" if goal.index == "accuracy" else "A retest agreement"
+        aim = f"{subject} of {goal.target:g} for {whom}"
         quality = f"guess {search.guess:.2f}, slip {search.slip:.2f}"
         if not search.reached:
             return (

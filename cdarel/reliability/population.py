@@ -15,7 +15,9 @@ from cdarel.typing import Floats
 _VARIANCE_INFLATION = 2.0
 # Items are never taken to be more alike than this standard deviation.
 _LEAST_SPREAD = 0.03
-_MOST_SMOOTHING = 0.7
+_MOST_SMOOTHING = 0.85
+# Fewer than the weak prior's, which would fill profiles that nobody has.
+_PSEUDO_EXAMINEES = 2.0
 
 
 def population_of(fit: Fit) -> Model:
@@ -38,7 +40,8 @@ def population_of(fit: Fit) -> Model:
 
 def _refit(fit: Fit, structure: str, pseudo_answers: Floats | None = None) -> Fit:
     settings = fit.design.settings._replace(prior="weak", structure=structure)
-    estimator = Estimator(fit.design.with_settings(settings), fit.n_examinees, pseudo_answers)
+    design = fit.design.with_settings(settings)
+    estimator = Estimator(design, fit.n_examinees, pseudo_answers, _PSEUDO_EXAMINEES)
     estimates = estimator.run(fit.patterns, threads=1)
     return Fit(estimator, estimates, fit.responses, fit.sample, (fit.patterns, fit.row_of))
 

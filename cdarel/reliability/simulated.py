@@ -36,14 +36,6 @@ class CohortResult(NamedTuple):
     unconverged: int
 
 
-class Adjustment(NamedTuple):
-    """(accuracy, retest) × (the attributes, then the pattern)."""
-
-    optimism: Floats
-    error_variance: Floats  # of the adjusted index, around the real performance
-    own_variance: Floats  # of the plain index, when examinees are independent
-
-
 def check_refittable(fit: Fit) -> None:
     if fit.n_examinees * fit.n_items > MOST_SIMULATED_ANSWERS:
         raise CdarelError(
@@ -90,7 +82,10 @@ class Simulator:
         real = self._try_on_newcomers(classifiers, rng) if self.adjust else []
         return CohortResult(cohort.agreement(decisions), own, real, unconverged)
 
-    def adjustment(self, results: list[CohortResult]) -> Adjustment:
+    def adjustment(
+        self, results: list[CohortResult], resampled_variance: Floats
+    ) -> tuple[Floats, Floats]:
+        """The optimism of (accuracy, retest), and the variance of what is left of the error."""
         own = headline(stack([moments for result in results for moments in result.own]))
         real = np.array([values for result in results for values in result.real])
         optimism, level, own_variance = (own - real).mean(0), real.mean(0), own.var(0, ddof=1)
@@ -100,7 +95,9 @@ class Simulator:
         # A lucky sample also makes the population look cleaner and its optimism smaller, in
         # proportion to the share of errors that the plain index hides.
         hidden = np.clip(optimism / np.maximum(1 - level, 1e-9), 0, 1)
-        return Adjustment(optimism, variance * (1 + hidden) ** 2, own_variance)
+        # Simulated examinees are independent and fit the model; resamples show what else varies.
+        unexplained = resampled_variance - own_variance
+        return optimism, np.maximum(variance * (1 + hidden), variance + unexplained)
 
     def _cohort(self, weights: Floats, like: Integers | None, rng: np.random.Generator) -> Cohort:
         design = self.fit.design

@@ -16,7 +16,10 @@ _COLUMNS = ["level", "attribute", "index", "estimate", "lower", "upper"]
 def tidy_table(design: Design, values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
     """`cut` keeps intervals within an index's range, which does not hold for differences."""
     rows = []
-    places = [list(zip(design.qmatrix.attributes, design.bits, strict=True)), [(None, 0)]]
+    places: list[list[tuple]] = [
+        list(zip(design.qmatrix.attributes, design.bits, strict=True)),
+        [(None, 0)],
+    ]
     for level, estimates, widths, at in zip(Values._fields, values, margins, places, strict=True):
         for name in in_order(list(estimates)):
             estimate, width = np.atleast_1d(estimates[name]), widths.get(name, np.array(np.nan))

@@ -126,5 +126,8 @@ def _advice(result: Assessment, target: float) -> Plan | str:
     if result.shortfall:
         return "The sample is too small for the fitted model to support a forecast."
     if fit.n_items * len(fit.design.profiles) > _MOST_PLANNED_CELLS:
-        return f"For a test this large the search takes minutes. Run: cdarel plan model.json --target {target:g}"
+        return (
+            "For a test this large the search can take minutes. Run: "
+            f"cdarel plan model.json --target {target:g}"
+        )
     return plan(fit, target=target, seed=result.findings.seed)

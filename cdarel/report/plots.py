@@ -17,7 +17,7 @@ _ITEMS_PER_PANEL = 35
 _MOST_PANELS = 3
 
 
-def _as_percent(share: float, place: int) -> str:
+def _as_percent(share: float, place: float) -> str:
     return f"{100 * share:.3g}%"
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from cdarel.errors import CdarelError, listed
-from cdarel.files import write_files
+from cdarel.files import read_stored, write_files
 from cdarel.version import __version__
 
-FORMAT = "cdarel-study"
 FORMAT_VERSION = 1
 MANIFEST, DATABASE = "manifest.json", "replications.sqlite"
 SUMMARIES = {
@@ -24,26 +23,17 @@ SUMMARIES = {
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
-    try:
-        manifest = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        manifest = None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise CdarelError(f"{folder} holds no readable {MANIFEST} of a cdarel study.")
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise CdarelError(
-            f"{folder} has format version {manifest.get('format_version')}, and cdarel "
-            f"{__version__} reads version {FORMAT_VERSION}. Upgrade cdarel."
-        )
-    return manifest
+    return read_stored(folder / MANIFEST, "study", FORMAT_VERSION)
+
+
+def current_versions() -> dict[str, str]:
+    own = {"cdarel": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in ("numpy", "numba")}
 
 
 def claim(folder: Path, design: dict[str, Any]) -> None:
     """Start the folder's manifest, or check that it is this very study's."""
-    versions = {"cdarel": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in ("numpy", "numba")}
-    design = json.loads(json.dumps(design))
+    design, versions = json.loads(json.dumps(design)), current_versions()
     if (folder / MANIFEST).exists():
         manifest = read_manifest(folder)
         if differing := _differences(manifest["design"], design):
@@ -59,7 +49,7 @@ def claim(folder: Path, design: dict[str, Any]) -> None:
                 f"{folder} holds {listed(taken)} but no {MANIFEST}. Choose another folder."
             )
         manifest = {
-            "format": FORMAT,
+            "format": "cdarel-study",
             "format_version": FORMAT_VERSION,
             "versions": [],
             "design": design,

@@ -132,7 +132,7 @@ def jobs(peers: Peers) -> pd.DataFrame:
         else math.nan
     )
     rows = {
-        "the command on ECPE without refits, beside an Rscript that fits and finds accuracy": _ratio(
+        "the command on ECPE without refits, beside an Rscript for fit and accuracy": _ratio(
             process_seconds(command), in_r
         ),
         "fit and default assess on ECPE, with 400 refits, beside five `din` fits": _ratio(

@@ -80,7 +80,8 @@ def _feature_times(
 def _process(*arguments: object, **environment: str) -> dict[str, float]:
     # A small Python in between, or the child would be charged with this process's memory.
     measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "import resource, subprocess, sys; "
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command, start = (
@@ -150,7 +151,7 @@ def inner_loop() -> pd.DataFrame:
         fit = cdarel.fit(*simulated(*size))
         taken = seconds(partial(expected_counts, fit.patterns, fit.estimate.table))
         classes = len(fit.estimate.table.shares)
-        # Each byte and class reads a likelihood (twice beyond 32 classes), and reads and writes a count.
+        # A byte reads likelihoods (twice beyond 32 classes), and reads and writes counts.
         traffic = 8 * fit.patterns.codes.size * classes * (3 + (classes > 32)) / taken
         rows["{:,} × {}, {}".format(*size)] = {
             "ms": 1000 * taken,

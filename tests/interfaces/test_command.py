@@ -46,7 +46,8 @@ def test_json_is_one_object_with_the_promised_keys(run):
 
 
 def test_the_command_gives_what_python_gives(run):
-    line = "--model gdina --hierarchy a0:a1:a2 --prior weak --rule eap --threshold 0.6 --seed 5 --replicates 8"
+    line = "--model gdina --hierarchy a0:a1:a2 --prior weak --rule eap --threshold 0.6 "
+    line += "--seed 5 --replicates 8"
     document = json.loads(
         run(f"assess r.csv q.csv --json --group track --cluster school --compare 2pl {line}").out
     )
@@ -115,12 +116,17 @@ def test_results_and_inputs_are_never_overwritten_unasked(run, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("assess r.csv", "RESPONSES QMATRIX"), ("assess absent.csv q.csv", "absent.csv"), ("assess r.csv q.csv --model x", "Unknown model"),
-        ("assess r.csv q.csv --hierarchy a0", "PREREQUISITE:ATTRIBUTE"), ("assess r.csv q.csv --hierarchy a0>a1,a1>a0", "cycle"),
-        ("assess r.csv q.csv --group age", "age"), ("assess r.csv q.csv --replicates -1", "replicates"),
-        ("classify q.csv r.csv", "not a whole model"), ("plan q.csv --target 90", "target"),
+        ("assess r.csv", "RESPONSES QMATRIX"),
+        ("assess absent.csv q.csv", "absent.csv"),
+        ("assess r.csv q.csv --model x", "Unknown model"),
+        ("assess r.csv q.csv --hierarchy a0", "PREREQUISITE:ATTRIBUTE"),
+        ("assess r.csv q.csv --hierarchy a0>a1,a1>a0", "cycle"),
+        ("assess r.csv q.csv --group age", "age"),
+        ("assess r.csv q.csv --replicates -1", "replicates"),
+        ("classify q.csv r.csv", "not a whole model"),
+        ("plan q.csv --target 90", "target"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_gets_one_message_and_status_2(run, line, message):
     printed = run(line, 2)
     assert message in printed.err

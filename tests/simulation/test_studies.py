@@ -105,9 +105,11 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(tmp_path, finished,
     ]
     (tmp_path / "TRAP").write_text("wait")
     with subprocess.Popen(
-        [sys.executable, "-m", "cdarel", *arguments], stderr=subprocess.PIPE, text=True,
+        [sys.executable, "-m", "cdarel", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:  # fmt: skip
+    ) as process:
         while not (tmp_path / "sprung").exists() and process.poll() is None:
             time.sleep(0.02)
         with pytest.raises(CdarelError, match="another run"):
@@ -154,7 +156,10 @@ def test_a_fingerprint_sees_helpers_constants_and_closures():
         exec(source, namespace)
         return fingerprint(namespace["index"])
 
-    source = "SCALE = 2\ndef helper(x): return x + 1\ndef make(c): return lambda f, r: helper(SCALE * c)\nindex = make(5)"
+    source = (
+        "SCALE = 2\ndef helper(x): return x + 1\n"
+        "def make(c): return lambda f, r: helper(SCALE * c)\nindex = make(5)"
+    )
     assert of(source) == of("# a comment\n" + source)
     assert len({of(source), *(of(source.replace(old, "9")) for old in "215")}) == 4
 
@@ -182,9 +187,19 @@ def test_failures_and_unconverged_fits_are_counted(tmp_path):
 def test_other_models_hierarchies_and_own_qmatrices(tmp_path):
     q = pd.DataFrame(np.tile([[1, 0], [0, 1], [1, 1]], (3, 1)), columns=["x", "y"])
     study = Study(
-        qmatrix={"own": q}, N=400, true_model="gdina", model=["true", "dina"], hierarchy=[("y", "x")], fit_hierarchy=[True, False],
-        guess=0.05, slip=0.05, replications=2, administrations=4, refits=4, indices=["accuracy_adjusted"],
-    )  # fmt: skip
+        qmatrix={"own": q},
+        N=400,
+        true_model="gdina",
+        model=["true", "dina"],
+        hierarchy=[("y", "x")],
+        fit_hierarchy=[True, False],
+        guess=0.05,
+        slip=0.05,
+        replications=2,
+        administrations=4,
+        refits=4,
+        indices=["accuracy_adjusted"],
+    )
     table = study.run(tmp_path, jobs=1).table("accuracy")
     assert len(table) == 8
     assert table["truth"].min() > 0.9
@@ -194,13 +209,25 @@ def test_other_models_hierarchies_and_own_qmatrices(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("replicatons = 3", "Did you mean 'replications'"), ("n = 100", "Did you mean 'N'"), ("rho = [0.2, 1.5]", "rho must be"),
-        ("K = 4", "K = 3 or 5"), ("J = 25", "has 20 items"), ("J = 2", "measures A3"), ("N = 'many'", "N must be"),
-        ("guess = [0.3, 0.1]", "guess must be"), ("guess = 0.9", "masters would do worse"), ("indices = ['arcc']", "Did you mean 'arc'"),
-        ("model = 'x'", "Unknown model"), ("rho = []", "no levels"), ("rho = [0.1, 0.1]", "twice"), ("qmatrix = 'absent.csv'", "absent.csv"),
-        ("K = 20\nqmatrix = 'identified'", "limit"), ("custom_indices = {a = 'no.py:f'}", "Cannot find"), ("K = = 3", "line 1"),
+        ("replicatons = 3", "Did you mean 'replications'"),
+        ("n = 100", "Did you mean 'N'"),
+        ("rho = [0.2, 1.5]", "rho must be"),
+        ("K = 4", "K = 3 or 5"),
+        ("J = 25", "has 20 items"),
+        ("J = 2", "measures A3"),
+        ("N = 'many'", "N must be"),
+        ("guess = [0.3, 0.1]", "guess must be"),
+        ("guess = 0.9", "masters would do worse"),
+        ("indices = ['arcc']", "Did you mean 'arc'"),
+        ("model = 'x'", "Unknown model"),
+        ("rho = []", "no levels"),
+        ("rho = [0.1, 0.1]", "twice"),
+        ("qmatrix = 'absent.csv'", "absent.csv"),
+        ("K = 20\nqmatrix = 'identified'", "limit"),
+        ("custom_indices = {a = 'no.py:f'}", "Cannot find"),
+        ("K = = 3", "line 1"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_in_a_config_is_named_before_any_work(tmp_path, capsys, line, message):
     (tmp_path / "study.toml").write_text(line)
     assert main(["study", str(tmp_path / "study.toml"), "--out", str(tmp_path / "out")]) == 2
