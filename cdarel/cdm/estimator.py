@@ -22,7 +22,8 @@ LINK_FUNCTIONS: dict[int, Callable[[Floats], Floats]] = {
 }
 
 _START_GUESS = _START_SLIP = 0.2
-_MOST_EFFECT = 25.0
+_MOST_EFFECT = 100.0
+_MOST_INTERCEPT = 25.0
 _MOST_SLOPE = 8.0
 _ABILITY_NODES = np.linspace(-5, 5, 41)
 # The weak prior adds a pseudo-examinee per profile, but no more than these in all.
@@ -136,7 +137,9 @@ class Estimator:
         size = split + (terms * len(design.attributes) or design.classes)
         lower, upper = np.empty(size), np.empty(size)
         lower[:split], upper[:split] = EDGE, 1 - EDGE
-        lower[split:], upper[split:] = (-_MOST_EFFECT, _MOST_EFFECT) if terms else (LEAST_ROOT, 2)
+        lower[split:], upper[split:] = (
+            (-_MOST_INTERCEPT, _MOST_INTERCEPT) if terms else (LEAST_ROOT, 2)
+        )
         if terms == 2:
             lower[split + 1 :: 2], upper[split + 1 :: 2] = -_MOST_SLOPE, _MOST_SLOPE
         for item in self._linked:

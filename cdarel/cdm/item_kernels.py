@@ -117,6 +117,23 @@ def maximise_items(
 
 
 @subkernel
+def largest_item_change(items: Items, before: Floats, after: Floats) -> float:
+    """In probability, since a coefficient may drift without end where its cell is at 0 or 1."""
+    change, starts, links = 0.0, items.starts, items.links
+    old, new = np.empty(len(items.cell_masks)), np.empty(len(items.cell_masks))
+    for item in range(len(links)):
+        if links[item] == SATURATED:
+            for at in range(starts[item], starts[item + 1]):
+                change = max(change, abs(after[at] - before[at]))
+        else:
+            _success(items, item, before, old)
+            _success(items, item, after, new)
+            for cell in range(items.cell_starts[item + 1] - items.cell_starts[item]):
+                change = max(change, abs(new[cell] - old[cell]))
+    return change
+
+
+@subkernel
 def repair_items(items: Items, parameters: Floats, safe: Floats) -> None:
     """Take back the jump of each item that it made impossible."""
     starts, links, cells = items.starts, items.links, np.empty(len(items.cell_masks))

@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
-from cdarel.cdm.item_kernels import Items, fill_items, maximise_items, repair_items
+from cdarel.cdm.item_kernels import (
+    Items,
+    fill_items,
+    largest_item_change,
+    maximise_items,
+    repair_items,
+)
 from cdarel.cdm.structure_kernels import Structure, fill_structure, maximise_structure
 from cdarel.engine.em import Run, em_loop
 from cdarel.engine.jit import inlined, kernel
@@ -36,9 +42,7 @@ def _maximise(model: DiagnosticModel, counts: Counts, before: Floats, after: Flo
         model.structure, counts.classes, before[split:], after[split:],
         model.lower[split:], model.upper[split:],
     )  # fmt: skip
-    for i in range(split):
-        change = max(change, abs(after[i] - before[i]))
-    return change
+    return max(change, largest_item_change(model.items, before, after))
 
 
 @inlined

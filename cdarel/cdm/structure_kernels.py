@@ -113,12 +113,16 @@ def maximise_structure(
     structure: Structure, counts: Floats, before: Floats, after: Floats,
     lower: Floats, upper: Floats,
 ) -> float:  # fmt: skip
-    """Update `after`, a copy of `before`, and return the largest change."""
+    """Update `after`, a copy of `before`, and return the largest change in probability."""
     change, sizes = 0.0, structure.sizes
     if len(structure.nodes):
         _maximise_curves(structure, counts, after, lower, upper)
-        for i in range(len(after)):
-            change = max(change, abs(after[i] - before[i]))
+        for node in range(len(structure.nodes)):
+            terms, weight = structure.nodes[node], np.sqrt(structure.node_weights[node])
+            for start in range(0, len(after), len(terms)):
+                old = inverse_link(dot(terms, before[start:]), LOGIT)
+                new = inverse_link(dot(terms, after[start:]), LOGIT)
+                change = max(change, weight * abs(new - old))
         return change
     everyone = structure.pseudo_examinees * len(structure.class_of)
     for c in range(len(after)):

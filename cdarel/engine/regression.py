@@ -7,7 +7,7 @@ from cdarel.engine.linear import assign, dot, solve_positive
 from cdarel.typing import Floats
 
 IDENTITY, LOGIT, LOG = 1, 2, 3
-# No probability in a table is closer than this to 0 or 1.
+# No probability that is itself a parameter is closer than this to 0 or 1.
 EDGE = 1e-9
 # Added to every count: a barrier that keeps the identity and log links' probabilities in range.
 _BARRIER = 1e-7
@@ -16,7 +16,7 @@ _BARRIER = 1e-7
 @subkernel
 def inverse_link(linear: float, link: int) -> float:
     if link == LOGIT:
-        return min(max(1 / (1 + np.exp(-linear)), EDGE), 1 - EDGE)
+        return min(1 / (1 + np.exp(min(-linear, 200.0))), 1 - 1e-15)
     return linear if link == IDENTITY else np.exp(linear)
 
 
