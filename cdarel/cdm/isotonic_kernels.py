@@ -86,7 +86,7 @@ def make_monotone(values: Floats, weights: Floats, masks: Integers) -> None:
         mean = min(max(mean / weight, floors[block]), ceilings[block])
         for i in range(count):
             excess[i] = weights[members[i]] * (values[members[i]] - mean)
-        _mark_upper_set(excess[:count], block_masks[:count], parent, 1e-14 * weight)
+        _mark_upper_set(excess[:count], block_masks[:count], parent, 1e-15 * weight)
         above = 0
         for i in range(count):
             above += parent[i] > -2

@@ -13,8 +13,8 @@ from cdarel.typing import Floats, Integers
 
 # The link of an item whose parameters are its cells' success probabilities.
 SATURATED = 0
-# The weight with which a cell that holds nobody keeps its value.
-_INERTIA = 1e-12
+# A cell keeps its value with this share of its item's answers, so one that holds nobody is still.
+_INERTIA = 1e-8
 
 
 class Items(NamedTuple):
@@ -105,10 +105,13 @@ def maximise_items(
                 parameters[start:end], lower[start:end], upper[start:end],
             )  # fmt: skip
             continue
+        inertia = 1e-100
+        for cell in range(first, last):
+            inertia += _INERTIA * (right[cell] + wrong[cell])
         for cell in range(first, last):
             at = start + cell - first
-            weights[cell] = right[cell] + wrong[cell] + _INERTIA
-            best = (right[cell] + _INERTIA * parameters[at]) / weights[cell]
+            weights[cell] = right[cell] + wrong[cell] + inertia
+            best = (right[cell] + inertia * parameters[at]) / weights[cell]
             parameters[at] = min(max(best, EDGE), 1 - EDGE)
         if items.monotone and (end - start > 2 or parameters[start] > parameters[start + 1]):
             values, masks = parameters[start:end], items.cell_masks[first:last]

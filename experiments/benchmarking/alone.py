@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
 from benchmarking.workloads import one_ability, seconds, simulated
@@ -19,6 +20,7 @@ from common import HERE
 
 import cdarel
 from cdarel.engine.likelihood import expected_counts
+from cdarel.engine.simd import WIDE, add_to, load, zeros
 
 
 def _inputs() -> dict[str, tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]]:
@@ -142,20 +144,34 @@ def growth() -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index").rename_axis(["job", "N × J"]).sort_index()
 
 
+@numba.njit
+def _add_vectors(source: np.ndarray, target: np.ndarray, passes: int) -> None:
+    for _ in range(passes):
+        for at in range(0, len(source), WIDE):
+            add_to(target, at, load(source, at, zeros(WIDE)))
+
+
+def _cache_limit(floats: int) -> float:
+    """The GB/s of a loop that only adds one aligned array to another: two reads and a write."""
+    memory = np.zeros(2 * floats + 1024)
+    source = memory[-memory.ctypes.data % 64 // 8 :]
+    source, target = source[:floats], source[floats + 256 : 2 * floats + 256]
+    return 3 * source.nbytes * 1000 / seconds(partial(_add_vectors, source, target, 1000)) / 1e9
+
+
 def inner_loop() -> pd.DataFrame:
     """One E-step on one core, beside a loop that only adds one cached array to another"""
-    rows, stream = {}, np.zeros((2, 2**15))
-    # Two arrays of 256 kB fit the second-level cache. Adding reads both and writes one.
-    limit = 3 * stream[0].nbytes / seconds(partial(np.add, stream[0], stream[1], out=stream[0]))
+    limits = {
+        "limit in 16 kB, GB/s": _cache_limit(2**10),
+        "limit in 512 kB, GB/s": _cache_limit(2**15),
+    }
+    rows = {}
     for size in ((3000, 28, 3), (100_000, 30, 5), (5000, 50, 10)):
         fit = cdarel.fit(*simulated(*size))
         taken = seconds(partial(expected_counts, fit.patterns, fit.estimate.table))
-        classes = len(fit.estimate.table.shares)
-        # A byte reads likelihoods (twice beyond 32 classes), and reads and writes counts.
-        traffic = 8 * fit.patterns.codes.size * classes * (3 + (classes > 32)) / taken
-        rows["{:,} × {}, {}".format(*size)] = {
-            "ms": 1000 * taken,
-            "GB/s": traffic / 1e9,
-            "GB/s of the adding loop": limit / 1e9,
-        }
+        (patterns, width), classes = fit.patterns.codes.shape, len(fit.estimate.table.shares)
+        # Each byte reads likelihoods, twice beyond 32 classes; all but the first update counts.
+        accesses = width * (1 + (classes > WIDE)) + 2 * (width - 1)
+        traffic = 8 * patterns * classes * accesses / taken / 1e9
+        rows["{:,} × {}, {}".format(*size)] = {"ms": 1000 * taken, "GB/s": traffic, **limits}
     return pd.DataFrame.from_dict(rows, "index").rename_axis("N × J, K")

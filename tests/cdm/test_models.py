@@ -143,6 +143,14 @@ def test_a_chain_of_25_attributes_has_26_profiles():
     )
 
 
+def test_cells_that_hold_nobody_do_not_stall_a_monotone_fit():
+    q = random_qmatrix(60, 20, np.random.default_rng(0))
+    chain = list(itertools.pairwise(q.columns))
+    truth = simulation.profiles(3000, q.columns, 0.5, hierarchy=chain, seed=0)
+    answers = simulation.responses(truth, q, {"guess": 0.2, "slip": 0.2}, seed=0)
+    assert cdarel.fit(answers, q, "gdina", hierarchy=chain, max_iter=500).converged
+
+
 def test_starts_are_seeded_and_report_disagreement():
     answers, q, _ = random_test(80, 10, 3, seed=1, quality=(0.25, 0.4))
     with pytest.warns(CdarelWarning, match="starts disagree"):
