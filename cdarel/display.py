@@ -54,6 +54,15 @@ def text_of(blocks: list[Block]) -> str:
     return "\n".join(parts).replace("\n\n\n", "\n\n").strip("\n")
 
 
+def likelihood_line(fit: Any) -> str:
+    """What a heading says of any fitted model."""
+    state = "converged" if fit.converged else "NOT converged"
+    return (
+        f"Log-likelihood {fit.loglik:.2f}, AIC {fit.aic:.1f}, BIC {fit.bic:.1f} "
+        f"({fit.n_parameters:,} parameters, {state})"
+    )
+
+
 def model_facts(fit: Any) -> dict[str, Any]:
     """What JSON output says of any fitted model."""
     facts = {name: getattr(fit, name) for name in ("name", "loglik", "converged", "aic", "bic")}

@@ -12,7 +12,7 @@ from benchmarking.peers import Peers
 from common import markdown, results_folder, write_manifest, write_page
 
 WITH_PEERS = ("dina", "models", "irt", "indices", "jobs")
-ALONE = ("features", "command", "growth", "inner_loop")
+ALONE = ("features", "command", "large", "growth", "inner_loop")
 
 
 def processor() -> str:

@@ -9,7 +9,7 @@ from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.estimator import Estimator
 from cdarel.cdm.model import Model, classes_of
-from cdarel.display import Block
+from cdarel.display import Block, likelihood_line
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.sample import Sample
@@ -131,12 +131,10 @@ class Fit(Model, Classification):
         return notices
 
     def headline(self) -> list[str]:
-        state = "converged" if self.converged else "NOT converged"
         return [
             f"{self.title}: {self.n_examinees:,} examinees, {self.n_items:,} items, "
             f"{len(self.attributes)} attribute{'s' * (len(self.attributes) > 1)}",
-            f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f} "
-            f"({self.n_parameters:,} parameters, {state})",
+            likelihood_line(self),
         ]
 
     def blocks(self, full: bool) -> list[Block]:

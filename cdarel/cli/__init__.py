@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from cdarel.cli.parser import build_parser
 from cdarel.errors import CdarelError, CdarelWarning
@@ -25,11 +26,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"cdarel: {error}", file=sys.stderr)
         return _MISTAKE
     except KeyboardInterrupt:
-        print("cdarel: interrupted.", file=sys.stderr)
-        return _INTERRUPTED
+        return _interrupted()
     except BrokenPipeError:
         return _READER_LEFT
     return 0
+
+
+def _interrupted() -> int:
+    print("cdarel: interrupted.", file=sys.stderr, flush=True)
+    return _INTERRUPTED
+
+
+def _leave_on_interrupt(unraisable: Any) -> None:
+    """Ctrl-C may land in a callback of the compiler, which would swallow it."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        os._exit(_interrupted())
+    sys.__unraisablehook__(unraisable)
 
 
 def run() -> None:
@@ -37,6 +49,7 @@ def run() -> None:
     # Importing makes many objects and no garbage, so frequent collections only cost time.
     gc.set_threshold(2_000_000, 10, 10)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.unraisablehook = _leave_on_interrupt
     status = main()
     if "joblib" in sys.modules and status != _READER_LEFT:
         sys.exit(status)  # its workers are stopped on an ordinary exit

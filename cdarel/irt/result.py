@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.display import Block, Displayable
+from cdarel.display import Block, Displayable, likelihood_line
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.engine.sample import Sample
@@ -211,11 +211,9 @@ class IrtFit(Displayable):
         return [*self.search_notices(), *told]
 
     def headline(self) -> list[str]:
-        state = "converged" if self.converged else "NOT converged"
         return [
             f"{self.title}: {self.n_examinees:,} examinees, {self.n_items:,} items, one ability",
-            f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f} "
-            f"({self.n_parameters:,} parameters, {state})",
+            likelihood_line(self),
         ]
 
     def blocks(self, full: bool) -> list[Block]:

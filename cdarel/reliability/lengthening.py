@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from cdarel.parallel import available_cores, in_threads, with_progress
 from cdarel.reliability.forecast import Blueprint, Forecast
 from cdarel.typing import Floats
 
@@ -53,21 +54,27 @@ def lengthen(
     test: Blueprint, baseline: Forecast, goal: Goal, guess: float, slip: float, most: int, seed: int
 ) -> Lengthening:
     found = Lengthening(goal, guess, slip, [], [baseline])
-    singles = [1 << k for k in range(test.attributes)]
-    pairs = [a | b for a, b in combinations(singles, 2)]
-    candidates = singles + pairs * (test.attributes <= _MOST_ATTRIBUTES_FOR_PAIRS)
-    while not found.reached and len(found.needs) < most:
-        gaps = goal.gaps(found.steps[-1])
-        short = np.broadcast_to(gaps > 0, test.attributes)
-        wanted = sum(single for single, is_short in zip(singles, short, strict=True) if is_short)
-        examinees, scores = test.examinees // _SEARCH_SHARE, {}
-        before = test.forecast(seed + 1, examinees)
-        for needs in (needs for needs in candidates if needs & wanted):
-            after = test.with_item(needs, guess, slip).forecast(seed + 1, examinees)
-            gain = np.minimum(goal.pick(after.values - before.values), gaps).sum()
-            scores[needs] = gain + _SHARPNESS_WEIGHT * after.sharpness[short].sum()
-        best = max(scores, key=lambda needs: round(scores[needs], 12))
-        test = test.with_item(best, guess, slip)
-        found.needs.append(best)
+    for _ in with_progress(range(most), "Adding items", most, shown=True):
+        if found.reached:
+            break
+        needs = _best_item(test, found, seed + 1)
+        test = test.with_item(needs, guess, slip)
+        found.needs.append(needs)
         found.steps.append(test.forecast(seed))
     return found
+
+
+def _best_item(test: Blueprint, found: Lengthening, seed: int) -> int:
+    goal, examinees = found.goal, test.examinees // _SEARCH_SHARE
+    gaps, before = goal.gaps(found.steps[-1]), test.forecast(seed, examinees)
+    short = np.broadcast_to(gaps > 0, test.attributes)
+    sizes = (1, 2) if test.attributes <= _MOST_ATTRIBUTES_FOR_PAIRS else (1,)
+    rows = [list(row) for size in sizes for row in combinations(range(test.attributes), size)]
+    candidates = [sum(1 << k for k in row) for row in rows if short[row].any()]
+
+    def score(needs: int) -> float:
+        after = test.with_item(needs, found.guess, found.slip).forecast(seed, examinees)
+        gain = np.minimum(goal.pick(after.values - before.values), gaps).sum()
+        return round(gain + _SHARPNESS_WEIGHT * after.sharpness[short].sum(), 12)
+
+    return candidates[np.argmax(list(in_threads(score, candidates, available_cores())))]

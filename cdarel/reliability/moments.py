@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from cdarel.cdm.classifier import Classes, Classifier, Rule
 from cdarel.cdm.design_kernels import number_distinct
 from cdarel.cdm.profiles import tie_ranks
-from cdarel.engine.likelihood import chunks, padded, posterior
+from cdarel.engine.likelihood import Table, chunks, padded, posterior
 from cdarel.engine.patterns import Patterns
 from cdarel.reliability import moment_kernels as kernels
 from cdarel.typing import Floats, Integers
@@ -54,10 +54,12 @@ class Posteriors:
 
 
 def posteriors_of(classifier: Classifier, patterns: Patterns) -> Posteriors:
-    def compute(rows: slice | Integers) -> Floats:
-        return posterior(patterns.rows(rows), classifier.table)
-
+    compute = partial(_posterior_rows, patterns, classifier.table)
     return Posteriors(classifier.classes, patterns.weights, compute)
+
+
+def _posterior_rows(patterns: Patterns, table: Table, rows: slice | Integers) -> Floats:
+    return posterior(patterns.rows(rows), table)
 
 
 def posteriors_of_array(

@@ -12,7 +12,8 @@ from cdarel.irt.fitting import fit_validated
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN
-from cdarel.reliability.planning import Plan, plan
+from cdarel.reliability.plan_result import Plan
+from cdarel.reliability.planning import plan
 from cdarel.reliability.tables import names_in, readable
 from cdarel.reliability.verdicts import percent
 from cdarel.report import plots, prose

@@ -94,13 +94,18 @@ class Store:
         return ((condition, number, json.loads(record)) for condition, number, record in rows)
 
 
+def _connect(path: Path) -> sqlite3.Connection:
+    """Each statement commits by itself."""
+    return sqlite3.connect(path, timeout=0.2, isolation_level=None)
+
+
 @contextmanager
 def open_store(folder: Path, writing: bool = False) -> Iterator[Store]:
     """A writer keeps the database locked, so that two runs cannot share a folder."""
     if not writing and not (folder / DATABASE).exists():
         raise CdarelError(f"{folder} has no {DATABASE}. Run the study first.")
     try:
-        with closing(sqlite3.connect(folder / DATABASE, 0.2, isolation_level=None)) as connection:
+        with closing(_connect(folder / DATABASE)) as connection:
             if writing:
                 connection.executescript(
                     "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; "

@@ -21,6 +21,7 @@ from common import HERE
 import cdarel
 from cdarel.engine.likelihood import expected_counts
 from cdarel.engine.simd import WIDE, add_to, load, zeros
+from cdarel.inputs import read_test
 
 
 def _inputs() -> dict[str, tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]]:
@@ -121,6 +122,35 @@ def command() -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index").rename_axis("command")
 
 
+def _time_and_memory(call: Callable[[], object]) -> dict[str, float]:
+    taken = seconds(call)
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return {"ms": 1000 * taken, "MB": peak / 2**20}
+
+
+def large() -> pd.DataFrame:
+    """Large inputs; memory is what the call allocates"""
+    rng, (answers, q) = np.random.default_rng(0), simulated(1_000_000, 40, 8)
+    learners, items = rng.integers(200_000, size=10**7), rng.integers(20_000, size=10**7)
+    logits = rng.normal(size=200_000)[learners] - rng.normal(size=20_000)[items]
+    log = learners, items, (rng.logistic(size=10**7) < logits) * 1
+    with tempfile.TemporaryDirectory() as folder:
+        answers.to_csv(path := Path(folder, "responses.csv"), index_label="id")
+        calls = {
+            "reading 1,000,000 × 40 with cdarel": partial(read_test, path, q),
+            "reading it with pandas.read_csv": partial(pd.read_csv, path),
+            "the sparse 1PL: 10,000,000 answers, 200,000 × 20,000": partial(
+                cdarel.irt.fit_sparse, log
+            ),
+        }
+        return pd.DataFrame({name: _time_and_memory(c) for name, c in calls.items()}).T.rename_axis(
+            "job"
+        )
+
+
 def growth() -> pd.DataFrame:
     """Growth with examinees and with items; memory is what the call allocates"""
     rows = {}
@@ -133,14 +163,7 @@ def growth() -> pd.DataFrame:
             "2PL": partial(cdarel.irt.fit, single),
         }
         for name, call in calls.items():
-            taken = seconds(call)
-            tracemalloc.start()
-            call()
-            rows[name, f"{examinees:,} × {items}"] = {
-                "ms": 1000 * taken,
-                "MB": tracemalloc.get_traced_memory()[1] / 2**20,
-            }
-            tracemalloc.stop()
+            rows[name, f"{examinees:,} × {items}"] = _time_and_memory(call)
     return pd.DataFrame.from_dict(rows, "index").rename_axis(["job", "N × J"]).sort_index()
 
 

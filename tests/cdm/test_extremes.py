@@ -13,7 +13,7 @@ def assert_sound(fit, replicates=4):
     assert np.isfinite(fit.loglik)
     assert np.isfinite(fit.items).all(axis=None)
     assert np.isfinite(fit.mastery).all(axis=None)
-    assert result.attributes.isna().sum(axis=None) + result.pattern.isna().sum() == len(
+    assert result.attributes.isna().to_numpy().sum() + result.pattern.isna().sum() == len(
         result.undefined
     )
     assert not (result.attributes.abs() > 1 + 1e-6).any(axis=None)

@@ -1,3 +1,4 @@
+import pickle
 from itertools import combinations
 
 import numpy as np
@@ -36,6 +37,11 @@ def test_workers_change_nothing_and_the_seed_does(ecpe_fit):
     one, two = (cdarel.assess(ecpe_fit, 24, jobs=jobs).tidy() for jobs in (1, 2))
     assert one.equals(two)
     assert not one.equals(cdarel.assess(ecpe_fit, 24, seed=1).tidy())
+
+
+def test_a_result_can_cross_between_processes(ecpe_fit):
+    result = cdarel.assess(ecpe_fit, 4)
+    assert pickle.loads(pickle.dumps(result)).confusion.equals(result.confusion)
 
 
 def test_intervals_and_kreitchmann_agree_with_an_obvious_bootstrap():
