@@ -19,7 +19,9 @@ def examples(page):
         if name or language == "python":
             yield language, name, text
         elif language == "sh":
-            yield from (("sh", "", line) for line in text.splitlines() if line.startswith("cdarel "))
+            yield from (
+                ("sh", "", line) for line in text.splitlines() if line.startswith("cdarel ")
+            )
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)

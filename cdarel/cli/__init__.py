@@ -23,7 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             import_module(f"cdarel.cli.{options.command}").execute(options)
         sys.stdout.flush()
     except CdarelError as error:
-        print(f"cdarel: {error}", file=sys.stderr)
+        message = "".join(c if c.isprintable() else " " for c in str(error))
+        print(f"cdarel: {message}", file=sys.stderr)
         return _MISTAKE
     except KeyboardInterrupt:
         return _interrupted()

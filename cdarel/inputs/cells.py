@@ -70,11 +70,19 @@ def empty(column: Column) -> Flags:
     return np.asarray(column == "")
 
 
+def _are_single_words(cells: np.ndarray) -> bool:
+    """A quick way to see that a million ids need no trimming."""
+    if pd.api.types.infer_dtype(cells, skipna=False) != "string" or (cells == "").any():
+        return False
+    joined = "".join(cells)
+    return joined.split(maxsplit=1) == [joined]
+
+
 def labelled(column: Column) -> tuple[Codes, pd.Index]:
     """Codes into the column's labels, in order of appearance. An empty cell has code -1."""
     codes, values = pd.factorize(column)
     labels = pd.Index(np.asarray(values))
-    if pd.api.types.is_string_dtype(labels.dtype):
+    if pd.api.types.is_string_dtype(labels.dtype) and not _are_single_words(np.asarray(values)):
         trimmed = [
             (cell.strip() or None) if isinstance(cell, str) else cell for cell in values.tolist()
         ]

@@ -95,7 +95,7 @@ def _infer_items(table: Table, free: list[int], options: ReadOptions) -> list[in
         raise CdarelError(
             f"{table.source}: cannot tell whether {listed(map(repr, doubtful))} is an item. If "
             f"not, add {table.option('exclude', doubtful[0])}. If so, name it like the other "
-            "items, or list the items with items= in Python."
+            "items, or list the items with --items (in Python, items=)."
         )
     locate(names, names, table.source)  # refuses a repeated name
     return columns

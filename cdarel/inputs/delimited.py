@@ -2,7 +2,7 @@
 
 import csv
 import re
-import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from io import BytesIO, TextIOWrapper
 from itertools import islice
@@ -18,11 +18,12 @@ from cdarel.inputs.layout import HEAD_ROWS, Expected, Rows, build, find_header
 from cdarel.inputs.names import ID, ITEM
 from cdarel.inputs.table import Table
 
+_OLD_LINE_END = re.compile(rb"\r(?!\n)")
 _WHOLE_CELL = re.compile(r"\d+,\d+|[^\t;|,]+")
 
 
 def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Table:
-    data, notes = _as_utf8(path, encoding)
+    data, as_stored, notes = _as_utf8(path, encoding)
     try:
         separator = _separator(data)
         head = _head(data, separator)
@@ -33,7 +34,9 @@ def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Tabl
         if not body:
             raise CdarelError(f"{path}: found no rows of data below the header.")
         header = None if header_row is None else _with_row_names(head[header_row], body)
-        columns = _columns(data, separator, start, body, max(map(len, [header or [], *body])))
+        # pandas reads a path on several threads, but not a buffer.
+        source, width = path if as_stored else BytesIO(data), max(map(len, [header or [], *body]))
+        columns = _columns(source, separator, start, body, width)
         ragged = _ragged(data, separator, start, columns, header or [""] * mode(map(len, body)))
     except (csv.Error, pd.errors.ParserError) as error:
         raise CdarelError(
@@ -43,31 +46,31 @@ def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Tabl
     return build(str(path), header, columns, start, ragged).noting(*notes)
 
 
-def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
-    """The file with plain line ends, and a note if its encoding is a guess."""
+def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, bool, list[str]]:
+    """The text, whether the file holds just that, and a note if its encoding is a guess."""
     remedy = "name its encoding with --encoding (in Python, encoding=), such as gbk or cp1252"
-    notes = []
+    notes, as_stored = [], False
     if encoding is None:
         from charset_normalizer import from_path
 
         match = from_path(path).best()
-        content = "\0" if match is None else str(match)
+        as_stored = match is not None and match.encoding in ("ascii", "utf_8")
+        data = b"\0" if match is None else bytes(match.raw) if as_stored else match.output()
         if match is not None and not match.encoding.startswith(("ascii", "utf")):
             notes.append(f"Read {path} as {match.encoding}. If names look wrong, {remedy}.")
     else:
         try:
-            content = path.read_text(encoding)
+            data = path.read_text(encoding).encode()
         except (LookupError, UnicodeError) as error:
             raise CdarelError(f"{path} cannot be read as {encoding}: {error}.") from None
-    if "\0" in content:
+    if b"\0" in data:
         raise CdarelError(
             f"{path} is not a text file, a workbook (.xlsx, .xls, .ods), or an SPSS or Stata file. "
             f"Save it as CSV or, if it is text, {remedy}."
         )
-    content = content.lstrip("\ufeff")
-    if "\r" in content:
-        content = content.replace("\r\n", "\n").replace("\r", "\n")
-    return content.encode(), notes
+    if b"\r" in data and _OLD_LINE_END.search(data):
+        data, as_stored = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), False
+    return data.removeprefix(BOM_UTF8), as_stored, notes
 
 
 def _records(data: bytes, separator: str) -> Iterator[list[str]]:
@@ -109,12 +112,15 @@ def _is_answer(cell: str) -> bool:
     return not re.match(r"0\d", cell) and (len(token(cell)) <= 1 or set(cell) <= {"-", "9"})
 
 
-def _columns(data: bytes, separator: str, start: int, body: Rows, width: int) -> list[Column]:
+def _columns(
+    source: Path | BytesIO, separator: str, start: int, body: Rows, width: int
+) -> list[Column]:
     # Categories make one byte of each answer, but pandas may read them as numbers. Other cells
-    # stay text, so that ids keep their zeros; interning stores an id that recurs only once.
+    # stay text, so that ids keep their zeros.
     wordy = {n for row in body for n, cell in enumerate(row) if not _is_answer(cell)}
     frame = pd.read_csv(
-        BytesIO(data),
+        source,
+        compression=None,
         sep=r"\s+" if separator == " " else separator,
         names=range(width),
         index_col=False,
@@ -122,8 +128,7 @@ def _columns(data: bytes, separator: str, start: int, body: Rows, width: int) ->
         skip_blank_lines=False,
         skipinitialspace=True,
         na_filter=False,
-        dtype={n: "category" for n in range(width) if n not in wordy},
-        converters=dict.fromkeys(wordy, sys.intern),
+        dtype={n: object if n in wordy else "category" for n in range(width)},
     )
     return [
         np.asarray(series, dtype=object) if n in wordy else series.array.rename_categories(str)

@@ -110,9 +110,8 @@ def _score_column(
             stray = strays.setdefault(words[present[n]], _Stray(int(firsts[n]), position))
             stray.row, stray.column = min((stray.row, stray.column), (int(firsts[n]), position))
             stray.count += int(counts[n])
-    return np.array([MISSING if word in missing else word == right for word in words], np.int8)[
-        codes
-    ]
+    scores = [MISSING if word in missing else word == right for word in words]
+    return np.array(scores, np.int8).take(codes)
 
 
 def _first(table: Table, strays: Sequence[_Stray]) -> tuple[str, str]:

@@ -19,12 +19,12 @@ def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
 
 
 def examinee_table(cohort: Classification, rule: str, threshold: float) -> pd.DataFrame:
-    parts = [
-        cohort.examinees(rule, threshold),
-        cohort.profiles(rule, threshold).add_prefix("mastered_"),
-        cohort.mastery.add_prefix("probability_"),
-    ]
-    return with_labels(pd.concat(parts, axis=1))
+    """An examinee without answers gets no diagnosis, which a reader might take for a real one."""
+    silent, summary = cohort.answered.to_numpy() == 0, cohort.examinees(rule, threshold)
+    mastered = cohort.profiles(rule, threshold).astype("Int8").add_prefix("mastered_")
+    probabilities = cohort.mastery.add_prefix("probability_").copy()
+    summary.loc[silent, "profile"] = mastered.loc[silent] = probabilities.loc[silent] = None
+    return with_labels(pd.concat([summary, mastered, probabilities], axis=1))
 
 
 def index_table(result: Assessment) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 
 from joblib import Parallel, parallel_config
@@ -20,7 +21,13 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[Parallel]:
     options = {"return_as": "generator_unordered", "batch_size": 1}
     if scheduler is None:
         with parallel_config("loky", initializer=_leave_with, initargs=(os.getpid(),)):
-            yield Parallel(jobs, **options)
+            try:
+                yield Parallel(jobs, **options)
+            except BrokenExecutor as error:
+                raise CdarelError(
+                    "A worker died, perhaps for lack of memory. Finished replications are stored: "
+                    "run the study again, with fewer jobs."
+                ) from error
         return
     try:
         from distributed import Client
@@ -31,7 +38,12 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[Parallel]:
     except (OSError, ValueError) as error:
         raise CdarelError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client, parallel_config("dask", wait_for_workers_timeout=_WAIT_FOR_WORKER_SECONDS):
-        yield Parallel(-1, **options)
+        try:
+            yield Parallel(-1, **options)
+        except TimeoutError as error:
+            raise CdarelError(
+                f"The scheduler at {scheduler} has no workers. Start some."
+            ) from error
 
 
 def _leave_with(parent: int) -> None:

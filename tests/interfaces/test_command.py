@@ -91,6 +91,17 @@ def test_assess_then_classify_and_plan_from_the_saved_model(run):
     assert "more item" in run("plan q.csv --target 0.9 --guess 0.25 --correlation 0.3").out
 
 
+def test_an_examinee_without_answers_gets_no_diagnosis(run):
+    run("assess r.csv q.csv --replicates 0 --out out")
+    cohort = pd.read_csv("r.csv", dtype=str).head(2)
+    cohort.loc[1, "i0":"i9"] = None
+    cohort.to_csv("new.csv", index=False)
+    present, absent = json.loads(run("classify out/model.json new.csv --json").out)["examinees"]
+    assert absent["status"] == "no answers"
+    assert absent["profile"] is absent["mastered_a0"] is absent["probability_a0"] is None
+    assert present["mastered_a0"] == int(present["profile"][0])
+
+
 def test_irt(run):
     document = json.loads(run("irt --example ecpe --model rasch --cut 0 --json --out out").out)
     assert document["model"]["loglik"] == pytest.approx(-42729.849, abs=0.02)  # R's mirt 1.46.1

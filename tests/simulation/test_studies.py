@@ -30,7 +30,7 @@ mine = "mine.py:index"
 """
 # Each call leaves a mark. TRAP makes the sixth one wait to be killed, or kill its own worker.
 INDEX = """
-import os, pathlib, time
+import contextlib, os, pathlib, time
 
 def index(fit, rng):
     folder = pathlib.Path(__file__).parent
@@ -38,9 +38,9 @@ def index(fit, rng):
         calls.write("x")
     trap = folder / "TRAP"
     if trap.exists() and (folder / "calls").stat().st_size >= 6:
-        kind = trap.read_text()
-        trap.rename(folder / "sprung")
-        os._exit(1) if kind == "exit" else time.sleep(120)
+        with contextlib.suppress(FileNotFoundError):  # another worker sprang it first
+            kind = trap.rename(folder / "sprung").read_text()
+            os._exit(1) if kind == "exit" else time.sleep(120)
     return fit.posterior.max(axis=1).mean() + rng.normal(0, 0.01)
 """
 
@@ -120,6 +120,22 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(tmp_path, finished,
     assert main(arguments) == 0
     assert (tmp_path / "calls").stat().st_size == 16 + 1
     assert summaries(tmp_path / "out") == summaries(finished)
+
+
+def test_a_local_worker_that_dies_costs_no_result(tmp_path, finished):
+    study = Study.from_toml(write_design(tmp_path))
+    (tmp_path / "TRAP").write_text("exit")
+    with pytest.raises(CdarelError, match="A worker died"):
+        study.run(tmp_path / "out", jobs=2)
+    study.run(tmp_path / "out", jobs=1)
+    assert summaries(tmp_path / "out") == summaries(finished)
+
+
+def test_a_cluster_without_workers_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("cdarel.simulation.workers._WAIT_FOR_WORKER_SECONDS", 0.1)
+    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
+    with empty, pytest.raises(CdarelError, match="no workers"):
+        Study(replications=1).run(tmp_path, scheduler=empty.scheduler_address)
 
 
 def test_dask_gives_the_same_bytes_though_a_worker_is_lost(tmp_path, finished):
