@@ -5,7 +5,7 @@ zero is an ordinary point for the accelerator. Otherwise attributes are independ
 ability, each with a logistic curve; plain independence is the case of one node and no slope.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,6 +92,7 @@ def _maximise_curves(
         scale = counts[c] / shares[c] + structure.pseudo_examinees / by_profile[profile]
         for node in range(nodes):
             joint[node, profile] *= scale
+    link: Any = np.int64(LOGIT)  # as a constant, it would compile `improve` a second time
     masters, others, size = np.empty(nodes), np.empty(nodes), len(by_profile)
     for end in range(len(parameters), 0, -terms):
         size //= 2
@@ -103,7 +104,7 @@ def _maximise_curves(
                 joint[node, profile] += joint[node, size + profile]
         start = end - terms
         improve(
-            structure.nodes, masters, others, LOGIT,
+            structure.nodes, masters, others, link,
             parameters[start:end], lower[start:end], upper[start:end],
         )  # fmt: skip
 

@@ -81,7 +81,7 @@ def _assess(fit: Fit, options: Namespace) -> Assessment:
     check_replicates(fit, replicates)
     plain = cdarel.assess(fit, replicates=0, **settings)
     if not options.json:
-        show([" ".join(fit.responses.describe()), *fit.headline()])
+        show([*fit.responses.describe(), *fit.headline()])
     if not replicates:
         return plain
     if not options.json:

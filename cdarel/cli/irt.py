@@ -42,7 +42,7 @@ def execute(options: Namespace) -> None:
         }
         show_json(document)
     else:
-        blocks: list[Block] = [" ".join(fit.responses.describe()), *fit.blocks(full=True)]
+        blocks: list[Block] = [*fit.responses.describe(), *fit.blocks(full=True)]
         blocks = [b for b in blocks if not (isinstance(b, str) and b in fit.notices)]
         if decisions is not None:
             blocks.append(decisions.to_frame(f"pass/fail at {options.cut:g}"))
