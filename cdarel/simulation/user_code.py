@@ -93,6 +93,8 @@ def _parts(thing: Any, seen: set[int]) -> Iterator[str]:
         inner = [thing.__wrapped__]
     elif isinstance(thing, dict | list | tuple):
         inner = thing.items() if isinstance(thing, dict) else thing
+    elif isinstance(thing, set | frozenset):
+        inner = sorted(thing, key=repr)  # its own order differs between processes
     elif callable(thing):
         yield getattr(thing, "__name__", "")
         if not hasattr(thing, "__name__"):

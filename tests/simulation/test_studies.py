@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -178,6 +179,21 @@ def test_a_fingerprint_sees_helpers_constants_and_closures():
     )
     assert of(source) == of("# a comment\n" + source)
     assert len({of(source), *(of(source.replace(old, "9")) for old in "215")}) == 4
+
+
+def test_a_fingerprint_is_the_same_in_every_process():
+    script = (
+        "import numpy as np, pandas as pd; from cdarel.simulation.user_code import fingerprint\n"
+        "TABLE, SKIP = pd.DataFrame({'a': [1.0]}), {'x', 'y', 'z'}\n"
+        "print(fingerprint(lambda f, r: np.sum(TABLE) * (f.name in {'a', 'b', 'c'} or SKIP)))"
+    )
+    digests = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "123"
+    }
+    assert len(digests) == 1
 
 
 def test_failures_and_unconverged_fits_are_counted(tmp_path):
