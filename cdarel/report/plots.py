@@ -7,6 +7,7 @@ from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.catalogue import PLAIN
 from cdarel.reliability.tables import WHOLE_PROFILE
 from cdarel.reliability.verdicts import percent
 from cdarel.report.figures import BLUE, GREY, ORANGE, new_figure, set_name, set_names
@@ -29,7 +30,8 @@ def reliability(result: Assessment) -> Figure:
     for index, (label, colour, marker, shift) in zip(result.leading, styles, strict=True):
         rows, heights = tidy[tidy["index"] == index], np.arange(len(names)) + shift
         axes.hlines(heights, rows["lower"], rows["upper"], colour)
-        axes.plot(rows["estimate"], heights, marker, color=colour, label=f"{label} ({index})")
+        name = f"{index}, not adjusted" if index in PLAIN else index
+        axes.plot(rows["estimate"], heights, marker, color=colour, label=f"{label} ({name})")
     set_names(axes.yaxis, names)
     for height, share in enumerate(tidy.loc[tidy["index"] == "undetermined", "estimate"]):
         if share:
