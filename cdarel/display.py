@@ -71,6 +71,15 @@ def model_facts(fit: Any) -> dict[str, Any]:
     }
 
 
+def without_nan(value: Any) -> Any:
+    """For JSON, which has null and no NaN."""
+    if isinstance(value, dict):
+        return {key: without_nan(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(without_nan, value))
+    return None if value != value else value
+
+
 class Text(str):
     """A string that a prompt or notebook shows without quotes."""
 

@@ -73,8 +73,8 @@ def assumed_cells(
 
 def _randomise(design: Design, progress: Floats, rng: np.random.Generator) -> None:
     every_bit = np.arange(len(design.attributes))
-    for item in np.flatnonzero(np.diff(design.cell_starts) > 2):
-        own = slice(design.cell_starts[item], design.cell_starts[item + 1])
+    for item in np.flatnonzero(np.diff(design.cell_starts) > 2).tolist():
+        own = design.cells_of(item)
         if design.links[item]:
             steps = to_bits(design.cell_masks[own], every_bit) @ rng.exponential(
                 size=len(every_bit)

@@ -126,9 +126,11 @@ class Design:
         pairs = zip(self.qmatrix.attributes, self.bits.tolist(), strict=True)
         return tuple(name for name, bit in pairs if int(mask) >> bit & 1)
 
-    def cells_of_item(self, users_item: int) -> slice:
-        item = self.item_positions[users_item]
+    def cells_of(self, item: int) -> slice:
         return slice(self.cell_starts[item], self.cell_starts[item + 1])
+
+    def cells_of_item(self, users_item: int) -> slice:
+        return self.cells_of(self.item_positions[users_item])
 
 
 def _ranked(keys: list, names: tuple[str, ...]) -> list[int]:

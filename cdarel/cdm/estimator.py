@@ -157,7 +157,7 @@ class Estimator:
         start = np.zeros(len(self.model.lower))
         if self._linked:
             for item, link in enumerate(design.links.tolist()):
-                own = cells[design.cell_starts[item] : design.cell_starts[item + 1]]
+                own = cells[design.cells_of(item)]
                 first, end = items.starts[item : item + 2]
                 if link:
                     none, every = LINK_FUNCTIONS[link](own[[0, -1]])

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from cdarel import datasets
-from cdarel.display import Block, printable, text_of
+from cdarel.display import Block, printable, text_of, without_nan
 from cdarel.errors import CdarelError
 
 
@@ -52,15 +52,7 @@ def show(blocks: list[Block]) -> None:
 
 
 def show_json(document: dict[str, Any]) -> None:
-    print(json.dumps(_without_nan(document), indent=1))
-
-
-def _without_nan(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nan(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_nan, value))
-    return None if value != value else value
+    print(json.dumps(without_nan(document), indent=1))
 
 
 def notify(notices: Iterable[str]) -> None:

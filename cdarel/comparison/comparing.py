@@ -68,8 +68,7 @@ def compare(
         progress=progress,
     )
     entries = _entries(_named(fits))
-    weights = entries[0].fit.sample.weights
-    weighted = weights is not None and bool(np.ptp(weights))
+    weighted = entries[0].fit.sample.weights_differ
     tests, notices = {}, []
     for first, second in itertools.combinations(entries, 2):
         forward, backward = nesting(first, second), nesting(second, first)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.checks.parameters import cells_of, ties
+from cdarel.cdm.checks.parameters import ties
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
@@ -89,12 +89,15 @@ def _rank(fit: Fit) -> int:
 def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> bool:
     """Whether the larger model's terms for an item can give whatever the smaller model's can."""
     link, terms = large.design.links[other], large.estimator.model.items.terms
-    if link == SATURATED or terms is None:
+    if link == SATURATED:
         return True
     used = np.flatnonzero(holder >= 0)
-    available, own_terms = terms[cells_of(large, other)][used], small.estimator.model.items.terms
-    if small.design.links[own] == link and own_terms is not None:
-        wanted = own_terms[cells_of(small, own)][holder[used]]
+    available, own_terms = (
+        terms[large.design.cells_of(other)][used],
+        small.estimator.model.items.terms,
+    )
+    if small.design.links[own] == link:
+        wanted = own_terms[small.design.cells_of(own)][holder[used]]
     elif holder.max() >= available.shape[1]:
         return False
     else:

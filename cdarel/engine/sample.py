@@ -23,9 +23,21 @@ class Sample:
     weights: Floats | None  # per examinee, averaging 1
     size: int  # examinees
 
+    @property
+    def totals(self) -> Floats:
+        """The weight of each row."""
+        return self.counts if self.weights is None else self.counts * self.weights
+
+    @property
+    def weights_differ(self) -> bool:
+        return self.weights is not None and bool(np.ptp(self.weights))
+
     def pack(self, order: Integers | None = None) -> tuple[Patterns, Integers]:
-        totals = self.counts if self.weights is None else self.counts * self.weights
-        return pack(self.answers, totals, order)
+        return pack(self.answers, self.totals, order)
+
+    def squares_by_pattern(self, row_of: Integers) -> Floats | None:
+        """The squared sampling weights that a sandwich estimate needs, if there are any."""
+        return None if self.weights is None else np.bincount(row_of, self.counts * self.weights**2)
 
 
 def take_sample(answers: Integers, weights: Floats | None, frequencies: Floats | None) -> Sample:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cdarel.arithmetic import ratio
 from cdarel.engine.likelihood import chunks
 from cdarel.engine.patterns import Patterns
 from cdarel.typing import Floats, Integers
@@ -21,11 +22,6 @@ class Pairs(NamedTuple):
 
 def item_index(items: Sequence[str]) -> pd.Index:
     return pd.Index(items, name="item")
-
-
-def ratio(top: Floats, bottom: Floats | float) -> Floats:
-    """NaN where there is nothing to divide by."""
-    return top / np.where(np.greater(bottom, 0), bottom, np.nan)
 
 
 def mean_and_variance(values: Floats, weights: Floats) -> tuple[float, float]:

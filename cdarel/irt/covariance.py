@@ -5,24 +5,16 @@ import numpy as np
 from cdarel.engine.em import Estimate
 from cdarel.engine.likelihood import chunks, posterior
 from cdarel.engine.patterns import Patterns
-from cdarel.engine.sample import Sample
 from cdarel.errors import CdarelError
 from cdarel.irt.curve_kernels import GUESS, INTERCEPT, SLOPE
 from cdarel.irt.curves import Curves
 from cdarel.irt.model_kernels import MarginalModel
-from cdarel.typing import Floats, Integers
+from cdarel.typing import Floats
 
 MOST_ITEMS = 2000
 _NEGLIGIBLE_POSTERIOR = 1e-10
 _ON_BOUND = 1e-6
 _SINGULAR = 1e-9
-
-
-def squares_by_pattern(sample: Sample, row_of: Integers) -> Floats | None:
-    """The squared sampling weights that a sandwich estimate needs, if there are any."""
-    if sample.weights is None:
-        return None
-    return np.bincount(row_of, sample.counts * sample.weights**2).astype(float, copy=False)
 
 
 def curve_covariances(

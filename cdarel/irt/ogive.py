@@ -8,12 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from cdarel.arithmetic import ratio
 from cdarel.display import Block, Displayable
 from cdarel.engine.normal import tetrachoric
 from cdarel.engine.sample import take_sample
 from cdarel.errors import CdarelError, listed
 from cdarel.inputs import ReadOptions, read_responses
-from cdarel.irt.classical import Pairs, count_pairs, item_index, ratio
+from cdarel.irt.classical import Pairs, count_pairs, item_index
 
 
 @dataclass(frozen=True, eq=False, repr=False)

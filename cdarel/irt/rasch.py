@@ -15,7 +15,7 @@ from cdarel.errors import CdarelError, CdarelWarning, check_choice
 from cdarel.inputs import ReadOptions, Responses, read_responses
 from cdarel.irt import classical
 from cdarel.irt.ability_kernels import solve_abilities
-from cdarel.irt.covariance import MOST_ITEMS, squares_by_pattern
+from cdarel.irt.covariance import MOST_ITEMS
 from cdarel.irt.curves import Curves, logistic
 from cdarel.irt.linkage import linked, status_notices, statuses
 from cdarel.irt.rasch_likelihood import ScoreGroups, information, maximise
@@ -158,7 +158,7 @@ class RaschFit(Displayable):
     def _errors(self) -> Floats:
         curvature = information(self._groups, self._found, self.method == "conditional")
         covariance = np.linalg.inv(curvature + curvature.diagonal().mean() / self.n_items)
-        if (squares := squares_by_pattern(self.sample, self._row_of)) is not None:
+        if (squares := self.sample.squares_by_pattern(self._row_of)) is not None:
             residuals: Floats = (self._inner > 0) - self._found.expected[self._group_of]
             covariance = covariance @ (residuals.T * squares[self._used]) @ residuals @ covariance
         contrasts = np.eye(self.n_items) - self._origin

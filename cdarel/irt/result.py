@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from cdarel.arithmetic import ratio
 from cdarel.display import Block, Displayable, likelihood_line
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns, pack
@@ -15,7 +16,7 @@ from cdarel.errors import check_choice, listed
 from cdarel.inputs import ReadOptions, Responses, read_responses
 from cdarel.irt import classical
 from cdarel.irt.abilities import METHODS, pattern_abilities
-from cdarel.irt.covariance import MOST_ITEMS, curve_covariances, squares_by_pattern
+from cdarel.irt.covariance import MOST_ITEMS, curve_covariances
 from cdarel.irt.curve_kernels import SLOPE
 from cdarel.irt.curves import FLAT, PARAMETERS, TITLES, Curves, read_numbers
 from cdarel.irt.estimator import MOST_SLOPE, Estimator
@@ -167,7 +168,7 @@ class IrtFit(Displayable):
             values.reshape(self.n_items, LEAST_NODES, -1).sum(axis=2)
             for values in (right, wrong, count * self.nodes, count * self._success)
         )
-        ability, fitted = (classical.ratio(sums, right + wrong) for sums in (ability, fitted))
+        ability, fitted = (ratio(sums, right + wrong) for sums in (ability, fitted))
         items = self.responses.items
         return classical.tidy_points(items, right, wrong, 1, ability=ability, fitted=fitted)
 
@@ -243,7 +244,7 @@ class IrtFit(Displayable):
 
     @cached_property
     def _covariances(self) -> Floats:
-        squares = squares_by_pattern(self.sample, self.row_of)
+        squares = self.sample.squares_by_pattern(self.row_of)
         return curve_covariances(self._model, self.estimate, self.patterns, squares)
 
     def _abilities_of(self, patterns: Patterns, method: str) -> Floats:
@@ -253,7 +254,7 @@ class IrtFit(Displayable):
     def _z_scores(self, sums: np.ndarray) -> Floats:
         own = self._pattern_sums.astype(float)
         mean, variance = classical.mean_and_variance(own, self.patterns.weights)
-        return classical.ratio(sums - mean, math.sqrt(variance))
+        return ratio(sums - mean, math.sqrt(variance))
 
     def _names(self, chosen: Flags) -> str:
         return listed(self.responses.items[item] for item in np.flatnonzero(chosen))

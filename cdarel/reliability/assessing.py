@@ -75,7 +75,7 @@ def assess(
 
     values, found = plain_indices(fit, chosen, check_draws(draws), seed)
     values.update(custom_values(custom, fit, partial(generator, seed, _CUSTOM_STREAM)))
-    findings = Findings(values, found, chosen, replicates, seed, draws, len(cluster_names))
+    findings = Findings(values, found, chosen, replicates, seed, len(cluster_names))
     if replicates and fit.n_parameters > fit.n_examinees:
         replicates, findings.replicates, findings.refits_withheld = 0, 0, True
         for name in ADJUSTED:

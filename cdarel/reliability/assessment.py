@@ -9,7 +9,7 @@ import pandas as pd
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
-from cdarel.display import Block, Displayable, model_facts
+from cdarel.display import Block, Displayable, model_facts, without_nan
 from cdarel.errors import CdarelError, listed
 from cdarel.reliability.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN, in_order
 from cdarel.reliability.confusion import accuracy_by_profile, confusion_matrix
@@ -30,7 +30,6 @@ class Findings:
     rule: Rule
     replicates: int
     seed: int
-    draws: int | None
     clusters: int
     margins: Values = field(default_factory=lambda: Values({}, {}))
     groups: Groups | None = None
@@ -106,7 +105,11 @@ class Assessment(Displayable):
     @cached_property
     def verdicts(self) -> list[Verdict]:
         """One per attribute, or none if there is a `shortfall`."""
-        return [] if self.shortfall else verdicts_of(self.fit, self.tidy(), self.attributes)
+        return (
+            []
+            if self.shortfall
+            else verdicts_of(self.fit, self.tidy(), self.attributes, self.leading)
+        )
 
     @cached_property
     def undefined(self) -> dict[tuple[str, str], str]:
@@ -155,8 +158,8 @@ class Assessment(Displayable):
         fit, findings = self.fit, self.findings
         document = {
             "model": {**model_facts(fit), "inseparable": list(fit.inseparable)},
-            "attributes": _plain(self.attributes).to_dict("index"),
-            "pattern": _plain(self.pattern).to_dict(),
+            "attributes": self.attributes.to_dict("index"),
+            "pattern": self.pattern.to_dict(),
             "rule": self.rule,
             "replicates": self.replicates,
             "seed": findings.seed,
@@ -164,12 +167,12 @@ class Assessment(Displayable):
             "notices": self.notices,
         }
         if self.replicates:
-            document["intervals"] = _plain(self.tidy()).to_dict("records")
-            document["retest_refit_monte_carlo_error"] = _plain(self.monte_carlo_error).to_dict()
+            document["intervals"] = self.tidy().to_dict("records")
+            document["retest_refit_monte_carlo_error"] = self.monte_carlo_error.to_dict()
         if findings.groups:
-            document["groups"] = _plain(self.groups).to_dict("records")
-            document["group_differences"] = _plain(self.group_differences).to_dict("records")
-        return document
+            document["groups"] = self.groups.to_dict("records")
+            document["group_differences"] = self.group_differences.to_dict("records")
+        return without_nan(document)
 
     def _grouped(self) -> Groups:
         if self.findings.groups is None:
@@ -221,7 +224,3 @@ class Assessment(Displayable):
     def blocks(self, full: bool) -> list[Block]:
         verdicts = self.verdict_lines() if full else []
         return [*self.fit.headline(), "", *self.index_blocks(full), *verdicts, *self.notices]
-
-
-def _plain(table: Any) -> Any:
-    return table.astype(object).where(table.notna(), None)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from cdarel.cdm.result import Fit
-from cdarel.reliability.catalogue import ADJUSTED, PLAIN
 
 EXAMINEES_PER_PARAMETER = 3
 _GRADES = ((0.9, "dependable"), (0.8, "fair"), (0.0, "weak"))
@@ -60,8 +59,10 @@ def sample_shortfall(fit: Fit) -> str | None:
     )
 
 
-def verdicts_of(fit: Fit, tidy: pd.DataFrame, table: pd.DataFrame) -> list[Verdict]:
-    accuracy, retest = ADJUSTED if ADJUSTED[0] in table else PLAIN
+def verdicts_of(
+    fit: Fit, tidy: pd.DataFrame, table: pd.DataFrame, leading: tuple[str, ...]
+) -> list[Verdict]:
+    accuracy, retest = leading
     ends = tidy[(tidy["index"] == accuracy) & (tidy["level"] == "attribute")]
     verdicts = []
     for (name, row), lower, upper in zip(

@@ -135,7 +135,7 @@ def information(fit: IrtFit) -> Figure:
     curve, sample = fit.information()["information"], fit.sample
     top.plot(curve.index, curve, color=BLUE)
     top.set(ylabel="test information", ylim=(0, None))
-    weights = sample.counts * (1 if sample.weights is None else sample.weights) / sample.size
+    weights = sample.totals / sample.size
     abilities = fit.abilities["ability"].to_numpy()[sample.rows]
     bottom.stairs(
         *np.histogram(abilities, curve.index[::2], weights=weights), fill=True, color=GREY

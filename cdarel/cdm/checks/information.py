@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
+from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford, refuse_overfit
 from cdarel.cdm.checks.parameters import (
     NOBODY,
-    cells_of,
     curve_tangent,
     item_tangent,
     on_edge,
     sum_by,
 )
-from cdarel.cdm.checks.rows import Rows, ratio, rows_of
+from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
@@ -92,7 +92,7 @@ class Information:
 
     def _item_tangent(self, item: int) -> Floats:
         tangent, link = item_tangent(self.fit, item), self.fit.design.links[item]
-        edge = on_edge(self.fit.cells[cells_of(self.fit, item)])
+        edge = on_edge(self.fit.cells[self.fit.design.cells_of(item)])
         if not edge.any():
             return tangent
         if link == SATURATED:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, rel_entr
 
+from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.keys import key_evidence
 from cdarel.cdm.checks.limits import check_arguments
 from cdarel.cdm.checks.parameters import NOBODY
-from cdarel.cdm.checks.rows import ratio, rows_of
+from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.result import Fit
 
 _LARGE_RMSD = 0.05

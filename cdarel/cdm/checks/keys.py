@@ -6,7 +6,8 @@ A monotone fit can only flatten a mis-keyed item, so the evidence comes from the
 import numpy as np
 from scipy.special import ndtri
 
-from cdarel.cdm.checks.rows import ratio, rows_of
+from cdarel.arithmetic import ratio
+from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import posterior
 from cdarel.typing import Flags, Floats

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 from scipy.special import chdtrc
 
+from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import (
     ELEMENTWISE,
     Unavailable,
@@ -17,7 +18,7 @@ from cdarel.cdm.checks.limits import (
     refuse_overfit,
 )
 from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, sum_by
-from cdarel.cdm.checks.rows import Rows, ratio
+from cdarel.cdm.checks.rows import Rows
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.cdm.result import Fit
 from cdarel.engine.patterns import pack

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, rel_entr
 
+from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import Unavailable, check_arguments
-from cdarel.cdm.checks.rows import ratio
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.cdm.result import Fit
 from cdarel.typing import Floats

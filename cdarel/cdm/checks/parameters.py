@@ -24,15 +24,15 @@ _TIED = 1e-7
 _STEP = 1e-5
 
 
-def cells_of(fit: Fit, item: int) -> slice:
-    return slice(*fit.design.cell_starts[item : item + 2])
-
-
 def item_tangent(fit: Fit, item: int) -> Floats:
     """Cells × the item's parameters: the derivatives of its success probabilities."""
-    items, cells, link = fit.estimator.model.items, cells_of(fit, item), fit.design.links[item]
+    items, cells, link = (
+        fit.estimator.model.items,
+        fit.design.cells_of(item),
+        fit.design.links[item],
+    )
     count = items.starts[item + 1] - items.starts[item]
-    if link == SATURATED or items.terms is None:
+    if link == SATURATED:
         return np.eye(count)
     return SLOPES[link](fit.cells[cells])[:, None] * items.terms[cells, :count]
 
@@ -59,7 +59,7 @@ def on_edge(probabilities: Floats) -> Flags:
 
 def ties(fit: Fit, item: int) -> tuple[Flags, Flags]:
     """By cell: whether monotonicity holds it level with a cell below it, and with one above."""
-    cells = cells_of(fit, item)
+    cells = fit.design.cells_of(item)
     values, masks = fit.cells[cells], fit.design.cell_masks[cells]
     down, up = np.zeros((2, len(masks)), bool)
     if not (fit.design.settings.monotone and fit.design.answered[item]):

@@ -44,12 +44,7 @@ class Rows(NamedTuple):
 
 def rows_of(fit: Fit) -> Rows:
     sample, totals = fit.sample, fit.patterns.weights
-    if sample.weights is None or np.ptp(sample.weights) == 0:
+    squares = sample.squares_by_pattern(fit.row_of)
+    if squares is None or not sample.weights_differ:
         return Rows(fit.patterns, totals, totals, False)
-    squares = np.bincount(fit.row_of, sample.counts * sample.weights**2).astype(float)
     return Rows(fit.patterns, squares, np.bincount(fit.row_of, sample.counts).astype(float), True)
-
-
-def ratio(top: Floats, bottom: Floats, otherwise: Floats | float = np.nan) -> Floats:
-    """`top / bottom` where `bottom` is positive."""
-    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)

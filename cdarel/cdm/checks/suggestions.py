@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
+from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford, check_arguments
 from cdarel.cdm.checks.parameters import NOBODY, sum_by
-from cdarel.cdm.checks.rows import ratio, rows_of
+from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.design_kernels import ALL, WHICH
 from cdarel.cdm.profiles import to_masks
 from cdarel.cdm.result import Fit

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford
-from cdarel.cdm.checks.rows import Rows, ratio, rows_of
+from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import posterior

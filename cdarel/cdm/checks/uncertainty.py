@@ -7,7 +7,7 @@ import pandas as pd
 
 from cdarel.cdm.checks.information import Information
 from cdarel.cdm.checks.limits import Unavailable, check_arguments
-from cdarel.cdm.checks.parameters import NOBODY, SLOPES, cells_of, on_edge, ties
+from cdarel.cdm.checks.parameters import NOBODY, SLOPES, on_edge, ties
 from cdarel.cdm.design import Design
 from cdarel.cdm.design_kernels import ALL, ANY
 from cdarel.cdm.effects import Effects
@@ -95,7 +95,7 @@ class StandardErrors(Displayable):
         occupied = np.zeros(len(fit.cells), bool)
         occupied[fit.design.cell_by_class[:, information.live]] = True
         for item, tangent in enumerate(information.tangents):
-            cells, (down, up) = cells_of(fit, item), ties(fit, item)
+            cells, (down, up) = fit.design.cells_of(item), ties(fit, item)
             errors[cells] = information.block(item).errors(tangent)
             saturated = fit.design.links[item] == SATURATED
             # Under a link the constraint binds an effect, and the cells only if it binds them all.
