@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.classifier import Classifier, read_rule
+from cdarel.cdm.classifier import Classifier, Rule, read_rule
 from cdarel.cdm.design import Design
 from cdarel.display import Block, Displayable
 from cdarel.engine.likelihood import posterior
@@ -23,6 +23,8 @@ class Classification(Displayable):
 
     design: Design
     classifier: Classifier
+    # The last rule's result by pattern, which the notices and the tables all ask for.
+    _decided: tuple[Rule, Integers, Integers] | None = None
 
     def __init__(self, design: Design, classifier: Classifier, responses: Responses) -> None:
         self.design, self.classifier, self.responses = design, classifier, responses
@@ -91,8 +93,10 @@ class Classification(Displayable):
         return pack(self.responses.values, order=self.design.item_order)
 
     def _decide(self, rule: str, threshold: float) -> tuple[Integers, Integers]:
-        patterns, row_of = self._packed
-        decisions, undetermined = self.classifier.decide(patterns, read_rule(rule, threshold))
+        (patterns, row_of), chosen, last = self._packed, read_rule(rule, threshold), self._decided
+        if last is None or last[0] != chosen:
+            last = self._decided = chosen, *self.classifier.decide(patterns, chosen)
+        _, decisions, undetermined = last
         undetermined = undetermined[row_of]
         if patterns.radix == 3:
             undetermined[self.answered.to_numpy() == 0] = self.design.profiles[-1]

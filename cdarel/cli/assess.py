@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import cdarel
+from cdarel.cdm.fitting import fit_validated
 from cdarel.cdm.result import Fit
+from cdarel.cdm.settings import read_settings
 from cdarel.cli.common import given, inputs, model_options, notify, show, show_json
 from cdarel.cli.reading import reading_options
 from cdarel.display import Block
@@ -18,7 +20,6 @@ from cdarel.reliability.tables import readable
 
 _FITTING = ("structure", "prior", "monotone", "accelerate", "starts", "seed", "tol", "max_iter")
 _ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "jobs")
-_IRT_MODELS = ("rasch", "1pl", "2pl", "3pl")
 
 
 def execute(options: Namespace) -> None:
@@ -32,7 +33,7 @@ def execute(options: Namespace) -> None:
         check_between("target", options.target, 0, 1)
     fitting = {**model_options(options), **given(options, *_FITTING), **reading_options(options)}
     fit = cdarel.fit(*sources, **fitting)
-    rivals = [_rival(name, fit, sources, fitting) for name in options.compare or ()]
+    rivals = [_rival(name, fit) for name in options.compare or ()]
     result = _assess(fit, options)
     # The checks are part of a thorough run; --replicates 0 asks for a quick one.
     thorough = options.replicates != 0 or options.full or options.out
@@ -78,23 +79,24 @@ def _assess(fit: Fit, options: Namespace) -> Assessment:
     if options.draws is not None:
         settings["draws"] = options.draws or None
     replicates = DEFAULT_REPLICATES if options.replicates is None else options.replicates
+    if options.json:
+        return cdarel.assess(fit, replicates, **settings)
     check_replicates(fit, replicates)
     plain = cdarel.assess(fit, replicates=0, **settings)
-    if not options.json:
-        show([*fit.responses.describe(), *fit.headline()])
+    show([*fit.responses.describe(), *fit.headline()])
     if not replicates:
         return plain
-    if not options.json:
-        show(
-            [
-                "Plain estimates, while the refits run",
-                readable(plain.tidy(), [*PLAIN, *plain.tie_index]),
-            ]
-        )
+    table = readable(plain.tidy(), [*PLAIN, *plain.tie_index])
+    show(["Plain estimates, while the refits run", table])
     return cdarel.assess(fit, replicates, **settings)
 
 
-def _rival(name: str, fit: Fit, sources: list[Any], fitting: dict[str, Any]) -> Any:
-    if name.lower() in _IRT_MODELS:
+def _rival(name: str, fit: Fit) -> Any:
+    """Another model of the answers that were read, under the same settings."""
+    from cdarel.irt.curves import TITLES  # only --compare pays for this import
+
+    if name.lower() in TITLES:
         return cdarel.irt.fit_validated(fit.responses, name)
-    return cdarel.fit(*sources, **{**fitting, "model": name})
+    qmatrix = fit.design.qmatrix
+    settings = fit.design.settings._replace(rules=read_settings(qmatrix, name).rules)
+    return fit_validated(fit.responses, qmatrix, settings)
