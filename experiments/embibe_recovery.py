@@ -5,7 +5,7 @@ import pandas as pd
 from common import results_folder, write_manifest
 
 from cdarel import irt
-from cdarel.parallel import generator
+from cdarel.support.parallel import generator
 
 LEARNERS = ITEMS = 100
 REPLICATIONS = 200

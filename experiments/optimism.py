@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 import cdarel
 from cdarel import simulation
-from cdarel.parallel import generator
 from cdarel.simulation.qmatrices import built_in
+from cdarel.support.parallel import generator
 
 DESIGNS = [(120, 3, 9), (300, 3, 15), (300, 5, 20), (1000, 5, 20)]
 REPLICATIONS, NEWCOMERS, RHO, SEED = 500, 40_000, 0.5, 6

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.design import Design
 from cdarel.cdm.estimator import LINK_FUNCTIONS
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.engine.regression import EDGE, LOG, LOGIT
-from cdarel.errors import CdarelError, check_between, listed
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError, check_between, listed
+from cdarel.support.typing import Floats
 
 _INVERSE_LINKS: dict[int, Callable[[Floats], Floats]] = {
     LOGIT: lambda z: 1 / (1 + np.exp(-z)),
@@ -53,30 +53,30 @@ def check_quality(guess: Floats | float, slip: Floats | float) -> None:
 
 
 def assumed_cells(
-    design: Design, guess: Floats, slip: Floats, rng: np.random.Generator | None = None
+    layout: Layout, guess: Floats, slip: Floats, rng: np.random.Generator | None = None
 ) -> Floats:
     """Success by cell, rising in even steps on each item's link from `guess` to 1 − `slip`.
 
     Guess and slip are in the user's order. With `rng` the steps are random, but still monotone.
     """
-    progress, item_of = design.cell_progress(), design.cell_items
-    low, high = guess[design.item_order][item_of], 1 - slip[design.item_order][item_of]
+    progress, item_of = layout.cell_progress(), layout.cell_items
+    low, high = guess[layout.item_order][item_of], 1 - slip[layout.item_order][item_of]
     if rng is not None:
-        _randomise(design, progress, rng)
+        _randomise(layout, progress, rng)
     cells = low + (high - low) * progress
     for link, inverse in _INVERSE_LINKS.items():
-        own = design.links[item_of] == link
+        own = layout.links[item_of] == link
         start, end = LINK_FUNCTIONS[link](low[own]), LINK_FUNCTIONS[link](high[own])
         cells[own] = inverse(start + (end - start) * progress[own])
     return cells
 
 
-def _randomise(design: Design, progress: Floats, rng: np.random.Generator) -> None:
-    every_bit = np.arange(len(design.attributes))
-    for item in np.flatnonzero(np.diff(design.cell_starts) > 2).tolist():
-        own = design.cells_of(item)
-        if design.links[item]:
-            steps = to_bits(design.cell_masks[own], every_bit) @ rng.exponential(
+def _randomise(layout: Layout, progress: Floats, rng: np.random.Generator) -> None:
+    every_bit = np.arange(len(layout.attributes))
+    for item in np.flatnonzero(np.diff(layout.cell_starts) > 2).tolist():
+        own = layout.cells_of(item)
+        if layout.links[item]:
+            steps = to_bits(layout.cell_masks[own], every_bit) @ rng.exponential(
                 size=len(every_bit)
             )
             progress[own] = steps / steps[-1]
@@ -94,14 +94,14 @@ def check_population(correlation: float, mastery_rate: float) -> float:
     return -NormalDist().inv_cdf(check_between("mastery_rate", mastery_rate, 0, 1))
 
 
-def normal_shares(design: Design, correlation: float, mastery_rate: float) -> Floats:
+def normal_shares(layout: Layout, correlation: float, mastery_rate: float) -> Floats:
     """Profile shares if attributes are equally correlated normals cut to give `mastery_rate`.
 
     Under a hierarchy, the permitted profiles keep their relative shares.
     """
-    cut, count = check_population(correlation, mastery_rate), len(design.attributes)
+    cut, count = check_population(correlation, mastery_rate), len(layout.attributes)
     scaled = (cut - math.sqrt(correlation) * _FACTOR_NODES) / math.sqrt(2 * (1 - correlation))
     p, held = np.array([math.erfc(z) / 2 for z in scaled]), np.arange(count + 1)[:, None]
     by_count = (p**held * (1 - p) ** (count - held) * np.exp(-(_FACTOR_NODES**2) / 2)).sum(axis=1)
-    shares = by_count[np.bitwise_count(design.profiles)]
+    shares = by_count[np.bitwise_count(layout.profiles)]
     return shares / shares.sum()

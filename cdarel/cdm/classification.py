@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classifier import Classifier, Rule, read_rule
-from cdarel.cdm.design import Design
-from cdarel.display import Block, Displayable
+from cdarel.cdm.layout import Layout
 from cdarel.engine.likelihood import posterior
 from cdarel.engine.patterns import Patterns, pack
-from cdarel.errors import CdarelError
 from cdarel.inputs import Responses
-from cdarel.typing import Integers
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Integers
 
 MOST_POSTERIOR_CELLS = 2**28
 _ROWS_SHOWN = 10
@@ -21,19 +21,19 @@ _ROWS_SHOWN = 10
 class Classification(Displayable):
     """An examinee with no answers gets the population's probabilities, all undetermined."""
 
-    design: Design
+    layout: Layout
     classifier: Classifier
     # The last rule's result by pattern, which the notices and the tables all ask for.
     _decided: tuple[Rule, Integers, Integers] | None = None
 
-    def __init__(self, design: Design, classifier: Classifier, responses: Responses) -> None:
-        self.design, self.classifier, self.responses = design, classifier, responses
+    def __init__(self, layout: Layout, classifier: Classifier, responses: Responses) -> None:
+        self.layout, self.classifier, self.responses = layout, classifier, responses
 
     @cached_property
     def mastery(self) -> pd.DataFrame:
         """Examinees × attributes: the probability of mastery."""
         patterns, row_of = self._packed
-        return self._by_attribute(self.classifier.mastery(patterns)[:, self.design.bits][row_of])
+        return self._by_attribute(self.classifier.mastery(patterns)[:, self.layout.bits][row_of])
 
     @cached_property
     def posterior(self) -> pd.DataFrame:
@@ -45,14 +45,14 @@ class Classification(Displayable):
                 f"A posterior of {shape[0]:,} examinees × {shape[1]:,} profiles is more than the "
                 f"limit of {MOST_POSTERIOR_CELLS:,} numbers. Use .mastery, or classify in batches."
             )
-        order, values = self.design.display_order, np.empty(shape)
+        order, values = self.layout.display_order, np.empty(shape)
         patterns = patterns.rows(row_of)
         for rows in self.classifier.chunks(patterns):
             by_class = posterior(patterns.rows(rows), self.classifier.table)
             values[rows] = by_class[:, classes.class_of[order]] * classes.within[order]
-        columns = pd.Index(self.design.profile_labels, name="profile")
+        columns = pd.Index(self.layout.profile_labels, name="profile")
         frame = pd.DataFrame(values, self.responses.examinees, columns, copy=False)
-        frame.attrs["attributes"] = self.design.qmatrix.attributes
+        frame.attrs["attributes"] = self.layout.qmatrix.attributes
         return frame
 
     @cached_property
@@ -63,11 +63,11 @@ class Classification(Displayable):
 
     def profiles(self, rule: str = "map", threshold: float = 0.5) -> pd.DataFrame:
         """Examinees × attributes, 0 or 1, by "map", "eap" (above `threshold`) or "mle"."""
-        return self._by_attribute(self.design.users_bits(self._decide(rule, threshold)[0]))
+        return self._by_attribute(self.layout.users_bits(self._decide(rule, threshold)[0]))
 
     def undetermined(self, rule: str = "map", threshold: float = 0.5) -> pd.DataFrame:
         """Examinees × attributes: True where the tie rule, not the answers, decided."""
-        return self._by_attribute(self.design.users_bits(self._decide(rule, threshold)[1]) > 0)
+        return self._by_attribute(self.layout.users_bits(self._decide(rule, threshold)[1]) > 0)
 
     def examinees(self, rule: str = "map", threshold: float = 0.5) -> pd.DataFrame:
         """Per examinee: the profile, its undetermined attributes, and a status.
@@ -76,12 +76,12 @@ class Classification(Displayable):
         """
         decisions, undetermined = self._decide(rule, threshold)
         codes, masks = pd.factorize(undetermined)
-        names = np.array(["; ".join(self.design.names(mask)) for mask in masks], object)
+        names = np.array(["; ".join(self.layout.names(mask)) for mask in masks], object)
         answered = self.answered.to_numpy()
         statuses = np.array(["ok", "tie", "no answers"], object)
         profile_codes, profiles = pd.factorize(decisions)
         columns = {
-            "profile": np.array(self.design.labels(profiles), object)[profile_codes],
+            "profile": np.array(self.layout.labels(profiles), object)[profile_codes],
             "status": statuses[np.where(answered, undetermined > 0, 2)],
             "undetermined": names[codes],
             "answered": answered,
@@ -90,7 +90,7 @@ class Classification(Displayable):
 
     @cached_property
     def _packed(self) -> tuple[Patterns, Integers]:
-        return pack(self.responses.values, order=self.design.item_order)
+        return pack(self.responses.values, order=self.layout.item_order)
 
     def _decide(self, rule: str, threshold: float) -> tuple[Integers, Integers]:
         (patterns, row_of), chosen, last = self._packed, read_rule(rule, threshold), self._decided
@@ -99,11 +99,11 @@ class Classification(Displayable):
         _, decisions, undetermined = last
         undetermined = undetermined[row_of]
         if patterns.radix == 3:
-            undetermined[self.answered.to_numpy() == 0] = self.design.profiles[-1]
+            undetermined[self.answered.to_numpy() == 0] = self.layout.profiles[-1]
         return decisions[row_of], undetermined
 
     def _by_attribute(self, values: np.ndarray) -> pd.DataFrame:
-        columns = pd.Index(self.design.qmatrix.attributes, name="attribute")
+        columns = pd.Index(self.layout.qmatrix.attributes, name="attribute")
         return pd.DataFrame(values, self.responses.examinees, columns, copy=False)
 
     def blocks(self, full: bool) -> list[Block]:

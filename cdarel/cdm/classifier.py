@@ -1,4 +1,4 @@
-"""Decision rules applied to response patterns. Arrays only, in the design's order."""
+"""Decision rules applied to response patterns. Arrays only, in the layout's order."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +8,10 @@ import numpy as np
 
 from cdarel.cdm.decision_kernels import TIE, ClassSummary, likeliest, mastery_of, summarise_classes
 from cdarel.cdm.profiles import to_masks
-from cdarel.engine.likelihood import Table, chunks, padded, posterior
+from cdarel.engine.likelihood import ClassTable, chunks, padded, posterior
 from cdarel.engine.patterns import Patterns
-from cdarel.errors import check_between, check_choice
-from cdarel.typing import Floats, Integers
+from cdarel.support.errors import check_between, check_choice
+from cdarel.support.typing import Floats, Integers
 
 DECISION_RULES = ("map", "eap", "mle")
 
@@ -67,7 +67,7 @@ class Classes:
 @dataclass(frozen=True, eq=False)
 class Classifier:
     classes: Classes
-    table: Table
+    table: ClassTable
 
     def evidence(self, patterns: Patterns, rule: Rule) -> Floats:
         """What `rule` decides from: the posterior, under a flat prior for MLE."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cdarel.engine.jit import kernel
 from cdarel.engine.simd import NARROW, largest, load, total, zeros
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 # Probabilities closer than this, relatively, are tied.
 TIE = 1e-9

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.design import Design
-from cdarel.cdm.design_kernels import ANY
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.layout_kernels import ANY
 from cdarel.engine.regression import IDENTITY, LOG, LOGIT
-from cdarel.errors import check_choice
-from cdarel.typing import Floats, Integers
+from cdarel.support.errors import check_choice
+from cdarel.support.typing import Floats, Integers
 
 _LINKS = {"identity": IDENTITY, "logit": LOGIT, "log": LOG}
 
@@ -24,13 +24,13 @@ class Term(NamedTuple):
 class Effects:
     """The effects of the user's item at `place`, on `link` or on the item's own."""
 
-    def __init__(self, design: Design, place: int, link: str | None) -> None:
-        item, self.cells = design.item_positions[place], design.cells_of_item(place)
-        own = LOGIT if design.settings.rules[place] == "lcdm" else design.links[item] or IDENTITY
+    def __init__(self, layout: Layout, place: int, link: str | None) -> None:
+        item, self.cells = layout.item_positions[place], layout.cells_of_item(place)
+        own = LOGIT if layout.settings.rules[place] == "lcdm" else layout.links[item] or IDENTITY
         self.link: int = _LINKS[check_choice("link", link, _LINKS)] if link else own
         masks, joint = (
-            design.cell_masks[self.cells],
-            " or " if design.groupings[item] == ANY else " × ",
+            layout.cell_masks[self.cells],
+            " or " if layout.groupings[item] == ANY else " × ",
         )
         self.below: list[Integers] = [
             np.flatnonzero(masks[:c] & ~mask == 0) for c, mask in enumerate(masks)
@@ -40,8 +40,8 @@ class Effects:
             # Under a hierarchy an attribute comes only with its prerequisites.
             new = mask & ~np.bitwise_or.reduce(masks[self.below[cell]], initial=0)
             # On its own link, an additive item has no interactions.
-            if new or not cell or design.links[item] != self.link:
-                names = design.names(new or mask)
+            if new or not cell or layout.links[item] != self.link:
+                names = layout.names(new or mask)
                 self.terms.append(Term(len(names), joint.join(names) or "intercept", cell))
         self.terms.sort()
 

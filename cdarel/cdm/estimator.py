@@ -1,19 +1,19 @@
-"""Fits one design to any number of data sets: parameters, bounds, priors and starting values."""
+"""Fits one layout to any number of data sets: parameters, bounds, priors and starting values."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from cdarel.cdm.design import Design
 from cdarel.cdm.item_kernels import Items
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.structure_kernels import LEAST_ROOT, Structure, profile_shares
 from cdarel.engine.em import Estimate, estimate
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.regression import EDGE, IDENTITY, LOG, LOGIT
-from cdarel.parallel import generator
-from cdarel.typing import Floats
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Floats
 
 LINK_FUNCTIONS: dict[int, Callable[[Floats], Floats]] = {
     IDENTITY: lambda p: p,
@@ -35,46 +35,46 @@ _NOTHING = np.empty((0, 0))
 class Estimator:
     def __init__(
         self,
-        design: Design,
+        layout: Layout,
         examinees: int,
         pseudo_answers: Floats | None = None,
         most_pseudo_examinees: float = _MOST_PSEUDO_EXAMINEES,
     ) -> None:
         """The last two vary the weak prior. `pseudo_answers` are right and wrong × cells."""
-        self.design, settings = design, design.settings
-        self._linked = design.links.nonzero()[0].tolist()
-        counts = design.cell_starts[1:] - design.cell_starts[:-1]
-        self._progress = design.cell_progress()
-        starts, terms = design.cell_starts, _NOTHING
+        self.layout, settings = layout, layout.settings
+        self._linked = layout.links.nonzero()[0].tolist()
+        counts = layout.cell_starts[1:] - layout.cell_starts[:-1]
+        self._progress = layout.cell_progress()
+        starts, terms = layout.cell_starts, _NOTHING
         if self._linked:
-            widths = np.bitwise_count(design.needs)
-            starts = np.append(0, np.where(design.links, widths + 1, counts).cumsum())
+            widths = np.bitwise_count(layout.needs)
+            starts = np.append(0, np.where(layout.links, widths + 1, counts).cumsum())
             terms = self._terms(int(widths.max()) + 1)
-        prior, pseudo_examinees = np.zeros((2, len(design.cell_masks))), 0.0
+        prior, pseudo_examinees = np.zeros((2, len(layout.cell_masks))), 0.0
         if settings.prior:
             prior = self._item_prior(counts) + (0 if pseudo_answers is None else pseudo_answers)
             in_all = min(most_pseudo_examinees, _MOST_PSEUDO_SHARE * examinees)
-            pseudo_examinees = min(1.0, in_all / len(design.profiles))
+            pseudo_examinees = min(1.0, in_all / len(layout.profiles))
         items = Items(
-            design.cell_of, design.cell_starts, design.cell_masks, design.links,
+            layout.cell_of, layout.cell_starts, layout.cell_masks, layout.links,
             starts, terms, prior, settings.monotone,
         )  # fmt: skip
         structure = Structure(
-            design.class_of, design.sizes, *_nodes(settings.structure),
+            layout.class_of, layout.sizes, *_nodes(settings.structure),
             pseudo_examinees, settings.stopping.accelerate,
         )  # fmt: skip
         self.item_parameters = int(starts[-1])
         self.model = DiagnosticModel(items, structure, *self._bounds(items, structure), False)
-        self._start = self._starting_values(_START_GUESS, 1 - _START_SLIP, design.sizes)
+        self._start = self._starting_values(_START_GUESS, 1 - _START_SLIP, layout.sizes)
 
     def run(self, patterns: Patterns, threads: int | None = None) -> list[Estimate]:
         """The estimate from each start, the best first."""
-        settings, design = self.design.settings, self.design
+        settings, layout = self.layout.settings, self.layout
         found = [self._run(self.model, patterns, self._start, threads)]
         for attempt in range(1, settings.starts):
             rng = generator(settings.seed, attempt)
-            guess, slip = rng.uniform(0.02, 0.45, (2, len(design.needs)))[:, design.cell_items]
-            start = self._starting_values(guess, 1 - slip, rng.gamma(design.sizes) + 1e-3)
+            guess, slip = rng.uniform(0.02, 0.45, (2, len(layout.needs)))[:, layout.cell_items]
+            start = self._starting_values(guess, 1 - slip, rng.gamma(layout.sizes) + 1e-3)
             found.append(self._run(self.model, patterns, start, threads))
         # A later start must do clearly better, or rounding would choose among equals.
         first = found[0].objective
@@ -93,48 +93,48 @@ class Estimator:
 
     def within_classes(self, parameters: Floats) -> Floats:
         """Each profile's share of its class."""
-        design = self.design
-        if design.settings.structure == "free":
-            return 1 / design.sizes[design.class_of]
-        shares = np.empty(design.classes)
+        layout = self.layout
+        if layout.settings.structure == "free":
+            return 1 / layout.sizes[layout.class_of]
+        shares = np.empty(layout.classes)
         by_profile = profile_shares(
             self.model.structure, parameters[self.item_parameters :], shares
         )
-        return by_profile / shares[design.class_of]
+        return by_profile / shares[layout.class_of]
 
     def free_parameters(self) -> int:
-        of_items = int(np.diff(self.model.items.starts) @ self.design.answered)
+        of_items = int(np.diff(self.model.items.starts) @ self.layout.answered)
         of_structure = len(self._start) - self.item_parameters
-        return of_items + min(of_structure, self.design.classes - 1)
+        return of_items + min(of_structure, self.layout.classes - 1)
 
     def _run(
         self, model: DiagnosticModel, patterns: Patterns, start: Floats, threads: int | None
     ) -> Estimate:
-        bounds, design = (model.lower, model.upper), self.design
-        stopping = design.settings.stopping
-        return estimate(iterate, model, patterns, design.classes, start, bounds, stopping, threads)
+        bounds, layout = (model.lower, model.upper), self.layout
+        stopping = layout.settings.stopping
+        return estimate(iterate, model, patterns, layout.classes, start, bounds, stopping, threads)
 
     def _terms(self, columns: int) -> Floats:
-        design = self.design
-        terms = np.zeros((len(design.cell_masks), columns))
+        layout = self.layout
+        terms = np.zeros((len(layout.cell_masks), columns))
         terms[:, 0] = 1
-        every_bit = np.arange(len(design.attributes))
-        needed = to_bits(design.needs, every_bit)
-        cells, bits = to_bits(design.cell_masks, every_bit).nonzero()
-        terms[cells, needed.cumsum(axis=1)[design.cell_items[cells], bits]] = 1
+        every_bit = np.arange(len(layout.attributes))
+        needed = to_bits(layout.needs, every_bit)
+        cells, bits = to_bits(layout.cell_masks, every_bit).nonzero()
+        terms[cells, needed.cumsum(axis=1)[layout.cell_items[cells], bits]] = 1
         return terms
 
     def _item_prior(self, counts: np.ndarray) -> Floats:
         """Beta(1.5, 2.5) on guess and slip; the cells between share four more pseudo-answers."""
         between = (self._progress > 0) & (self._progress < 1)
         weight = np.where(between, (2 / np.maximum(counts - 2, 2)).repeat(counts), 1.0)
-        weight *= self.design.answered.repeat(counts)
+        weight *= self.layout.answered.repeat(counts)
         return weight * np.array([0.5 + self._progress, 1.5 - self._progress])
 
     def _bounds(self, items: Items, structure: Structure) -> tuple[Floats, Floats]:
-        design, split = self.design, self.item_parameters
+        layout, split = self.layout, self.item_parameters
         terms = structure.nodes.shape[1]
-        size = split + (terms * len(design.attributes) or design.classes)
+        size = split + (terms * len(layout.attributes) or layout.classes)
         lower, upper = np.empty(size), np.empty(size)
         lower[:split], upper[:split] = EDGE, 1 - EDGE
         lower[split:], upper[split:] = (
@@ -150,14 +150,14 @@ class Estimator:
         return lower, upper
 
     def _starting_values(self, low: Floats | float, high: Floats | float, shares: Floats) -> Floats:
-        design, items, split = self.design, self.model.items, self.item_parameters
+        layout, items, split = self.layout, self.model.items, self.item_parameters
         cells = low + (high - low) * self._progress
-        if not design.answered.all():
-            cells[~design.answered[design.cell_items]] = 0.5
+        if not layout.answered.all():
+            cells[~layout.answered[layout.cell_items]] = 0.5
         start = np.zeros(len(self.model.lower))
         if self._linked:
-            for item, link in enumerate(design.links.tolist()):
-                own = cells[design.cells_of(item)]
+            for item, link in enumerate(layout.links.tolist()):
+                own = cells[layout.cells_of(item)]
                 first, end = items.starts[item : item + 2]
                 if link:
                     none, every = LINK_FUNCTIONS[link](own[[0, -1]])
@@ -166,9 +166,9 @@ class Estimator:
                     start[first:end] = own
         else:
             start[:split] = cells
-        if design.settings.structure == "free":
+        if layout.settings.structure == "free":
             start[split:] = np.sqrt(shares / shares.sum())
-        elif design.settings.structure == "higher_order":
+        elif layout.settings.structure == "higher_order":
             start[split + 1 :: 2] = 1
         return start
 

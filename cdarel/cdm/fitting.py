@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from cdarel.cdm.design import Design
 from cdarel.cdm.estimator import Estimator
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import DEFAULT_MAX_ITER, DEFAULT_TOL, ModelChoice, Settings, read_settings
 from cdarel.engine.sample import take_sample
-from cdarel.errors import CdarelWarning
 from cdarel.inputs import QMatrix, ReadOptions, Responses, read_test
+from cdarel.support.errors import CdarelWarning
 
 
 def fit(
@@ -60,6 +60,6 @@ def fit_validated(
     responses: Responses, qmatrix: QMatrix, settings: Settings, threads: int | None = None
 ) -> Fit:
     sample = take_sample(responses.values, responses.weights, responses.frequencies)
-    design = Design(qmatrix, settings, sample)
-    estimator, packed = Estimator(design, sample.size), sample.pack(design.item_order)
+    layout = Layout(qmatrix, settings, sample)
+    estimator, packed = Estimator(layout, sample.size), sample.pack(layout.item_order)
     return Fit(estimator, estimator.run(packed[0], threads), responses, sample, packed)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cdarel.engine.jit import lean, subkernel
-from cdarel.typing import Floats, Integers
+from cdarel.engine.jit import nonallocating, subkernel
+from cdarel.support.typing import Floats, Integers
 
 
-@lean
+@nonallocating
 def is_monotone(values: Floats, masks: Integers) -> bool:
     # A cell's subsets come before it.
     for high in range(1, len(masks)):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.isotonic_kernels import is_monotone, make_monotone
-from cdarel.engine.jit import lean, subkernel
+from cdarel.engine.jit import nonallocating, subkernel
 from cdarel.engine.likelihood import Counts
 from cdarel.engine.linear import dot
 from cdarel.engine.regression import EDGE, improve, inverse_link
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 # The link of an item whose parameters are its cells' success probabilities.
 SATURATED = 0
@@ -30,7 +30,7 @@ class Items(NamedTuple):
     monotone: bool
 
 
-@lean
+@nonallocating
 def _success(items: Items, item: int, parameters: Floats, cells: Floats) -> bool:
     """Fill the item's cells; False if one is no probability."""
     first, start, link = items.cell_starts[item], items.starts[item], items.links[item]

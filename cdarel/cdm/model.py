@@ -10,15 +10,15 @@ import pandas as pd
 from cdarel.cdm import storage
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Classes, Classifier
-from cdarel.cdm.design import Design
 from cdarel.cdm.effects import Effects
 from cdarel.cdm.estimator import LINK_FUNCTIONS
-from cdarel.display import Block, Displayable
+from cdarel.cdm.layout import Layout
 from cdarel.engine.likelihood import make_table
-from cdarel.errors import listed
-from cdarel.files import PathLike, write_files
 from cdarel.inputs import ReadOptions, read_responses
-from cdarel.typing import Floats
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import listed
+from cdarel.support.files import PathLike, write_files
+from cdarel.support.typing import Floats
 
 MODEL_TITLES = {
     "dina": "DINA", "dino": "DINO", "gdina": "G-DINA", "lcdm": "LCDM", "acdm": "A-CDM",
@@ -27,24 +27,24 @@ MODEL_TITLES = {
 
 
 class Model(Displayable):
-    """`cells` and `profile_shares` are probabilities in the design's order."""
+    """`cells` and `profile_shares` are probabilities in the layout's order."""
 
-    def __init__(self, design: Design, cells: Floats, profile_shares: Floats) -> None:
-        self.design, self.cells, self.profile_shares = design, cells, profile_shares
+    def __init__(self, layout: Layout, cells: Floats, profile_shares: Floats) -> None:
+        self.layout, self.cells, self.profile_shares = layout, cells, profile_shares
 
     @cached_property
     def classifier(self) -> Classifier:
-        design = self.design
-        shares = np.bincount(design.class_of, self.profile_shares)
-        of_class, even = shares[design.class_of], 1 / design.sizes[design.class_of]
+        layout = self.layout
+        shares = np.bincount(layout.class_of, self.profile_shares)
+        of_class, even = shares[layout.class_of], 1 / layout.sizes[layout.class_of]
         within = np.divide(self.profile_shares, of_class, out=even, where=of_class > 0)
-        table = make_table(self.cells[design.cell_by_class], shares)
-        return Classifier(classes_of(design, within), table)
+        table = make_table(self.cells[layout.cell_by_class], shares)
+        return Classifier(classes_of(layout, within), table)
 
     @property
     def name(self) -> str:
         """The item rule, such as "dina", or "mixed" if the items' rules differ."""
-        return self.design.settings.name
+        return self.layout.settings.name
 
     @property
     def rule_title(self) -> str:
@@ -52,7 +52,7 @@ class Model(Displayable):
 
     @property
     def title(self) -> str:
-        settings = self.design.settings
+        settings = self.layout.settings
         traits = {
             "under a hierarchy": settings.hierarchy,
             "with independent attributes": settings.structure == "independent",
@@ -63,36 +63,36 @@ class Model(Displayable):
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return self.design.qmatrix.attributes
+        return self.layout.qmatrix.attributes
 
     @cached_property
     def qmatrix(self) -> pd.DataFrame:
         columns = pd.Index(self.attributes, name="attribute")
-        return pd.DataFrame(self.design.qmatrix.values.astype(int), self._item_index, columns)
+        return pd.DataFrame(self.layout.qmatrix.values.astype(int), self._item_index, columns)
 
     @cached_property
     def items(self) -> pd.DataFrame:
         """By item: `guess` with none of its attributes, and `slip` with all of them."""
-        starts, positions = self.design.cell_starts, self.design.item_positions
+        starts, positions = self.layout.cell_starts, self.layout.item_positions
         guess, slip = self.cells[starts[positions]], 1 - self.cells[starts[positions + 1] - 1]
         return pd.DataFrame({"guess": guess, "slip": slip}, self._item_index)
 
     @cached_property
     def class_probabilities(self) -> pd.Series:
         """By profile, labelled "010" in the Q-matrix's column order."""
-        index = pd.Index(self.design.profile_labels, name="profile")
-        return pd.Series(self.profile_shares[self.design.display_order], index, name="probability")
+        index = pd.Index(self.layout.profile_labels, name="profile")
+        return pd.Series(self.profile_shares[self.layout.display_order], index, name="probability")
 
     @cached_property
     def success_probabilities(self) -> pd.DataFrame:
         """Items × profiles: the probability of a correct answer."""
-        design = self.design
-        values = self.success_by_profile()[np.ix_(design.item_positions, design.display_order)]
+        layout = self.layout
+        values = self.success_by_profile()[np.ix_(layout.item_positions, layout.display_order)]
         return pd.DataFrame(values, self._item_index, self.class_probabilities.index)
 
     def success_by_profile(self) -> Floats:
-        """Items × profiles, both in the design's order."""
-        return self.cells[self.design.cell_by_class].take(self.design.class_of, axis=1)
+        """Items × profiles, both in the layout's order."""
+        return self.cells[self.layout.cell_by_class].take(self.layout.class_of, axis=1)
 
     def effects(self, link: str | None = None) -> pd.Series:
         """Intercepts, main effects and interactions, by item and term.
@@ -102,18 +102,18 @@ class Model(Displayable):
         """
         effects: dict[tuple[str, str], float] = {}
         for place, item in enumerate(self._item_index):
-            own = Effects(self.design, place, link)
+            own = Effects(self.layout, place, link)
             values = own.of(LINK_FUNCTIONS[own.link](self.cells[own.cells]))
             effects |= {(item, term.name): v for term, v in zip(own.terms, values, strict=True)}
         return pd.Series(effects, name="estimate").rename_axis(["item", "term"])
 
     def classify(self, responses: Any, **options: Unpack[ReadOptions]) -> Classification:
         """Diagnose a new cohort or one examinee. Items are matched by name."""
-        data = read_responses(responses, self.design.qmatrix.items, **options)
-        return Classification(self.design, self.classifier, data)
+        data = read_responses(responses, self.layout.qmatrix.items, **options)
+        return Classification(self.layout, self.classifier, data)
 
     def to_json(self) -> str:
-        return storage.dumps(self.design, self.cells, self.profile_shares)
+        return storage.dumps(self.layout, self.cells, self.profile_shares)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write versioned JSON that holds no examinee's data."""
@@ -121,17 +121,17 @@ class Model(Displayable):
 
     @property
     def _item_index(self) -> pd.Index:
-        return pd.Index(self.design.qmatrix.items, name="item")
+        return pd.Index(self.layout.qmatrix.items, name="item")
 
     def blocks(self, full: bool) -> list[Block]:
         heading = f"{self.title} model of {len(self.items)} items on {listed(self.attributes, 16)}"
         return [heading, self.items] if full else [heading]
 
 
-def classes_of(design: Design, within: Floats) -> Classes:
-    count = len(design.attributes)
+def classes_of(layout: Layout, within: Floats) -> Classes:
+    count = len(layout.attributes)
     return Classes(
-        design.profiles, design.class_of, within, design.tie_ranks, count, design.classes
+        layout.profiles, layout.class_of, within, layout.tie_ranks, count, layout.classes
     )
 
 

@@ -12,9 +12,9 @@ from cdarel.cdm.item_kernels import (
 from cdarel.cdm.structure_kernels import Structure, fill_structure, maximise_structure
 from cdarel.engine.em import Run, em_loop
 from cdarel.engine.jit import inlined, kernel
-from cdarel.engine.likelihood import Counts, Table
+from cdarel.engine.likelihood import ClassTable, Counts
 from cdarel.engine.linear import assign
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 
 class DiagnosticModel(NamedTuple):
@@ -26,7 +26,7 @@ class DiagnosticModel(NamedTuple):
 
 
 @inlined
-def _fill_table(model: DiagnosticModel, parameters: Floats, table: Table) -> float:
+def _fill_table(model: DiagnosticModel, parameters: Floats, table: ClassTable) -> float:
     rest = parameters[model.items.starts[-1] :]
     log_prior = fill_items(model.items, parameters, table.success)
     return log_prior + fill_structure(model.structure, rest, table.shares)

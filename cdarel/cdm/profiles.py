@@ -5,8 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from cdarel.errors import CdarelError, check_choice
-from cdarel.typing import Integers
+from cdarel.support.errors import CdarelError, check_choice
+from cdarel.support.typing import Integers
 
 MOST_PROFILES = 2**16
 MOST_ATTRIBUTES = 60

@@ -9,13 +9,13 @@ from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.estimator import Estimator
 from cdarel.cdm.model import Model, classes_of
-from cdarel.display import Block, likelihood_line
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.sample import Sample
-from cdarel.errors import listed
 from cdarel.inputs import Responses
-from cdarel.typing import Floats, Integers
+from cdarel.support.display import Block, likelihood_line
+from cdarel.support.errors import listed
+from cdarel.support.typing import Floats, Integers
 
 # Starts whose log-likelihoods differ by more than this found different maxima.
 _STARTS_DISAGREE = 0.01
@@ -33,7 +33,7 @@ class Fit(Model, Classification):
         sample: Sample,
         packed: tuple[Patterns, Integers],
     ) -> None:
-        self.estimator, self.design = estimator, estimator.design
+        self.estimator, self.layout = estimator, estimator.layout
         self.responses, self.sample = responses, sample
         self.patterns, self.row_of = packed  # of the sample's rows
         self.estimate = estimates[0]
@@ -50,13 +50,13 @@ class Fit(Model, Classification):
 
     @cached_property
     def cells(self) -> Floats:  # type: ignore[override]
-        cells = np.full(len(self.design.cell_masks), 0.5)
-        cells[self.design.cell_by_class] = self.estimate.table.success[:, : self.design.classes]
+        cells = np.full(len(self.layout.cell_masks), 0.5)
+        cells[self.layout.cell_by_class] = self.estimate.table.success[:, : self.layout.classes]
         return cells
 
     @cached_property
     def profile_shares(self) -> Floats:  # type: ignore[override]
-        return self.estimate.table.shares[self.design.class_of] * self.classifier.classes.within
+        return self.estimate.table.shares[self.layout.class_of] * self.classifier.classes.within
 
     @cached_property
     def n_parameters(self) -> int:
@@ -73,11 +73,11 @@ class Fit(Model, Classification):
     @property
     def inseparable(self) -> tuple[str, ...]:
         """The attributes that the Q-matrix cannot separate in some profiles."""
-        return self.design.inseparable
+        return self.layout.inseparable
 
     @property
     def unanswered_items(self) -> tuple[str, ...]:
-        unanswered = self.design.item_order[~self.design.answered]
+        unanswered = self.layout.item_order[~self.layout.answered]
         return tuple(self.responses.items[item] for item in sorted(unanswered))
 
     def search_notices(self) -> list[str]:
@@ -109,7 +109,7 @@ class Fit(Model, Classification):
         if self.inseparable:
             notices.append(
                 f"The Q-matrix cannot separate {listed(self.inseparable, 16)}: its "
-                f"{len(self.design.profiles):,} profiles give only {self.design.classes:,} "
+                f"{len(self.layout.profiles):,} profiles give only {self.layout.classes:,} "
                 "distinguishable groups. Add an item that measures each of them alone."
             )
         if tied:
@@ -148,4 +148,4 @@ class Fit(Model, Classification):
 
 def classifier_of(estimator: Estimator, estimate: Estimate) -> Classifier:
     within = estimator.within_classes(estimate.parameters)
-    return Classifier(classes_of(estimator.design, within), estimate.table)
+    return Classifier(classes_of(estimator.layout, within), estimate.table)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cdarel.cdm.design_kernels import ALL, ANY, WHICH
 from cdarel.cdm.item_kernels import SATURATED
+from cdarel.cdm.layout_kernels import ALL, ANY, WHICH
 from cdarel.cdm.profiles import Hierarchy, read_hierarchy
 from cdarel.engine.em import Stopping
 from cdarel.engine.regression import IDENTITY, LOG, LOGIT
-from cdarel.errors import CdarelError, check_between, check_choice, check_count, listed
 from cdarel.inputs import QMatrix
+from cdarel.support.errors import CdarelError, check_between, check_choice, check_count, listed
 
 # How each rule groups profiles into cells, and links its parameters to them.
 RULES = {

@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from cdarel.cdm.design import Design
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import read_settings
-from cdarel.errors import CdarelError
-from cdarel.files import read_stored
 from cdarel.inputs import QMatrix
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError
+from cdarel.support.files import read_stored
+from cdarel.support.typing import Floats
 from cdarel.version import __version__
 
 FORMAT_VERSION = 1
 
 
-def dumps(design: Design, cells: Floats, profile_shares: Floats) -> str:
-    qmatrix, settings = design.qmatrix, design.settings
-    cell_labels, items = design.labels(design.cell_masks), []
+def dumps(layout: Layout, cells: Floats, profile_shares: Floats) -> str:
+    qmatrix, settings = layout.qmatrix, layout.settings
+    cell_labels, items = layout.labels(layout.cell_masks), []
     for place, name in enumerate(qmatrix.items):
-        own = design.cells_of_item(place)
+        own = layout.cells_of_item(place)
         success = dict(sorted(zip(cell_labels[own], cells[own].tolist(), strict=True)))
         needs = "".join(map(str, qmatrix.values[place]))
         items.append({"name": name, "model": settings.rules[place], "q": needs, "success": success})
-    shares = profile_shares[design.display_order].tolist()
+    shares = profile_shares[layout.display_order].tolist()
     document = {
         "format": "cdarel-model",
         "format_version": FORMAT_VERSION,
@@ -36,12 +36,12 @@ def dumps(design: Design, cells: Floats, profile_shares: Floats) -> str:
         "prior": settings.prior,
         "monotone": settings.monotone,
         "items": items,
-        "class_probabilities": dict(zip(design.profile_labels, shares, strict=True)),
+        "class_probabilities": dict(zip(layout.profile_labels, shares, strict=True)),
     }
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
-def read(path: Path) -> tuple[Design, Floats, Floats]:
+def read(path: Path) -> tuple[Layout, Floats, Floats]:
     document = read_stored(path, "model", FORMAT_VERSION)
     try:
         return _parse(document)
@@ -50,22 +50,22 @@ def read(path: Path) -> tuple[Design, Floats, Floats]:
         raise CdarelError(f"{path} is damaged: {cause}. Save the model again.") from error
 
 
-def _parse(document: dict[str, Any]) -> tuple[Design, Floats, Floats]:
+def _parse(document: dict[str, Any]) -> tuple[Layout, Floats, Floats]:
     items, attributes = document["items"], tuple(map(str, document["attributes"]))
     needs = np.array([[int(bit, 2) for bit in item["q"]] for item in items], np.int8)
     if needs.shape != (len(items), len(attributes)) or not needs.any(axis=1).all():
         raise ValueError("its Q-matrix does not fit its attributes")
     qmatrix = QMatrix(needs, tuple(str(item["name"]) for item in items), attributes)
     choices = {key: document[key] for key in ("structure", "hierarchy", "prior", "monotone")}
-    design = Design(qmatrix, read_settings(qmatrix, [item["model"] for item in items], **choices))
-    labels, cells = design.labels(design.cell_masks), np.empty(len(design.cell_masks))
+    layout = Layout(qmatrix, read_settings(qmatrix, [item["model"] for item in items], **choices))
+    labels, cells = layout.labels(layout.cell_masks), np.empty(len(layout.cell_masks))
     for place, item in enumerate(items):
-        own = design.cells_of_item(place)
+        own = layout.cells_of_item(place)
         cells[own] = [item["success"][label] for label in labels[own]]
     stored = document["class_probabilities"]
-    shares = np.array([stored[label] for label in design.labels(design.profiles)], float)
+    shares = np.array([stored[label] for label in layout.labels(layout.profiles)], float)
     if not (((cells > 0) & (cells < 1)).all() and shares.min() >= 0):
         raise ValueError("it holds a probability outside 0 to 1")
     if not abs(shares.sum() - 1) < 1e-6:
         raise ValueError("its class probabilities do not sum to 1")
-    return design, cells, shares
+    return layout, cells, shares

@@ -12,7 +12,7 @@ import numpy as np
 from cdarel.engine.jit import kernel, subkernel
 from cdarel.engine.linear import dot
 from cdarel.engine.regression import LOGIT, improve, inverse_link
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 LEAST_ROOT = 1e-8
 # A tiny share that still grows moves by less than the tolerance; its root shows that it moves.

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from cdarel.cli.parser import build_parser
-from cdarel.errors import CdarelError, CdarelWarning
+from cdarel.support.errors import CdarelError, CdarelWarning
 
 _MISTAKE, _INTERRUPTED, _READER_LEFT = 2, 130, 141
 

@@ -10,13 +10,13 @@ from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import read_settings
 from cdarel.cli.common import given, inputs, model_options, notify, show, show_json
 from cdarel.cli.reading import reading_options
-from cdarel.display import Block
-from cdarel.errors import check_between
-from cdarel.files import check_free
 from cdarel.reliability.assessing import DEFAULT_REPLICATES, check_replicates
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.catalogue import PLAIN
+from cdarel.reliability.formulas.catalogue import PLAIN
 from cdarel.reliability.tables import readable
+from cdarel.support.display import Block
+from cdarel.support.errors import check_between
+from cdarel.support.files import check_free
 
 _FITTING = ("structure", "prior", "monotone", "accelerate", "starts", "seed", "tol", "max_iter")
 _ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "jobs")
@@ -97,6 +97,6 @@ def _rival(name: str, fit: Fit) -> Any:
 
     if name.lower() in TITLES:
         return cdarel.irt.fit_validated(fit.responses, name)
-    qmatrix = fit.design.qmatrix
-    settings = fit.design.settings._replace(rules=read_settings(qmatrix, name).rules)
+    qmatrix = fit.layout.qmatrix
+    settings = fit.layout.settings._replace(rules=read_settings(qmatrix, name).rules)
     return fit_validated(fit.responses, qmatrix, settings)

@@ -7,9 +7,9 @@ from pathlib import Path
 from cdarel.cdm.model import load
 from cdarel.cli.common import notify, show_json
 from cdarel.cli.reading import reading_options
-from cdarel.files import check_free, write_files
 from cdarel.report.tables import examinee_table
-from cdarel.spreadsheet import csv_text
+from cdarel.support.files import check_free, write_files
+from cdarel.support.spreadsheet import csv_text
 
 
 def execute(options: Namespace) -> None:

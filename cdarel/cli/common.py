@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from cdarel import datasets
-from cdarel.display import Block, printable, text_of, without_nan
-from cdarel.errors import CdarelError
+from cdarel.support.display import Block, printable, text_of, without_nan
+from cdarel.support.errors import CdarelError
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from pathlib import Path
 import cdarel
 from cdarel.cli.common import given, inputs, notify, show, show_json
 from cdarel.cli.reading import reading_options
-from cdarel.display import Block, model_facts
-from cdarel.files import check_free
 from cdarel.inputs import read_responses
+from cdarel.support.display import Block, model_facts
+from cdarel.support.files import check_free
 
 
 def execute(options: Namespace) -> None:

@@ -9,8 +9,8 @@ from cdarel.cdm.result import Fit
 from cdarel.comparison.nesting import Entry
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.inputs import Responses
-from cdarel.parallel import generator, in_threads, with_progress
-from cdarel.typing import Floats, Integers
+from cdarel.support.parallel import generator, in_threads, with_progress
+from cdarel.support.typing import Floats, Integers
 
 MOST_ANSWERS = 200_000_000
 
@@ -21,7 +21,7 @@ def null_statistics(
     """Refit both to answers drawn from the smaller model, with the data's own gaps."""
     fit = smaller.fit
     success, shares = fit.estimate.table
-    rows = fit.design.item_positions[smaller.order] if isinstance(fit, Fit) else smaller.order
+    rows = fit.layout.item_positions[smaller.order] if isinstance(fit, Fit) else smaller.order
     success, patterns = success[rows], fit.sample.pack(smaller.order)[0]
     like = None
     if patterns.radix == 3:
@@ -41,5 +41,5 @@ def _refit(entry: Entry, answers: Integers) -> float:
     fit, values = entry.fit, answers.T[entry.order.argsort()].T.view(np.int8)
     responses = Responses(values, pd.RangeIndex(len(values)), fit.responses.items)
     if isinstance(fit, Fit):
-        return fit_validated(responses, fit.design.qmatrix, fit.design.settings, threads=1).loglik
+        return fit_validated(responses, fit.layout.qmatrix, fit.layout.settings, threads=1).loglik
     return irt.fit_validated(responses, fit.name, prior=fit.prior, D=fit.D, threads=1).loglik

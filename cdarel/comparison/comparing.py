@@ -15,10 +15,10 @@ from cdarel.cdm.result import Fit
 from cdarel.comparison.bootstrap import MOST_ANSWERS, null_statistics
 from cdarel.comparison.matching import AnyFit, matching_order, order_by_name
 from cdarel.comparison.nesting import Entry, nesting
-from cdarel.display import Block, Displayable
-from cdarel.errors import CdarelError, check_count, listed
-from cdarel.parallel import job_count
-from cdarel.typing import Floats
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError, check_count, listed
+from cdarel.support.parallel import job_count
+from cdarel.support.typing import Floats
 
 # Statistics this close are equal, given how near to its maximum EM stops.
 _SLACK = 0.01
@@ -140,7 +140,7 @@ def _criteria(entries: list[Entry]) -> pd.DataFrame:
 
 
 def _has_prior(fit: AnyFit) -> bool:
-    return bool(fit.design.settings.prior if isinstance(fit, Fit) else fit.prior)
+    return bool(fit.layout.settings.prior if isinstance(fit, Fit) else fit.prior)
 
 
 def _test(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cdarel.cdm.design_kernels import item_signatures
+from cdarel.cdm.layout_kernels import item_signatures
 from cdarel.cdm.result import Fit
 from cdarel.engine.patterns import by_item
 from cdarel.irt import IrtFit
-from cdarel.typing import Integers
+from cdarel.support.typing import Integers
 
 AnyFit = Fit | IrtFit
 

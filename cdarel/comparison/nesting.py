@@ -11,7 +11,7 @@ from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
 from cdarel.comparison.matching import AnyFit
 from cdarel.irt import IrtFit
-from cdarel.typing import Integers
+from cdarel.support.typing import Integers
 
 _IRT_RANKS = {"rasch": 1, "1pl": 1, "2pl": 2, "3pl": 3}
 _STRUCTURE_RANKS = {"independent": 1, "higher_order": 2, "free": 3}
@@ -34,10 +34,10 @@ def nesting(smaller: Entry, larger: Entry) -> str | None:
         return None
     if not set(small.attributes) <= set(large.attributes):
         return None
-    items = small.design.item_positions[smaller.order], large.design.item_positions[larger.order]
-    names = large.design.attributes
-    places = np.array([names.index(name) for name in small.design.attributes])
-    masks = to_bits(small.design.profiles, np.arange(len(places))) @ (1 << places)
+    items = small.layout.item_positions[smaller.order], large.layout.item_positions[larger.order]
+    names = large.layout.attributes
+    places = np.array([names.index(name) for name in small.layout.attributes])
+    masks = to_bits(small.layout.profiles, np.arange(len(places))) @ (1 << places)
     # The larger model can hide its further attributes by giving them to everyone, or to nobody.
     further = (1 << len(names)) - 1 - int(masks[-1])
     reasons = (_embedded(small, large, masks | given, items) for given in sorted({0, further}))
@@ -48,27 +48,27 @@ def _embedded(
     small: Fit, large: Fit, masks: Integers, items: tuple[Integers, Integers]
 ) -> str | None:
     """`masks` are the smaller model's profiles, written as the larger one's."""
-    if _rank(small) > _rank(large) or not np.isin(masks, large.design.profiles).all():
+    if _rank(small) > _rank(large) or not np.isin(masks, large.layout.profiles).all():
         return None
-    monotone = small.design.settings.monotone, large.design.settings.monotone
+    monotone = small.layout.settings.monotone, large.layout.settings.monotone
     if monotone == (False, True):
         return None
-    classes = large.design.class_of[large.design.profiles.searchsorted(masks)]
+    classes = large.layout.class_of[large.layout.profiles.searchsorted(masks)]
     level = False
     for own, other in zip(*items, strict=True):
-        if not small.design.answered[own]:
+        if not small.layout.answered[own]:
             continue
-        cells = small.design.cell_of[own, small.design.class_of]
-        finer = large.design.cell_of[other, classes]
+        cells = small.layout.cell_of[own, small.layout.class_of]
+        finer = large.layout.cell_of[other, classes]
         # For each of the larger model's cells, the smaller model's cell that holds it.
         holder = np.full(finer.max() + 1, -1)
         holder[finer] = cells
         if (holder[finer] != cells).any() or not _reaches(small, own, large, other, holder):
             return None
         level |= len(pd.unique(finer)) > cells.max() + 1
-    if len(masks) < len(large.design.profiles):
+    if len(masks) < len(large.layout.profiles):
         return "the smaller model leaves profiles empty, which is on a boundary"
-    if small.design.classes < large.design.classes:
+    if small.layout.classes < large.layout.classes:
         return "the smaller model cannot tell some profiles apart"
     if _rank(small) < _rank(large) == _STRUCTURE_RANKS["higher_order"]:
         return "without slopes the higher-order structure is not identified"
@@ -83,21 +83,21 @@ def _embedded(
 
 def _rank(fit: Fit) -> int:
     """With one attribute every structure is the same."""
-    return _STRUCTURE_RANKS[fit.design.settings.structure] if len(fit.attributes) > 1 else 1
+    return _STRUCTURE_RANKS[fit.layout.settings.structure] if len(fit.attributes) > 1 else 1
 
 
 def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> bool:
     """Whether the larger model's terms for an item can give whatever the smaller model's can."""
-    link, terms = large.design.links[other], large.estimator.model.items.terms
+    link, terms = large.layout.links[other], large.estimator.model.items.terms
     if link == SATURATED:
         return True
     used = np.flatnonzero(holder >= 0)
     available, own_terms = (
-        terms[large.design.cells_of(other)][used],
+        terms[large.layout.cells_of(other)][used],
         small.estimator.model.items.terms,
     )
-    if small.design.links[own] == link:
-        wanted = own_terms[small.design.cells_of(own)][holder[used]]
+    if small.layout.links[own] == link:
+        wanted = own_terms[small.layout.cells_of(own)][holder[used]]
     elif holder.max() >= available.shape[1]:
         return False
     else:

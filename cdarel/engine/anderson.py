@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.engine.jit import lean, subkernel
+from cdarel.engine.jit import nonallocating, subkernel
 from cdarel.engine.linear import assign, dot, solve_positive
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 MEMORY = 10
 # Plain steps at the start, which settle on the same hill that plain EM would climb.
@@ -40,7 +40,7 @@ def start_search(start: Floats, lower: Floats, upper: Floats) -> Search:
     return Search(vectors, changes[0], changes[1], gram, counters, np.array([-np.inf]))
 
 
-@lean
+@nonallocating
 def accept(search: Search, objective: float) -> bool:
     """Record the step from POINT to MAPPED, unless POINT was a jump that lost ground."""
     vectors, counters = search.vectors, search.counters

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cdarel.engine.jit import kernel
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 
 def draw_classes(shares: Floats, count: int, rng: np.random.Generator) -> Integers:

@@ -19,10 +19,17 @@ from cdarel.engine.anderson import (
     start_search,
 )
 from cdarel.engine.jit import inlined
-from cdarel.engine.likelihood import NO_ROWS, Counts, Table, blank_counts, blank_table, evaluate
+from cdarel.engine.likelihood import (
+    NO_ROWS,
+    ClassTable,
+    Counts,
+    blank_counts,
+    blank_table,
+    evaluate,
+)
 from cdarel.engine.patterns import Patterns
-from cdarel.parallel import available_cores
-from cdarel.typing import Floats
+from cdarel.support.parallel import available_cores
+from cdarel.support.typing import Floats
 
 # Work is patterns × bytes × classes. Compiled code returns this often, so that Ctrl-C is heard.
 _WORK_PER_CALL = 500_000_000
@@ -45,7 +52,7 @@ class Stopping(NamedTuple):
 
 class Run(NamedTuple):
     patterns: Patterns  # empty when the caller does the E-step
-    table: Table
+    table: ClassTable
     counts: Counts
     search: Search
     stopping: Stopping
@@ -55,7 +62,7 @@ class Run(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Estimate:
     parameters: Floats
-    table: Table
+    table: ClassTable
     counts: Counts  # expected at `parameters`
     loglik: float
     objective: float  # with the log prior

@@ -3,57 +3,36 @@
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.errors import NumbaError
+
+from cdarel.support.parallel import stop_if_cancelled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would break the tests for NaN and infinity.
 OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
-
-
-@cache
-def _cache_folder(subpackage: str) -> str:
-    """A folder per state of the source, since numba misses a change to a callee's file.
-
-    A kernel may call those of the engine, and those in its own subpackage's *kernels.py.
-    """
-    package = Path(__file__).parents[1]
-    digest = 0
-    for source in sorted(
-        [*package.glob("engine/*.py"), *package.glob(f"{subpackage}/*kernels.py")]
-    ):
-        digest = zlib.crc32(source.read_bytes(), digest)
-    return str(Path(numba.config.CACHE_DIR or package / "__pycache__", f"cdarel-{digest:08x}"))
-
-
-class _QuickCache(FunctionCache):
-    """Loads machine code without first importing numba's compiler, which takes a quarter second."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+_PACKAGE = Path(__file__).parents[1]
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(function.__module__.split(".")[1])
+    # numba names its cache files after the function, and misses a change to a callee's file.
+    function.__qualname__ += f"_{_source_digest(Path(function.__code__.co_filename).parent):08x}"
+    options = {"nogil": True, "no_cfunc_wrapper": True, **OPTIONS}
     try:
-        compiled._cache = _QuickCache(function)
-    except RuntimeError:
-        pass  # no folder is writable
-    finally:
-        numba.config.CACHE_DIR = users_folder
-    return compiled
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function)
+    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+        dispatcher.compile = _outliving_the_cache(dispatcher)
+    return dispatcher
 
 
 def subkernel(function: Function) -> Function:
@@ -61,11 +40,10 @@ def subkernel(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
-def lean(function: Function) -> Function:
+def nonallocating(function: Function) -> Function:
     """A subkernel that skips counting references. Neither it nor a callee may allocate."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **OPTIONS)(
-        function
-    )
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(**options, **OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
@@ -73,16 +51,56 @@ def inlined(function: Function) -> Function:
     return numba.njit(inline="always", **OPTIONS)(function)
 
 
-class _CompileNotice(event.Listener):
-    shown = False
+@cache
+def _source_digest(folder: Path) -> int:
+    """Of all that a kernel may call: the engine, and *kernels.py in its folder and those above."""
+    inside = [place for place in (folder, *folder.parents) if _PACKAGE in place.parents]
+    kernels = [source for place in inside for source in place.glob("*kernels.py")]
+    sources = sorted([*_PACKAGE.glob("engine/*.py"), *kernels])
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
+def _outliving_the_cache(dispatcher: Any) -> Callable[[Any], Any]:
+    """The dispatcher's `compile`, for which a damaged or unwritable cache file is only a miss."""
+    compile_or_load = dispatcher.compile
+
+    def cache_files() -> list[Path]:
+        return list(Path(dispatcher.stats.cache_path).glob(f"*.{dispatcher.__qualname__}-*.nb?"))
+
+    def attempt(signature: Any) -> Any:
+        try:
+            return compile_or_load(signature)
+        except OSError:
+            # If it was the saving that failed, the machine code is at hand by now.
+            return compile_or_load(signature)
+
+    def compile_anyway(signature: Any) -> Any:
+        if not dispatcher.signatures and not cache_files():
+            _announce_compiling()
+        with event.install_listener("numba:run_pass", _Cancellation()):
+            try:
+                return attempt(signature)
+            except NumbaError:
+                raise
+            except Exception:  # unpickling a damaged file can raise anything
+                for path in cache_files():
+                    with suppress(OSError):
+                        path.unlink()
+                return attempt(signature)
+
+    return compile_anyway
+
+
+@cache
+def _announce_compiling() -> None:
+    print("cdarel: compiling for this machine; later runs use the cache.", file=sys.stderr)
+
+
+class _Cancellation(event.Listener):
+    """Lets a worker thread, which hears no Ctrl-C, stop between the compiler's passes."""
 
     def on_start(self, started: Any) -> None:
-        if not self.shown and started.data["dispatcher"].py_func.__module__.startswith("cdarel."):
-            self.shown = True
-            print("cdarel: compiling for this machine; later runs use the cache.", file=sys.stderr)
+        stop_if_cancelled()
 
     def on_end(self, ended: Any) -> None:
-        """Nothing to say."""
-
-
-event.register("numba:compile", _CompileNotice())
+        """Nothing to check."""

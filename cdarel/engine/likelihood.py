@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from cdarel.engine.jit import inlined, kernel, lean, subkernel
+from cdarel.engine.jit import inlined, kernel, nonallocating, subkernel
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.simd import (
     MEDIUM,
@@ -29,7 +29,7 @@ from cdarel.engine.simd import (
     width,
     zeros,
 )
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 _UNDERFLOW = 1e-250
 # With more answers than this, products are not worth a try.
@@ -39,7 +39,7 @@ _CELLS_PER_CHUNK = 2**20
 _LEAST_ROWS_PER_CHUNK = 128
 
 
-class Table(NamedTuple):
+class ClassTable(NamedTuple):
     """A latent class model. Classes are padded with impossible ones to fill whole vectors."""
 
     success: Floats  # items × classes: P(correct), strictly between 0 and 1
@@ -60,16 +60,16 @@ def padded(classes: int) -> int:
     return -(-classes // lanes) * lanes
 
 
-def blank_table(items: int, classes: int) -> Table:
-    return Table(np.full((items, padded(classes)), 0.5), np.zeros(padded(classes)))
+def blank_table(items: int, classes: int) -> ClassTable:
+    return ClassTable(np.full((items, padded(classes)), 0.5), np.zeros(padded(classes)))
 
 
-def blank_counts(table: Table) -> Counts:
+def blank_counts(table: ClassTable) -> Counts:
     shape = table.success.shape
     return Counts(np.empty(shape), np.empty(shape), np.empty(shape[1]))
 
 
-def make_table(success: Floats, shares: Floats) -> Table:
+def make_table(success: Floats, shares: Floats) -> ClassTable:
     table = blank_table(*success.shape)
     table.success[:, : len(shares)] = success
     table.shares[: len(shares)] = shares
@@ -84,9 +84,9 @@ def _row_count(patterns: Patterns) -> int:
     return rows
 
 
-@lean
+@nonallocating
 def _build(
-    patterns: Patterns, table: Table, first: int, logs: np.bool_, rows: Floats, zero: Any
+    patterns: Patterns, table: ClassTable, first: int, logs: np.bool_, rows: Floats, zero: Any
 ) -> None:
     """Fill each byte's partial likelihoods for the classes from `first`; byte 0 has the prior."""
     lanes, one = width(zero), splat(1.0, zero)
@@ -109,7 +109,7 @@ def _build(
             size *= patterns.radix
 
 
-@lean
+@nonallocating
 def _fold(patterns: Patterns, gathered: Floats, first: int, counts: Counts, zero: Any) -> None:
     """Sum the counts gathered by byte down to items, last digit first."""
     lanes, stride = width(zero), _row_count(patterns) * width(zero)
@@ -163,7 +163,12 @@ def _gather(codes: Any, i: int, gathered: Floats, stride: int, value: Any) -> No
 
 @subkernel
 def _sweep_products(
-    patterns: Patterns, table: Table, counts: Counts, posterior: Floats, sums: Floats, zero: Any
+    patterns: Patterns,
+    table: ClassTable,
+    counts: Counts,
+    posterior: Floats,
+    sums: Floats,
+    zero: Any,
 ) -> bool:
     """Fill `posterior` if it has rows, else `counts`. False if a product underflowed."""
     codes, weights, classes = patterns.codes, patterns.weights, len(table.shares)
@@ -205,7 +210,7 @@ def _sweep_products(
 
 @subkernel
 def _sweep_logs(
-    patterns: Patterns, table: Table, counts: Counts, posterior: Floats, sums: Floats
+    patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats, sums: Floats
 ) -> None:
     """As `_sweep_products`, for tests so long that only logarithms are safe."""
     codes, classes, zero = patterns.codes, len(table.shares), zeros(NARROW)
@@ -238,7 +243,7 @@ def _sweep_logs(
 
 @kernel
 def evaluate(
-    patterns: Patterns, table: Table, counts: Counts, posterior: Floats, logliks: Floats
+    patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats, logliks: Floats
 ) -> float:
     """Fill each pattern's log-likelihood, and `posterior` if it has rows, else `counts`."""
     if patterns.radix == 2 and patterns.items > _MOST_ITEMS_IN_PRODUCTS:
@@ -261,13 +266,13 @@ NO_ROWS = np.empty((0, 0))
 _NO_COUNTS = Counts(NO_ROWS, NO_ROWS, np.empty(0))
 
 
-def expected_counts(patterns: Patterns, table: Table) -> tuple[Counts, float]:
+def expected_counts(patterns: Patterns, table: ClassTable) -> tuple[Counts, float]:
     """The E-step: padded counts, and the weighted log-likelihood."""
     counts = blank_counts(table)
     return counts, evaluate(patterns, table, counts, NO_ROWS, np.empty(len(patterns.codes)))
 
 
-def posterior(patterns: Patterns, table: Table) -> Floats:
+def posterior(patterns: Patterns, table: ClassTable) -> Floats:
     """Patterns × padded classes."""
     result = np.empty((len(patterns.codes), len(table.shares)))
     if len(result):
@@ -281,7 +286,7 @@ def chunks(rows: int, columns: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, rows, step)]
 
 
-def pattern_probabilities(patterns: Patterns, table: Table) -> Floats:
+def pattern_probabilities(patterns: Patterns, table: ClassTable) -> Floats:
     logliks = np.empty(len(patterns.codes))
     evaluate(patterns, table, blank_counts(table), NO_ROWS, logliks)
     return np.exp(logliks)

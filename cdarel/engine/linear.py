@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cdarel.engine.jit import lean
-from cdarel.typing import Floats
+from cdarel.engine.jit import nonallocating
+from cdarel.support.typing import Floats
 
 
-@lean
+@nonallocating
 def dot(left: Floats, right: Floats) -> float:
     result = 0.0
     for i in range(len(left)):
@@ -14,14 +14,14 @@ def dot(left: Floats, right: Floats) -> float:
     return result
 
 
-@lean
+@nonallocating
 def assign(target: Floats, source: Floats) -> None:
     """`target[:] = source`, which compiles seconds faster this way."""
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@lean
+@nonallocating
 def solve_positive(matrix: Floats, vector: Floats) -> None:
     """Overwrite `vector` with the solution, and `matrix` with its Cholesky factor.
 

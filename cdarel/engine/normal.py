@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cdarel.engine.jit import kernel, subkernel
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 # The tanh-sinh rule on (0, 1): its nodes crowd at the ends, where the integrand may turn sharply.
 _STEPS = np.arange(-24, 25) / 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.engine.jit import kernel, subkernel
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 _BYTES = 256
 # Building and folding a row of partial likelihoods costs about this many uses of one.

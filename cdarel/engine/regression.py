@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cdarel.engine.jit import lean, subkernel
+from cdarel.engine.jit import nonallocating, subkernel
 from cdarel.engine.linear import assign, dot, solve_positive
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 IDENTITY, LOGIT, LOG = 1, 2, 3
 # No probability that is itself a parameter is closer than this to 0 or 1.
@@ -52,7 +52,7 @@ def bounded_newton_step(
         free[blocked] = 0.0
 
 
-@lean
+@nonallocating
 def _loglik(design: Floats, right: Floats, wrong: Floats, link: int, beta: Floats) -> float:
     result = 0.0
     for row in range(len(right)):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cdarel.engine.patterns import Patterns, pack
-from cdarel.errors import CdarelError
-from cdarel.typing import Floats, Integers
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Floats, Integers
 
 # Weights are rounded to this grid so that their sums are exact, whatever their order or scale.
 _GRID = 2.0**34

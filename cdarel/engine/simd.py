@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from cdarel.engine.jit import inlined, subkernel
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 NARROW, MEDIUM, WIDE = 8, 16, 32
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cdarel.errors import CdarelError
-from cdarel.typing import Flags, Integers
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Flags, Integers
 
 Column = Any  # a 1-D NumPy or pandas array
 Codes = NDArray[np.int32]

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import BINARY, is_number, labelled, sample, token
 from cdarel.inputs.names import (
     BACKGROUND,
@@ -21,6 +20,7 @@ from cdarel.inputs.names import (
 from cdarel.inputs.options import ReadOptions
 from cdarel.inputs.scoring import missing_tokens
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError, listed
 
 BY_POSITION = "Items were matched by position, since only one side names them."
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cdarel.inputs.cells import text
 from cdarel.inputs.names import find
 from cdarel.inputs.rows import aligned, checked_labels
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 MISSING = -1
 

@@ -12,11 +12,11 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError
 from cdarel.inputs.cells import BINARY, Column, empty, token
 from cdarel.inputs.layout import HEAD_ROWS, Expected, Rows, build, find_header
 from cdarel.inputs.names import ID, ITEM
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError
 
 _OLD_LINE_END = re.compile(rb"\r(?!\n)")
 _WHOLE_CELL = re.compile(r"\d+,\d+|[^\t;|,]+")

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import text
 from cdarel.inputs.delimited import read_delimited
 from cdarel.inputs.layout import HEAD_ROWS, Expected, build, find_header, is_data
 from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, KEY, QMATRIX, locate, overlap
 from cdarel.inputs.table import Table, from_frame
+from cdarel.support.errors import CdarelError, listed
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _STATISTICAL = (".sav", ".zsav", ".dta")

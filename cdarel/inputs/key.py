@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import text, token
 from cdarel.inputs.margins import drop_remarks, row_label
 from cdarel.inputs.names import KEY, locate, overlap
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Table, is_default
+from cdarel.support.errors import CdarelError, listed
 
 
 def read_key(source: Any, items: Sequence[str], encoding: str | None) -> list[str]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cdarel.errors import CdarelError
 from cdarel.inputs.cells import BINARY, empty, is_number, text, token
 from cdarel.inputs.names import ANSWER, ITEM, numbered, overlap
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError
 
 Expected = Sequence[Sequence[str]]  # lists of names, one of which the header may hold
 Rows = Sequence[Sequence[str]]

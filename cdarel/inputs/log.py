@@ -5,7 +5,6 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError
 from cdarel.inputs.cells import Codes, distinct, text, token
 from cdarel.inputs.data import MISSING, AnswerLog
 from cdarel.inputs.key import read_key
@@ -15,6 +14,7 @@ from cdarel.inputs.options import ReadOptions, check_options
 from cdarel.inputs.scoring import Scores, check_key_fits, missing_tokens, score, settle_omitted
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError
 
 
 def read_log(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import BINARY, Codes, distinct, labelled, sample, text
 from cdarel.inputs.names import ANSWER, ID, ITEM, PERSON, Heading, overlap
 from cdarel.inputs.options import ReadOptions, several
 from cdarel.inputs.table import Table, as_column
+from cdarel.support.errors import CdarelError, listed
 
 
 def with_index_columns(table: Table) -> Table:

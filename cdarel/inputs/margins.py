@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from cdarel.errors import CdarelError
 from cdarel.inputs.cells import BINARY, is_number, sample, text, token
 from cdarel.inputs.names import KEY
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError
 
 _SUMMARY = re.compile(
     r"((class|item|grand|column|overall|number|no|of|items|students|score|value|possible|dev) )*"

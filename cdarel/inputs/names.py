@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from unicodedata import normalize
 
-from cdarel.errors import CdarelError, listed
+from cdarel.support.errors import CdarelError, listed
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-from cdarel.errors import check_choice
+from cdarel.support.errors import check_choice
 
 
 class ReadOptions(TypedDict, total=False):

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import BINARY, is_number, sample, text, token
 from cdarel.inputs.data import QMatrix
 from cdarel.inputs.margins import drop_remarks, drop_summaries
 from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, NUMBERED_ITEM, POINTS, TOTAL, numbered
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Table, is_default
+from cdarel.support.errors import CdarelError, listed
 
 _TICKS = ("1", "x", "×", "✓", "✔", "√", "yes", "y")
 _ZEROS = ("0", "no", "n", "-")

@@ -7,7 +7,6 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs import columns, long, margins
 from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.data import QMatrix, Responses
@@ -21,6 +20,7 @@ from cdarel.inputs.rows import aligned, read_weights
 from cdarel.inputs.scoring import score
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError, listed
 
 
 def read_test(

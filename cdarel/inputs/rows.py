@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import distinct, is_number, text, token
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError, listed
+from cdarel.support.typing import Floats
 
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs.cells import BINARY, Column, distinct, is_number, text, token
 from cdarel.inputs.data import MISSING
 from cdarel.inputs.options import ReadOptions, several
 from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError, listed
 
 Scores = NDArray[np.int8]
 

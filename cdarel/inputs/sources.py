@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError
 from cdarel.inputs.files import read_file
 from cdarel.inputs.layout import Expected
 from cdarel.inputs.names import numbered
 from cdarel.inputs.table import Table, from_frame
+from cdarel.support.errors import CdarelError
 
 
 def read_table(

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.errors import CdarelError
 from cdarel.inputs.cells import Column, is_number, text
 from cdarel.inputs.names import find
-from cdarel.typing import Flags, Integers
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Flags, Integers
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from cdarel.engine.likelihood import Table, chunks, posterior
+from cdarel.engine.likelihood import ClassTable, chunks, posterior
 from cdarel.engine.patterns import Patterns
 from cdarel.irt.ability_kernels import solve_abilities
 from cdarel.irt.curves import Curves
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 METHODS = ("eap", "map", "ml", "wle")
 
 
 def pattern_abilities(
-    patterns: Patterns, table: Table, nodes: Floats, curves: Curves, spread: float, method: str
+    patterns: Patterns, table: ClassTable, nodes: Floats, curves: Curves, spread: float, method: str
 ) -> Floats:
     """Patterns × (ability, standard error), in a population with standard deviation `spread`."""
     result = np.empty((2, len(patterns.codes)))

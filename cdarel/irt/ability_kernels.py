@@ -4,7 +4,7 @@ import numpy as np
 
 from cdarel.engine.jit import kernel, subkernel
 from cdarel.irt.curves import Curves
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 # A climb that takes a logit this far, close to where its chance rounds to 0, has no end.
 _MOST_LOGIT = 600.0

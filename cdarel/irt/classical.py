@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdarel.arithmetic import ratio
 from cdarel.engine.likelihood import chunks
 from cdarel.engine.patterns import Patterns
-from cdarel.typing import Floats, Integers
+from cdarel.support.arithmetic import ratio
+from cdarel.support.typing import Floats, Integers
 
 
 class Pairs(NamedTuple):

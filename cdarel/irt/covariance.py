@@ -5,11 +5,11 @@ import numpy as np
 from cdarel.engine.em import Estimate
 from cdarel.engine.likelihood import chunks, posterior
 from cdarel.engine.patterns import Patterns
-from cdarel.errors import CdarelError
 from cdarel.irt.curve_kernels import GUESS, INTERCEPT, SLOPE
 from cdarel.irt.curves import Curves
 from cdarel.irt.model_kernels import MarginalModel
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Floats
 
 MOST_ITEMS = 2000
 _NEGLIGIBLE_POSTERIOR = 1e-10

@@ -7,7 +7,7 @@ import numpy as np
 from cdarel.engine.jit import kernel, subkernel
 from cdarel.engine.linear import assign
 from cdarel.engine.regression import EDGE, LOGIT, bounded_newton_step, inverse_link
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 INTERCEPT, SLOPE, GUESS = range(3)
 # A logistic Newton step that moves no logit by more than this cannot lower the likelihood.

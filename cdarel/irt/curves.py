@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cdarel.engine.regression import EDGE
-from cdarel.errors import CdarelError, check_between, check_choice
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError, check_between, check_choice
+from cdarel.support.typing import Floats
 
 TITLES = {"rasch": "Rasch", "1pl": "1PL", "2pl": "2PL", "3pl": "3PL"}
 PARAMETERS = ["discrimination", "difficulty", "guessing"]

@@ -8,12 +8,12 @@ import numpy as np
 from cdarel.engine.em import Estimate, Stopping, estimate
 from cdarel.engine.likelihood import expected_counts, make_table
 from cdarel.engine.patterns import Patterns
-from cdarel.errors import CdarelError
 from cdarel.irt.curve_kernels import GUESS, INTERCEPT, SLOPE, Prior
 from cdarel.irt.curves import MOST_GUESS, TITLES, Curves
 from cdarel.irt.model_kernels import MarginalModel, iterate
 from cdarel.irt.quadrature import LEAST_NODES, nodes_needed, normal_nodes
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Floats
 
 MOST_SLOPE = 10.0
 _LEAST_COMMON_SLOPE = 1e-4
@@ -27,17 +27,17 @@ _START_GUESS = 0.15
 _ROUGH = Stopping(tol=0.1, max_iter=30, accelerate=True)
 
 
-class Settings(NamedTuple):
+class IrtSettings(NamedTuple):
     model: str
     prior: str | None
     scaling: float
     stopping: Stopping
 
 
-class Estimator:
+class IrtEstimator:
     """Items whose answers are all alike say nothing of ability, and keep a flat curve."""
 
-    def __init__(self, settings: Settings, patterns: Patterns) -> None:
+    def __init__(self, settings: IrtSettings, patterns: Patterns) -> None:
         self.settings, self.patterns = settings, patterns
         one_class = make_table(np.full((patterns.items, 1), 0.5), np.ones(1))
         counts = expected_counts(patterns, one_class)[0]

@@ -5,11 +5,11 @@ from typing import Any, Unpack
 
 from cdarel.engine.em import Stopping
 from cdarel.engine.sample import take_sample
-from cdarel.errors import CdarelWarning, check_between, check_choice, check_count
 from cdarel.inputs import ReadOptions, Responses, read_responses
 from cdarel.irt.curves import read_model, read_scaling
-from cdarel.irt.estimator import Estimator, Settings
+from cdarel.irt.estimator import IrtEstimator, IrtSettings
 from cdarel.irt.result import IrtFit
+from cdarel.support.errors import CdarelWarning, check_between, check_choice, check_count
 
 _TOL = 1e-6
 _MAX_ITER = 5000
@@ -61,8 +61,8 @@ def fit_validated(
     if prior is not None and check_choice("prior", prior, ["auto", "weak"]) == "auto":
         prior = "weak" if model == "3pl" else None
     stopping = Stopping(check_between("tol", tol, 0, 1), check_count("max_iter", max_iter, 1), True)
-    settings = Settings(model, prior, read_scaling(D), stopping)
+    settings = IrtSettings(model, prior, read_scaling(D), stopping)
     sample = take_sample(responses.values, responses.weights, responses.frequencies)
     patterns, row_of = sample.pack()
-    estimator = Estimator(settings, patterns)
+    estimator = IrtEstimator(settings, patterns)
     return IrtFit(estimator, *estimator.run(threads), responses, sample, row_of)

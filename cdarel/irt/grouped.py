@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdarel.display import Block, Displayable
-from cdarel.errors import CdarelError
 from cdarel.irt.curve_kernels import GUESS, SLOPE, Prior, improve_curve
 from cdarel.irt.curves import (
     MOST_GUESS,
@@ -19,7 +17,9 @@ from cdarel.irt.curves import (
     read_numbers,
     read_scaling,
 )
-from cdarel.typing import Floats
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Floats
 
 _FREE_PARAMETERS = {"rasch": 1, "1pl": 1, "2pl": 2, "3pl": 3}
 # The likelihood of a curve with guessing can have several peaks.

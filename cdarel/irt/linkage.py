@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cdarel.errors import CdarelError
-from cdarel.typing import Flags, Integers
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Flags, Integers
 
 ESTIMATED = "estimated"
 

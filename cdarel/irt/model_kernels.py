@@ -9,7 +9,7 @@ import numpy as np
 
 from cdarel.engine.em import Run, em_loop
 from cdarel.engine.jit import kernel, subkernel
-from cdarel.engine.likelihood import Counts, Table
+from cdarel.engine.likelihood import ClassTable, Counts
 from cdarel.engine.linear import assign
 from cdarel.irt.curve_kernels import (
     INTERCEPT,
@@ -21,7 +21,7 @@ from cdarel.irt.curve_kernels import (
     improve_curve,
     log_prior,
 )
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 
 class MarginalModel(NamedTuple):
@@ -36,7 +36,7 @@ class MarginalModel(NamedTuple):
 
 
 @subkernel
-def _fill_table(model: MarginalModel, parameters: Floats, table: Table) -> float:
+def _fill_table(model: MarginalModel, parameters: Floats, table: ClassTable) -> float:
     assign(table.shares, model.shares)
     for item in range(len(model.success)):
         fill_curve(parameters[3 * item : 3 * item + 3], model.nodes, model.success[item])

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.arithmetic import ratio
-from cdarel.display import Block, Displayable
 from cdarel.engine.normal import tetrachoric
 from cdarel.engine.sample import take_sample
-from cdarel.errors import CdarelError, listed
 from cdarel.inputs import ReadOptions, read_responses
 from cdarel.irt.classical import Pairs, count_pairs, item_index
+from cdarel.support.arithmetic import ratio
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError, listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

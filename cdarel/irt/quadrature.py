@@ -6,7 +6,7 @@ import numpy as np
 
 from cdarel.engine.likelihood import padded
 from cdarel.irt.curves import Curves
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 LEAST_NODES = 32
 # Nodes lie at _CORE × sinh(u) for evenly spaced u, from −6 to 6: closest where examinees are.

@@ -7,11 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.display import Block, Displayable
 from cdarel.engine.patterns import pack
 from cdarel.engine.regression import EDGE
 from cdarel.engine.sample import take_sample
-from cdarel.errors import CdarelError, CdarelWarning, check_choice
 from cdarel.inputs import ReadOptions, Responses, read_responses
 from cdarel.irt import classical
 from cdarel.irt.ability_kernels import solve_abilities
@@ -19,7 +17,9 @@ from cdarel.irt.covariance import MOST_ITEMS
 from cdarel.irt.curves import Curves, logistic
 from cdarel.irt.linkage import linked, status_notices, statuses
 from cdarel.irt.rasch_likelihood import ScoreGroups, information, maximise
-from cdarel.typing import Flags, Floats, Integers
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError, CdarelWarning, check_choice
+from cdarel.support.typing import Flags, Floats, Integers
 
 
 def fit_rasch(

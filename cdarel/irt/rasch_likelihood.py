@@ -8,7 +8,7 @@ import numpy as np
 from cdarel.engine.likelihood import chunks
 from cdarel.irt.ability_kernels import solve_abilities
 from cdarel.irt.curves import Curves, logistic
-from cdarel.typing import Flags, Floats, Integers
+from cdarel.support.typing import Flags, Floats, Integers
 
 _TOL = 1e-8
 _MAX_ITER = 500

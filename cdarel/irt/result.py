@@ -7,22 +7,22 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.arithmetic import ratio
-from cdarel.display import Block, Displayable, likelihood_line
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.engine.sample import Sample
-from cdarel.errors import check_choice, listed
 from cdarel.inputs import ReadOptions, Responses, read_responses
 from cdarel.irt import classical
 from cdarel.irt.abilities import METHODS, pattern_abilities
 from cdarel.irt.covariance import MOST_ITEMS, curve_covariances
 from cdarel.irt.curve_kernels import SLOPE
 from cdarel.irt.curves import FLAT, PARAMETERS, TITLES, Curves, read_numbers
-from cdarel.irt.estimator import MOST_SLOPE, Estimator
+from cdarel.irt.estimator import MOST_SLOPE, IrtEstimator
 from cdarel.irt.model_kernels import MarginalModel
 from cdarel.irt.quadrature import LEAST_NODES
-from cdarel.typing import Flags, Floats, Integers
+from cdarel.support.arithmetic import ratio
+from cdarel.support.display import Block, Displayable, likelihood_line
+from cdarel.support.errors import check_choice, listed
+from cdarel.support.typing import Flags, Floats, Integers
 
 
 class IrtFit(Displayable):
@@ -30,7 +30,7 @@ class IrtFit(Displayable):
 
     def __init__(
         self,
-        estimator: Estimator,
+        estimator: IrtEstimator,
         model: MarginalModel,
         estimate: Estimate,
         responses: Responses,

@@ -8,15 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.display import Block, Displayable
 from cdarel.engine.anderson import POINT, start_search
-from cdarel.errors import CdarelError, CdarelWarning, check_between, check_count
 from cdarel.inputs import AnswerLog, ReadOptions, read_log
 from cdarel.inputs.cells import text
 from cdarel.irt.curves import logistic
 from cdarel.irt.linkage import linked, status_notices, statuses
 from cdarel.irt.sparse_kernels import Problem, advance, gather
-from cdarel.typing import Floats, Integers
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError, CdarelWarning, check_between, check_count
+from cdarel.support.typing import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ from cdarel.engine.anderson import MAPPED, POINT, Search, accept, propose
 from cdarel.engine.jit import kernel, subkernel
 from cdarel.engine.linear import assign
 from cdarel.irt.curve_kernels import SAFE_MOVE
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 # Chances are multiplied up to this small before a logarithm is taken.
 _SMALL_PRODUCT = 1e-150

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.profiles import MOST_ATTRIBUTES, to_masks
-from cdarel.errors import CdarelError
 from cdarel.inputs import read_weights
-from cdarel.typing import Floats, Integers
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Floats, Integers
 
 # Programs print probabilities to three or four decimals, so a row may miss 1 by this much.
 _ROUNDING = 0.02

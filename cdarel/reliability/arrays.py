@@ -12,24 +12,24 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classifier import read_rule
-from cdarel.errors import CdarelError, CdarelWarning, check_count, listed
-from cdarel.reliability import formulas
 from cdarel.reliability.array_inputs import (
     read_decisions,
     read_mastery,
     read_posterior,
     read_profiles,
 )
-from cdarel.reliability.bootstrap import (
+from cdarel.reliability.formulas import indices as formulas
+from cdarel.reliability.formulas.catalogue import in_order
+from cdarel.reliability.formulas.draws import (
     DEFAULT_DRAWS,
     attribute_draws,
     check_draws,
     needs_draws,
     profile_draws,
 )
-from cdarel.reliability.catalogue import in_order
-from cdarel.reliability.moments import Moments, posteriors_of_array, tally
-from cdarel.typing import Floats
+from cdarel.reliability.formulas.moments import Moments, posteriors_of_array, tally
+from cdarel.support.errors import CdarelError, CdarelWarning, check_count, listed
+from cdarel.support.typing import Floats
 
 
 def tetrachoric(mastery: Any, weights: Any = None) -> Any:

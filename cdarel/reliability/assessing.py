@@ -8,28 +8,28 @@ import pandas as pd
 
 from cdarel.cdm.classifier import read_rule
 from cdarel.cdm.result import Fit
-from cdarel.errors import CdarelError, check_count
-from cdarel.parallel import generator, in_threads, job_count, with_progress
 from cdarel.reliability.assessment import Assessment, Findings
-from cdarel.reliability.bootstrap import DEFAULT_DRAWS, check_draws
-from cdarel.reliability.catalogue import ADJUSTED, MEANINGS
 from cdarel.reliability.custom import CustomIndices, check_custom, custom_values
-from cdarel.reliability.formulas import Values, all_indices, headline
-from cdarel.reliability.groups import Groups
-from cdarel.reliability.intervals import margin, margins_of
-from cdarel.reliability.moments import stack
-from cdarel.reliability.plain import plain_indices
-from cdarel.reliability.resampled import Resample, Resampler
-from cdarel.reliability.simulated import (
+from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS
+from cdarel.reliability.formulas.draws import DEFAULT_DRAWS, check_draws
+from cdarel.reliability.formulas.indices import Values, all_indices, headline
+from cdarel.reliability.formulas.moments import stack
+from cdarel.reliability.formulas.plain import plain_indices
+from cdarel.reliability.refits.groups import Groups
+from cdarel.reliability.refits.intervals import margin, margins_of
+from cdarel.reliability.refits.resampled import Resample, Resampler
+from cdarel.reliability.refits.simulated import (
     CohortResult,
     Simulator,
     check_refittable,
     cohort_sizes,
     retest_refit,
 )
-from cdarel.reliability.units import units_of
+from cdarel.reliability.refits.units import units_of
 from cdarel.reliability.verdicts import sample_shortfall
-from cdarel.typing import Integers
+from cdarel.support.errors import CdarelError, check_count
+from cdarel.support.parallel import generator, in_threads, job_count, with_progress
+from cdarel.support.typing import Integers
 
 DEFAULT_REPLICATES = 200
 MOST_GROUPS = 30
@@ -121,7 +121,7 @@ def _groups(resampler: Resampler, names: list[str]) -> Groups | None:
     if moments is None or units.groups is None:
         return None
     sizes = np.bincount(units.groups, units.counts).astype(int).tolist()
-    return Groups(names, sizes, all_indices(moments, len(fit.design.profiles)))
+    return Groups(names, sizes, all_indices(moments, len(fit.layout.profiles)))
 
 
 def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: bool) -> None:
@@ -142,7 +142,7 @@ def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: b
         c.unconverged for c in cohorts
     )
 
-    profiles, values = len(fit.design.profiles), findings.values
+    profiles, values = len(fit.layout.profiles), findings.values
     own = stack([resample.own for resample in resamples])
     spread = all_indices(own, profiles)
     spread.update(Values.stack([resample.custom for resample in resamples]))

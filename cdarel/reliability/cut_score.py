@@ -7,10 +7,10 @@ import pandas as pd
 
 from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.engine.likelihood import make_table
-from cdarel.errors import CdarelError, check_between
 from cdarel.irt.result import IrtFit
-from cdarel.reliability.formulas import all_indices
-from cdarel.reliability.moments import posteriors_of, tally
+from cdarel.reliability.formulas.indices import all_indices
+from cdarel.reliability.formulas.moments import posteriors_of, tally
+from cdarel.support.errors import CdarelError, check_between
 
 _LEAST_NODES = 256
 _REACH = 6  # standard deviations

@@ -3,21 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.design import Design
-from cdarel.display import cell_text
-from cdarel.reliability.catalogue import in_order
-from cdarel.reliability.formulas import Values
-from cdarel.reliability.intervals import bounds
+from cdarel.cdm.layout import Layout
+from cdarel.reliability.formulas.catalogue import in_order
+from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.refits.intervals import bounds
+from cdarel.support.display import cell_text
 
 WHOLE_PROFILE = "whole profile"
 _COLUMNS = ["level", "attribute", "index", "estimate", "lower", "upper"]
 
 
-def tidy_table(design: Design, values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
+def tidy_table(layout: Layout, values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
     """`cut` keeps intervals within an index's range, which does not hold for differences."""
     rows = []
     places: list[list[tuple]] = [
-        list(zip(design.qmatrix.attributes, design.bits, strict=True)),
+        list(zip(layout.qmatrix.attributes, layout.bits, strict=True)),
         [(None, 0)],
     ]
     for level, estimates, widths, at in zip(Values._fields, values, margins, places, strict=True):

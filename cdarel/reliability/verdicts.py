@@ -46,8 +46,8 @@ def sample_shortfall(fit: Fit) -> str | None:
     needed = EXAMINEES_PER_PARAMETER * fit.n_parameters
     if size >= needed:
         return None
-    settings, remedies = fit.design.settings, [f"about {needed:,} examinees or more"]
-    if settings.structure == "free" and fit.design.classes > 4 * len(fit.attributes):
+    settings, remedies = fit.layout.settings, [f"about {needed:,} examinees or more"]
+    if settings.structure == "free" and fit.layout.classes > 4 * len(fit.attributes):
         remedies.append("a higher-order structure, a hierarchy or fewer attributes")
     if len(fit.cells) > 2 * fit.n_items:
         remedies.append("a simpler model such as DINA")

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from cdarel.display import printable
+from cdarel.support.display import printable
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#c8551b", "#9aa3ad"
 WIDTH = 8.0

@@ -6,19 +6,19 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cdarel.cdm.checks import Checks, StandardErrors
-from cdarel.display import cell_text
-from cdarel.errors import CdarelError
 from cdarel.irt.fitting import fit_validated
 from cdarel.irt.result import IrtFit
+from cdarel.planning.planning import plan
+from cdarel.planning.result import Plan
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN
-from cdarel.reliability.plan_result import Plan
-from cdarel.reliability.planning import plan
+from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN
 from cdarel.reliability.tables import names_in, readable
 from cdarel.reliability.verdicts import percent
 from cdarel.report import plots, prose
 from cdarel.report.figures import as_data_url
 from cdarel.report.tables import irt_item_table
+from cdarel.support.display import cell_text
+from cdarel.support.errors import CdarelError
 from cdarel.version import __version__
 
 DEFAULT_TARGET = 0.9
@@ -126,7 +126,7 @@ def _advice(result: Assessment, target: float) -> Plan | str:
     fit = result.fit
     if result.shortfall:
         return "The sample is too small for the fitted model to support a forecast."
-    if fit.n_items * len(fit.design.profiles) > _MOST_PLANNED_CELLS:
+    if fit.n_items * len(fit.layout.profiles) > _MOST_PLANNED_CELLS:
         return (
             "For a test this large the search can take minutes. Run: "
             f"cdarel plan model.json --target {target:g}"

@@ -7,7 +7,7 @@ from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.catalogue import PLAIN
+from cdarel.reliability.formulas.catalogue import PLAIN
 from cdarel.reliability.tables import WHOLE_PROFILE
 from cdarel.reliability.verdicts import percent
 from cdarel.report.figures import BLUE, GREY, ORANGE, new_figure, set_name, set_names
@@ -54,7 +54,7 @@ def mastery(fit: Fit) -> Figure:
         0.7 + 1.3 * -(-count // columns), count, columns, sharex=True, sharey=True
     )
     probabilities = fit.classifier.mastery(fit.patterns)
-    for axes, name, bit in zip(panels, fit.attributes, fit.design.bits, strict=True):
+    for axes, name, bit in zip(panels, fit.attributes, fit.layout.bits, strict=True):
         heights, edges = np.histogram(probabilities[:, bit], 15, (0, 1), weights=weights)
         axes.stairs(heights / weights.sum(), edges, fill=True, color=BLUE)
         axes.yaxis.set_major_formatter(_as_percent)

@@ -1,9 +1,9 @@
 """The methods paragraph of a report, with the works that it cites."""
 
-from cdarel.errors import listed
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.catalogue import ADJUSTED
+from cdarel.reliability.formulas.catalogue import ADJUSTED
+from cdarel.support.errors import listed
 from cdarel.version import __version__
 
 _REFERENCES = {
@@ -49,7 +49,7 @@ def _data_sentences(result: Assessment | IrtFit) -> list[str]:
 
 def diagnostic_methods(result: Assessment) -> str:
     fit, findings = result.fit, result.findings
-    settings, source = fit.design.settings, "2009" if fit.name == "dina" else "2011"
+    settings, source = fit.layout.settings, "2009" if fit.name == "dina" else "2011"
     sentences = [
         f"The answers of {fit.n_examinees:,} examinees to {fit.n_items:,} items were fitted with "
         f"the {fit.rule_title} model (de la Torre, {source}) {_estimation(settings.prior)}",

@@ -5,13 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from cdarel.cdm.checks import Checks, check, standard_errors
-from cdarel.errors import CdarelError
-from cdarel.files import PathLike, check_free, write_files
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.cut_score import pass_fail
 from cdarel.report import pages, tables
-from cdarel.spreadsheet import csv_text
+from cdarel.support.errors import CdarelError
+from cdarel.support.files import PathLike, check_free, write_files
+from cdarel.support.spreadsheet import csv_text
 
 DIAGNOSTIC_FILES = (
     "report.html",

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from cdarel.cdm.assumed import check_population
-from cdarel.cdm.design import Design
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import check_attribute_count
 from cdarel.cdm.settings import DEFAULT_MAX_ITER, Settings, read_settings
-from cdarel.errors import CdarelError, check_between, check_choice, check_count
 from cdarel.inputs import QMatrix, read_qmatrix
 from cdarel.simulation.generators import PAPER_RANGE, read_ranges
 from cdarel.simulation.qmatrices import BUILT_IN, built_in, first_items
+from cdarel.support.errors import CdarelError, check_between, check_choice, check_count
 
 # With their defaults. K and J default to those of the Q-matrix.
 FACTORS: dict[str, Any] = {
@@ -138,5 +138,5 @@ def _condition(levels: dict[str, Any], qmatrix: QMatrix) -> Condition:
         max_iter=levels["max_iter"],
         **PROTOCOLS[check_choice("protocol", levels["protocol"], PROTOCOLS)],
     )
-    Design(qmatrix, fitted)  # refuses a test past the size limits
+    Layout(qmatrix, fitted)  # refuses a test past the size limits
     return Condition({name: levels[name] for name in FACTORS}, qmatrix, truth, fitted)

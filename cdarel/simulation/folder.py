@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cdarel.errors import CdarelError, listed
-from cdarel.files import read_stored, write_files
+from cdarel.support.errors import CdarelError, listed
+from cdarel.support.files import read_stored, write_files
 from cdarel.version import __version__
 
 FORMAT_VERSION = 1

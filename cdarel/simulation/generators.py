@@ -14,14 +14,14 @@ from cdarel.cdm.assumed import (
     normal_shares,
     read_item_values,
 )
-from cdarel.cdm.design import Design
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import check_attribute_count, read_hierarchy
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.engine.draw import draw_answers, draw_classes
-from cdarel.errors import CdarelError, check_count, listed
 from cdarel.inputs import QMatrix, read_qmatrix
-from cdarel.reliability.retesting import Cohort
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.refits.retesting import Cohort
+from cdarel.support.errors import CdarelError, check_count, listed
+from cdarel.support.typing import Floats, Integers
 
 Seed = int | np.random.Generator | None
 PAPER_RANGE = (0.15, 0.25)
@@ -46,9 +46,9 @@ def profiles(
     names = tuple(map(str, attributes))
     if read_hierarchy(hierarchy, names):
         alone = QMatrix(np.eye(len(names), dtype=np.int8), names, names)
-        design = Design(alone, read_settings(alone, hierarchy=hierarchy))
-        drawn = draw_classes(normal_shares(design, rho, mastery_rate), count, rng)
-        return pd.DataFrame(design.users_bits(design.profiles[drawn]), columns=names)
+        layout = Layout(alone, read_settings(alone, hierarchy=hierarchy))
+        drawn = draw_classes(normal_shares(layout, rho, mastery_rate), count, rng)
+        return pd.DataFrame(layout.users_bits(layout.profiles[drawn]), columns=names)
     cut, normals = check_population(rho, mastery_rate), rng.standard_normal((count, len(names) + 1))
     latent = math.sqrt(rho) * normals[:, :1] + math.sqrt(1 - rho) * normals[:, 1:]
     return pd.DataFrame((latent > cut).astype(int), columns=names)
@@ -71,11 +71,11 @@ def responses(
     Under a model with partial credit, success rises in even steps from guess to 1 − slip.
     """
     needs = read_qmatrix(qmatrix)
-    design, cells, places = read_world(profiles, needs, items, model)
-    cohort = make_cohort(design, cells, places, design)
+    layout, cells, places = read_world(profiles, needs, items, model)
+    cohort = make_cohort(layout, cells, places, layout)
     answers = draw_answers(cohort.success, cohort.columns, np.random.default_rng(seed))
     index = profiles.index if isinstance(profiles, pd.DataFrame) else None
-    return pd.DataFrame(answers[:, design.item_positions].astype(int), index, needs.items)
+    return pd.DataFrame(answers[:, layout.item_positions].astype(int), index, needs.items)
 
 
 def read_ranges(guess: Any, slip: Any) -> Floats:
@@ -97,7 +97,7 @@ def draw_item_values(ranges: Floats, items: int, rng: np.random.Generator) -> Fl
     return rng.uniform(ranges[:, :1], ranges[:, 1:], (2, items)).clip(1e-9)
 
 
-def make_cohort(truth: Design, cells: Floats, places: Integers, fitted: Design) -> Cohort:
+def make_cohort(truth: Layout, cells: Floats, places: Integers, fitted: Layout) -> Cohort:
     """Examinees with the profiles at `places` in `truth`, in the order that `fitted` uses."""
     success = cells[truth.cell_by_class[truth.item_positions[fitted.item_order]]]
     masks = truth.users_bits(truth.profiles[places]) @ (1 << fitted.bits)
@@ -106,8 +106,8 @@ def make_cohort(truth: Design, cells: Floats, places: Integers, fitted: Design) 
 
 def read_world(
     profiles: Any, qmatrix: QMatrix, items: Any, model: ModelChoice
-) -> tuple[Design, Floats, Integers]:
-    """The true design, its cells, and each examinee's place among its profiles."""
+) -> tuple[Layout, Floats, Integers]:
+    """The true layout, its cells, and each examinee's place among its profiles."""
     names = list(qmatrix.attributes)
     check_attribute_count(len(names))
     if isinstance(profiles, pd.DataFrame) and not isinstance(profiles.columns, pd.RangeIndex):
@@ -128,7 +128,7 @@ def read_world(
         raise CdarelError("The item parameters need the columns guess and slip.")
     guess, slip = (read_item_values(n, items[n], qmatrix.items) for n in ("guess", "slip"))
     bits = bits.astype(np.int64)
-    truth = Design(qmatrix, read_settings(qmatrix, model), known=bits)
+    truth = Layout(qmatrix, read_settings(qmatrix, model), known=bits)
     return (
         truth,
         assumed_cells(truth, guess, slip),

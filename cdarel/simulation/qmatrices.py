@@ -4,8 +4,8 @@ from itertools import chain, combinations, cycle, islice
 
 import numpy as np
 
-from cdarel.errors import CdarelError
 from cdarel.inputs import QMatrix
+from cdarel.support.errors import CdarelError
 
 BUILT_IN = ("paper", "identified")
 

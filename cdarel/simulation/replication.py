@@ -9,22 +9,22 @@ import pandas as pd
 
 from cdarel.cdm.assumed import assumed_cells, normal_shares
 from cdarel.cdm.classifier import Rule
-from cdarel.cdm.design import Design
 from cdarel.cdm.fitting import fit_validated
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.result import Fit
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.inputs import Responses
-from cdarel.parallel import generator
 from cdarel.reliability.assessing import assess
-from cdarel.reliability.catalogue import ADJUSTED
 from cdarel.reliability.custom import CustomIndices, custom_values
-from cdarel.reliability.formulas import Values
-from cdarel.reliability.plain import plain_indices
-from cdarel.reliability.simulated import Simulator, cohort_sizes, retest_refit
-from cdarel.reliability.units import units_of
+from cdarel.reliability.formulas.catalogue import ADJUSTED
+from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.formulas.plain import plain_indices
+from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
+from cdarel.reliability.refits.units import units_of
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.generators import draw_item_values, make_cohort
 from cdarel.simulation.truth import TRUTHS, simulate_truths
+from cdarel.support.parallel import generator
 
 _WORLD, _INDICES, _CUSTOM, _TRUTH = range(4)
 _NEED_BOTH_SETS = {*ADJUSTED, "accuracy_kreitchmann"}
@@ -54,7 +54,7 @@ class Procedure:
     def _fill(self, record: dict[str, Any], condition: Condition, number: int) -> None:
         stream = partial(generator, self.seed, condition.stream, number)
         levels, qmatrix, rng = condition.levels, condition.qmatrix, stream(_WORLD)
-        truth = Design(qmatrix, condition.truth)
+        truth = Layout(qmatrix, condition.truth)
         shares = normal_shares(truth, levels["rho"], levels["mastery_rate"])
         places = draw_classes(shares, levels["N"], rng)
         guess, slip = draw_item_values(
@@ -72,7 +72,7 @@ class Procedure:
                 values.update(custom_values({name: function}, fit, partial(stream, _CUSTOM)))
             except Exception as error:
                 record["errors"].append(f"{name}: {_describe(error)}")
-        cohort = make_cohort(truth, cells, places, fit.design)
+        cohort = make_cohort(truth, cells, places, fit.layout)
         truths = simulate_truths(
             cohort, fit.estimator, fit.classifier, self.rule, self.administrations, stream(_TRUTH)
         )

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.display import Block, Displayable
-from cdarel.errors import check_choice
-from cdarel.files import PathLike, write_files
-from cdarel.reliability.catalogue import MEANINGS
+from cdarel.reliability.formulas.catalogue import MEANINGS
 from cdarel.simulation.folder import SUMMARIES, open_store, read_manifest
 from cdarel.simulation.truth import TRUTHS
-from cdarel.spreadsheet import csv_text
-from cdarel.typing import Floats
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import check_choice
+from cdarel.support.files import PathLike, write_files
+from cdarel.support.spreadsheet import csv_text
+from cdarel.support.typing import Floats
 
 _ALWAYS_SHOWN = ("K", "rho", "J", "N")
 _FIGURES = ["truth", "bias", "rmse", "truth_se", "bias_se", "rmse_se"]

@@ -11,12 +11,9 @@ from joblib import delayed
 
 from cdarel.cdm.classifier import read_rule
 from cdarel.cdm.profiles import labels_of
-from cdarel.errors import CdarelError, check_choice, check_count
-from cdarel.files import PathLike
-from cdarel.parallel import job_count, with_progress
-from cdarel.reliability.bootstrap import DEFAULT_DRAWS
-from cdarel.reliability.catalogue import MEANINGS, PAPERS
 from cdarel.reliability.custom import check_custom
+from cdarel.reliability.formulas.catalogue import MEANINGS, PAPERS
+from cdarel.reliability.formulas.draws import DEFAULT_DRAWS
 from cdarel.simulation.conditions import FACTORS, cross
 from cdarel.simulation.folder import claim, open_store
 from cdarel.simulation.replication import Procedure
@@ -24,6 +21,9 @@ from cdarel.simulation.results import StudyResults
 from cdarel.simulation.truth import check_administrations
 from cdarel.simulation.user_code import fingerprint, load_function
 from cdarel.simulation.workers import workers
+from cdarel.support.errors import CdarelError, check_choice, check_count
+from cdarel.support.files import PathLike
+from cdarel.support.parallel import job_count, with_progress
 
 DEFAULT_INDICES = (*PAPERS, "retest", "retest_refit", "accuracy")
 _SETTINGS = (

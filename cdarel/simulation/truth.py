@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classifier import Classifier, Rule
-from cdarel.cdm.design import Design
 from cdarel.cdm.estimator import Estimator
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import ModelChoice, read_settings
-from cdarel.errors import CdarelError, check_count
 from cdarel.inputs import read_qmatrix
-from cdarel.reliability.retesting import Cohort
+from cdarel.reliability.refits.retesting import Cohort
 from cdarel.simulation.generators import Seed, make_cohort, read_world
-from cdarel.typing import Floats
+from cdarel.support.errors import CdarelError, check_count
+from cdarel.support.typing import Floats
 
 TRUTHS = ("refit", "fixed", "accuracy")
 MOST_DECISIONS = 2**26
@@ -72,12 +72,12 @@ def retest_truth(
     `fit_options` are those of `cdarel.fit`. `.attrs["unconverged"]` counts unconverged fits.
     """
     needs, rng = read_qmatrix(qmatrix), np.random.default_rng(seed)
-    design = Design(needs, read_settings(needs, model, **fit_options))
-    cohort = make_cohort(*read_world(profiles, needs, items, model), design)
+    layout = Layout(needs, read_settings(needs, model, **fit_options))
+    cohort = make_cohort(*read_world(profiles, needs, items, model), layout)
     count = check_administrations(administrations, len(cohort.profiles))
-    estimator = Estimator(design, len(cohort.profiles))
+    estimator = Estimator(layout, len(cohort.profiles))
     calibration, converged = cohort.administer(rng).refit(estimator)
     values, unconverged = simulate_truths(cohort, estimator, calibration, Rule(), count, rng)
-    table = pd.DataFrame(values.T[[*design.bits, -1]], [*needs.attributes, "pattern"], list(TRUTHS))
+    table = pd.DataFrame(values.T[[*layout.bits, -1]], [*needs.attributes, "pattern"], list(TRUTHS))
     table.attrs["unconverged"] = unconverged + (not converged)
     return table

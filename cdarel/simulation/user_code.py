@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import joblib
 
-from cdarel.errors import CdarelError
+from cdarel.support.errors import CdarelError
 
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _INSTALLED.append(Path(__file__).parents[1])

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from joblib import Parallel, parallel_config
 
-from cdarel.errors import CdarelError
+from cdarel.support.errors import CdarelError
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKER_SECONDS = 60

@@ -156,7 +156,7 @@ def _grid_step(peers: Peers) -> np.ndarray:
         )
         data = Dataset(simulation.responses(people, q, items, seed=rng), pd.DataFrame(q.values))
         fit = fit_validated(*read_test(data.responses, q), condition.fitted)
-        cohort = make_cohort(*read_world(people, q, items, "dina"), fit.design)
+        cohort = make_cohort(*read_world(people, q, items, "dina"), fit.layout)
 
         def steps(cohort: Any = cohort, fit: Any = fit) -> None:
             for _ in range(50):

@@ -92,7 +92,7 @@ def test_monotone_by_default():
 
 def test_a_large_fit_is_the_same_on_any_number_of_threads():
     fit = cdarel.fit(*random_test(4000, 30, 8)[:2])
-    alone = fit_validated(fit.responses, fit.design.qmatrix, fit.design.settings, threads=1)
+    alone = fit_validated(fit.responses, fit.layout.qmatrix, fit.layout.settings, threads=1)
     assert alone.loglik == fit.loglik
     logliks = obvious.posterior_and_logliks(
         fit.responses.values, fit.success_probabilities, fit.class_probabilities

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from cdarel.cli.reading import add_reading_arguments, reading_options
-from cdarel.errors import CdarelError
 from cdarel.inputs import MISSING, read_responses, read_test
+from cdarel.support.errors import CdarelError
 
 
 def lines(frame, **options):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cdarel.errors import CdarelError
 from cdarel.inputs import MISSING, read_log, read_responses, read_test
+from cdarel.support.errors import CdarelError
 
 
 @pytest.fixture

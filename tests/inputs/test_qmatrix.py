@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from cdarel.errors import CdarelError
 from cdarel.inputs import read_qmatrix, read_test
+from cdarel.support.errors import CdarelError
 
 KINDS = {
     "clean": lambda q: q.to_csv(),

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cdarel.errors import CdarelError
 from cdarel.inputs import MISSING, read_responses
+from cdarel.support.errors import CdarelError
 
 
 @pytest.fixture

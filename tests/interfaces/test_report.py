@@ -11,8 +11,8 @@ from obvious import random_test
 
 import cdarel
 from cdarel import CdarelError
-from cdarel.display import text_table
-from cdarel.files import write_files
+from cdarel.support.display import text_table
+from cdarel.support.files import write_files
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", "退位减法 é"]
 

@@ -9,7 +9,7 @@ from scipy import special
 
 import cdarel
 from cdarel import CdarelError, CdarelWarning, reliability
-from cdarel.reliability import moments
+from cdarel.reliability.formulas import moments
 
 
 def table_statistics(table):

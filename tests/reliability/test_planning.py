@@ -6,7 +6,7 @@ from obvious import random_test
 
 import cdarel
 from cdarel import CdarelError, simulation
-from cdarel.reliability import forecast
+from cdarel.planning import forecast
 
 BOTH = ["accuracy", "retest"]
 

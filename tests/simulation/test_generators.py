@@ -6,9 +6,9 @@ import pytest
 
 from cdarel import CdarelError, simulation
 from cdarel.cdm.assumed import assumed_cells, normal_shares
-from cdarel.cdm.design import Design
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import read_settings
-from cdarel.reliability.retesting import Cohort
+from cdarel.reliability.refits.retesting import Cohort
 from cdarel.simulation.qmatrices import built_in
 
 
@@ -19,7 +19,7 @@ def test_profiles_are_cut_normals():
     )
     rare = simulation.profiles(200_000, 3, 0.6, mastery_rate=0.2, seed=0)
     q = built_in("paper", 3, 5)
-    shares = normal_shares(Design(q, read_settings(q)), 0.6, 0.2)
+    shares = normal_shares(Layout(q, read_settings(q)), 0.6, 0.2)
     np.testing.assert_allclose(np.bincount(rare @ [1, 2, 4]) / len(rare), shares, atol=0.004)
     np.testing.assert_allclose(rare.mean(), 0.2, atol=0.004)
 
@@ -44,9 +44,9 @@ def test_responses_follow_the_item_parameters():
 @pytest.mark.parametrize("model", ["gdina", "acdm", "llm", "rrum"])
 def test_random_items_are_monotone_between_guess_and_slip(model):
     q = built_in("identified", 4, 30)
-    design = Design(q, read_settings(q, model))
-    table = assumed_cells(design, np.full(30, 0.1), np.full(30, 0.2), np.random.default_rng(0))[
-        design.cell_by_class
+    layout = Layout(q, read_settings(q, model))
+    table = assumed_cells(layout, np.full(30, 0.1), np.full(30, 0.2), np.random.default_rng(0))[
+        layout.cell_by_class
     ]
     np.testing.assert_allclose(table[:, [0, -1]], [[0.1, 0.8]] * 30)
     assert all(

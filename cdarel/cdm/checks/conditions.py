@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.design import Design
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import ModelChoice, Settings, read_settings
-from cdarel.display import Block, Displayable
-from cdarel.errors import listed
 from cdarel.inputs import QMatrix, read_qmatrix
-from cdarel.typing import Flags, Integers
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import listed
+from cdarel.support.typing import Flags, Integers
 
 LEAST_ITEMS = 3
 
@@ -50,17 +50,17 @@ def identifiability(
     qmatrix: a DataFrame, array or path; or a fit, whose own model and answered items are used.
     """
     if isinstance(qmatrix, Fit):
-        fit, design = qmatrix, qmatrix.design
-        answered = design.answered[design.item_positions]
+        fit, layout = qmatrix, qmatrix.layout
+        answered = layout.answered[layout.item_positions]
         whole = fit.patterns.radix == 2 or fit.answered.max() == answered.sum()
-        return _judge(design.qmatrix, design.settings, answered, design, whole)
+        return _judge(layout.qmatrix, layout.settings, answered, layout, whole)
     needs = read_qmatrix(qmatrix)
     settings = read_settings(needs, model, structure, hierarchy)
     return _judge(needs, settings, np.ones(len(needs.items), bool), None, True)
 
 
 def _judge(
-    qmatrix: QMatrix, settings: Settings, answered: Flags, design: Design | None, whole: bool
+    qmatrix: QMatrix, settings: Settings, answered: Flags, layout: Layout | None, whole: bool
 ) -> Identifiability:
     names, values = np.array(qmatrix.attributes, object), qmatrix.values[answered].astype(int)
     items, singles, twins = _tally(values)
@@ -90,7 +90,7 @@ def _judge(
     covered = not settings.hierarchy and (rules <= {"dina"} or rules == {"dino"})
     merged: tuple[str, ...] = ()
     if not covered and settings.structure == "free":
-        merged = (design or Design(qmatrix, settings)).inseparable
+        merged = (layout or Layout(qmatrix, settings)).inseparable
     identified, verdict = _verdict(settings, covered, not failures, merged, whole)
     table = pd.DataFrame(columns, index)
     return Identifiability(identified, verdict, table, failures, pd.DataFrame(added, labels, index))

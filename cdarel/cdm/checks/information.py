@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
-from cdarel.arithmetic import ratio
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford, refuse_overfit
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost, refuse_overfit
 from cdarel.cdm.checks.parameters import (
     NOBODY,
     curve_tangent,
@@ -20,7 +19,8 @@ from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import make_table, posterior
 from cdarel.engine.regression import LOGIT
-from cdarel.typing import Flags, Floats, Integers
+from cdarel.support.arithmetic import ratio
+from cdarel.support.typing import Flags, Floats, Integers
 
 # An eigenvalue of the information, scaled to a unit diagonal, below which a direction is flat.
 _FLAT = 1e-9
@@ -56,20 +56,20 @@ class Information:
     """
 
     def __init__(self, fit: Fit, effort: float) -> None:
-        self.fit, design, rows = fit, fit.design, rows_of(fit)
-        if design.answered.sum() < _LONG_TEST * len(fit.attributes):
+        self.fit, layout, rows = fit, fit.layout, rows_of(fit)
+        if layout.answered.sum() < _LONG_TEST * len(fit.attributes):
             refuse_overfit("Standard errors", fit)
-        free = design.settings.structure == "free"
-        self.live: Integers = np.arange(design.classes)
+        free = layout.settings.structure == "free"
+        self.live: Integers = np.arange(layout.classes)
         if free:
-            expected = fit.estimate.counts.classes[: design.classes]
+            expected = fit.estimate.counts.classes[: layout.classes]
             self.live = np.flatnonzero(expected >= min(NOBODY, expected.max()))
-        self._afford(rows, effort)
+        self._check_cost(rows, effort)
         self.tangents = [self._item_tangent(item) for item in range(fit.n_items)]
         self.shares = fit.estimate.table.shares[self.live]
         self.shares /= self.shares.sum()
         self.curves: Floats | None = None
-        self.empty: Flags = ~np.isin(design.class_of, self.live)  # by profile
+        self.empty: Flags = ~np.isin(layout.class_of, self.live)  # by profile
         if not free:
             self.curves, self.empty = self._curves()
         self.starts = np.cumsum([0, *(tangent.shape[1] for tangent in self.tangents)])
@@ -81,18 +81,18 @@ class Information:
         root = self._root[own] if item is None else self._root[own] * self._deflation
         return Block(self._scales[own], root, self._flat[own])
 
-    def _afford(self, rows: Rows, effort: float) -> None:
+    def _check_cost(self, rows: Rows, effort: float) -> None:
         fit, live = self.fit, len(self.live)
         of_items = fit.estimator.item_parameters
         size = of_items + min(len(fit.estimate.parameters) - of_items, live)
         per_row = size * (size * (1 + rows.weighted) + ELEMENTWISE) + 4 * live * of_items
         work = len(rows.counts) * (per_row + ELEMENTWISE * live) + 10 * size**3
         cells = max(size**2, live * of_items)
-        afford(f"Standard errors of {size:,} parameters", effort, work, cells)
+        check_cost(f"Standard errors of {size:,} parameters", effort, work, cells)
 
     def _item_tangent(self, item: int) -> Floats:
-        tangent, link = item_tangent(self.fit, item), self.fit.design.links[item]
-        edge = on_edge(self.fit.cells[self.fit.design.cells_of(item)])
+        tangent, link = item_tangent(self.fit, item), self.fit.layout.links[item]
+        edge = on_edge(self.fit.cells[self.fit.layout.cells_of(item)])
         if not edge.any():
             return tangent
         if link == SATURATED:
@@ -105,7 +105,7 @@ class Information:
     def _curves(self) -> tuple[Floats, Flags]:
         """The tangent of the curves' free parameters, and the profiles that are empty."""
         fit, model, split = self.fit, self.fit.estimator.model, self.fit.estimator.item_parameters
-        bits = to_bits(fit.design.profiles, np.arange(len(fit.attributes)))
+        bits = to_bits(fit.layout.profiles, np.arange(len(fit.attributes)))
         rates = fit.profile_shares @ bits
         uniform = np.minimum(rates, 1 - rates) * fit.n_examinees < NOBODY
         at = fit.estimate.parameters[split:]
@@ -119,11 +119,11 @@ class Information:
         success = fit.estimate.table.success[:, live]
         table, item_of = make_table(success, self.shares), np.arange(fit.n_items)
         item_of = item_of.repeat(np.diff(self.starts))
-        moves = np.hstack([t[fit.design.cell_of[j, live]] for j, t in enumerate(self.tangents)])
+        moves = np.hstack([t[fit.layout.cell_of[j, live]] for j, t in enumerate(self.tangents)])
         if_right, if_wrong = moves / success.T[:, item_of], moves / (success.T[:, item_of] - 1)
         curves = None
         if self.curves is not None:
-            curves = ratio(sum_by(fit.design.class_of, self.curves), self.shares[:, None], 0)
+            curves = ratio(sum_by(fit.layout.class_of, self.curves), self.shares[:, None], 0)
         size = split + (len(live) if curves is None else curves.shape[1])
         bread, total = np.zeros((size, size)), np.zeros(size)
         meat = np.zeros((size, size)) if rows.weighted else None

@@ -6,11 +6,11 @@ A monotone fit can only flatten a mis-keyed item, so the evidence comes from the
 import numpy as np
 from scipy.special import ndtri
 
-from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import posterior
-from cdarel.typing import Flags, Floats
+from cdarel.support.arithmetic import ratio
+from cdarel.support.typing import Flags, Floats
 
 _LEVEL = 0.01
 _MOST_ANSWERS = 1e7
@@ -30,19 +30,19 @@ def key_evidence(fit: Fit) -> tuple[Floats, Flags]:
 
 def _sums(fit: Fit) -> Floats:
     """Power of the predictor × (weights, their squares) × answer × predictor × item."""
-    design, table, counts = fit.design, fit.estimate.table, fit.estimate.counts
+    layout, table, counts = fit.layout, fit.estimate.table, fit.estimate.counts
     right, wrong = counts.right.sum(axis=1), counts.wrong.sum(axis=1)
     proportions = ratio(right, right + wrong, 0)
-    masks = design.cell_masks[design.cell_by_class]
-    progress = (np.bitwise_count(masks) / np.bitwise_count(design.needs)[:, None]).T
-    success = table.success[:, : design.classes].T
+    masks = layout.cell_masks[layout.cell_by_class]
+    progress = (np.bitwise_count(masks) / np.bitwise_count(layout.needs)[:, None]).T
+    success = table.success[:, : layout.classes].T
     # Dividing an answer's likelihood out of the posterior leaves what the other answers say.
     undo = [np.hstack([progress / chance, 1 / chance]) for chance in (1 - success, success)]
-    most = min(_MOST_ANSWERS, _MOST_PRODUCTS / design.classes) / fit.n_items
+    most = min(_MOST_ANSWERS, _MOST_PRODUCTS / layout.classes) / fit.n_items
     sums = np.zeros((3, 2, 2, 2, fit.n_items))
-    for piece in rows_of(fit).thinned(most).pieces(max(2 * fit.n_items, design.classes // 8)):
+    for piece in rows_of(fit).thinned(most).pieces(max(2 * fit.n_items, layout.classes // 8)):
         answers = piece.patterns.answers()
-        by_class = posterior(piece.patterns, table)[:, : design.classes]
+        by_class = posterior(piece.patterns, table)[:, : layout.classes]
         excess = (answers - proportions) * (answers >= 0)
         others = np.maximum((answers >= 0).sum(axis=1, keepdims=True) - 1, 1)
         rest = (excess.sum(axis=1, keepdims=True) - excess) / others

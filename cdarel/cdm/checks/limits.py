@@ -3,7 +3,7 @@
 import math
 
 from cdarel.cdm.result import Fit
-from cdarel.errors import CdarelError, check_between
+from cdarel.support.errors import CdarelError, check_between
 
 # A few seconds of matrix products, in multiplications and additions.
 _MOST_WORK = 2e11
@@ -28,7 +28,7 @@ def check_arguments(fit: object, effort: float = 1.0) -> None:
     check_between("effort", effort, 0, math.inf)
 
 
-def afford(task: str, effort: float, work: float, cells: float = 0) -> None:
+def check_cost(task: str, effort: float, work: float, cells: float = 0) -> None:
     """Give up unless the work, and the cells of the largest array, are within the limits."""
     needed = max(work / _MOST_WORK, cells / _MOST_CELLS)
     if needed > effort:
@@ -38,8 +38,8 @@ def afford(task: str, effort: float, work: float, cells: float = 0) -> None:
 
 def refuse_overfit(task: str, fit: Fit) -> None:
     """Large-sample theory fails where the free structure has a share for every other examinee."""
-    classes = fit.design.classes
-    free = fit.design.settings.structure == "free"
+    classes = fit.layout.classes
+    free = fit.layout.settings.structure == "free"
     if free and fit.n_examinees < _LEAST_EXAMINEES_PER_CLASS * classes:
         raise Unavailable(
             f"{task} would mislead: {fit.n_examinees:,} examinees are too few for {classes:,} "

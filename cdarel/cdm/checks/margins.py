@@ -9,12 +9,11 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 from scipy.special import chdtrc
 
-from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import (
     ELEMENTWISE,
     Unavailable,
-    afford,
     check_arguments,
+    check_cost,
     refuse_overfit,
 )
 from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, sum_by
@@ -22,7 +21,8 @@ from cdarel.cdm.checks.rows import Rows
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.cdm.result import Fit
 from cdarel.engine.patterns import pack
-from cdarel.typing import Floats, Integers
+from cdarel.support.arithmetic import ratio
+from cdarel.support.typing import Floats, Integers
 
 # A moment is used if each cell of its table expects this many examinees.
 _LEAST_EXPECTED = 1.0
@@ -49,12 +49,12 @@ def margin_test(tables: PairTables) -> M2:
     refuse_overfit("M2", fit)
     pairs, sizes, effective, observed = _moments(tables)
     booklets = _booklets(tables)
-    _afford(tables, len(sizes), len(booklets.counts))
+    _check_cost(tables, len(sizes), len(booklets.counts))
     success = np.vstack([fit.estimate.table.success, np.ones(len(fit.estimate.table.shares))])
-    success, shares = success[:, : fit.design.classes], fit.estimate.table.shares
+    success, shares = success[:, : fit.layout.classes], fit.estimate.table.shares
     by_class = success[pairs[0]] * success[pairs[1]]
-    implied = by_class @ shares[: fit.design.classes]
-    covariance = _second_moments(pairs, success, by_class, shares[: fit.design.classes])
+    implied = by_class @ shares[: fit.layout.classes]
+    covariance = _second_moments(pairs, success, by_class, shares[: fit.layout.classes])
     covariance -= np.outer(implied, implied)
     covariance *= _overlap(booklets, pairs)
     spread = np.sqrt(covariance.diagonal())
@@ -118,8 +118,8 @@ def _booklets(tables: PairTables) -> Rows:
     return Rows(patterns, patterns.weights, patterns.weights, False)
 
 
-def _afford(tables: PairTables, moments: int, booklets: int) -> None:
-    fit, classes = tables.fit, tables.fit.design.classes
+def _check_cost(tables: PairTables, moments: int, booklets: int) -> None:
+    fit, classes = tables.fit, tables.fit.layout.classes
     size, of_items = len(fit.estimate.parameters), fit.estimator.item_parameters
     passes = booklets
     if tables.rows.weighted or not tables.complete:
@@ -127,7 +127,7 @@ def _afford(tables: PairTables, moments: int, booklets: int) -> None:
     work = moments**2 * (moments + classes + size + passes) + moments * passes * ELEMENTWISE
     work += 16 * moments * size * min(moments, size) + 2 * fit.n_items * classes * of_items
     cells = max(moments * max(moments, size, classes), of_items * max(of_items, classes))
-    afford(f"M2 of {moments:,} proportions and {size:,} parameters", tables.effort, work, cells)
+    check_cost(f"M2 of {moments:,} proportions and {size:,} parameters", tables.effort, work, cells)
 
 
 def _with_item(pairs: Integers, item: int) -> tuple[Integers, Integers]:
@@ -158,15 +158,15 @@ def _overlap(booklets: Rows, pairs: Integers) -> Floats:
 
 def _jacobian(fit: Fit, pairs: Integers, success: Floats, by_class: Floats) -> Floats:
     """Moments × parameters. Those on a bound count too, which keeps the test's level."""
-    design, shares, blocks = fit.design, fit.estimate.table.shares[: fit.design.classes], []
+    layout, shares, blocks = fit.layout, fit.estimate.table.shares[: fit.layout.classes], []
     for item in range(fit.n_items):
         moments, others = _with_item(pairs, item)
-        moves = item_tangent(fit, item)[design.cell_of[item, : design.classes]]
+        moves = item_tangent(fit, item)[layout.cell_of[item, : layout.classes]]
         blocks.append(np.zeros((pairs.shape[1], moves.shape[1])))
         blocks[-1][moments] = success[others] @ (moves * shares[:, None])
-    if design.settings.structure == "free":
+    if layout.settings.structure == "free":
         return np.hstack([*blocks, by_class[:, 1:] - by_class[:, :1]])
-    return np.hstack([*blocks, by_class @ sum_by(design.class_of, curve_tangent(fit))])
+    return np.hstack([*blocks, by_class @ sum_by(layout.class_of, curve_tangent(fit))])
 
 
 def _span(vectors: Floats) -> Floats:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, rel_entr
 
-from cdarel.arithmetic import ratio
 from cdarel.cdm.checks.limits import Unavailable, check_arguments
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.cdm.result import Fit
-from cdarel.typing import Floats
+from cdarel.support.arithmetic import ratio
+from cdarel.support.typing import Floats
 
 
 def item_pairs(fit: Fit, *, effort: float = 1.0) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def root_mean_square(pairs: pd.DataFrame) -> float:
 def pair_residuals(tables: PairTables) -> pd.DataFrame:
     fit = tables.fit
     first, second = np.triu_indices(fit.n_items, 1)
-    at = (..., fit.design.item_positions[first], fit.design.item_positions[second])
+    at = (..., fit.layout.item_positions[first], fit.layout.item_positions[second])
     observed = tables.observed[at]
     varied = (observed.sum(axis=0) > 0).all(axis=0) & (observed.sum(axis=1) > 0).all(axis=0)
     if not varied.any():

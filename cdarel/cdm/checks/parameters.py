@@ -8,7 +8,7 @@ from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.result import Fit
 from cdarel.cdm.structure_kernels import profile_shares
 from cdarel.engine.regression import IDENTITY, LOG, LOGIT
-from cdarel.typing import Flags, Floats, Integers
+from cdarel.support.typing import Flags, Floats, Integers
 
 # The derivative of a probability with respect to its link.
 SLOPES: dict[int, Callable[[Floats], Floats]] = {
@@ -28,8 +28,8 @@ def item_tangent(fit: Fit, item: int) -> Floats:
     """Cells × the item's parameters: the derivatives of its success probabilities."""
     items, cells, link = (
         fit.estimator.model.items,
-        fit.design.cells_of(item),
-        fit.design.links[item],
+        fit.layout.cells_of(item),
+        fit.layout.links[item],
     )
     count = items.starts[item + 1] - items.starts[item]
     if link == SATURATED:
@@ -39,7 +39,7 @@ def item_tangent(fit: Fit, item: int) -> Floats:
 
 def curve_tangent(fit: Fit) -> Floats:
     """Profiles × the parameters of an independent or higher-order structure."""
-    estimator, scratch = fit.estimator, np.empty(fit.design.classes)
+    estimator, scratch = fit.estimator, np.empty(fit.layout.classes)
     at, structure = fit.estimate.parameters[estimator.item_parameters :], estimator.model.structure
     steps = _STEP * np.eye(len(at))
     ahead = [profile_shares(structure, at + step, scratch) for step in steps]
@@ -59,10 +59,10 @@ def on_edge(probabilities: Floats) -> Flags:
 
 def ties(fit: Fit, item: int) -> tuple[Flags, Flags]:
     """By cell: whether monotonicity holds it level with a cell below it, and with one above."""
-    cells = fit.design.cells_of(item)
-    values, masks = fit.cells[cells], fit.design.cell_masks[cells]
+    cells = fit.layout.cells_of(item)
+    values, masks = fit.cells[cells], fit.layout.cell_masks[cells]
     down, up = np.zeros((2, len(masks)), bool)
-    if not (fit.design.settings.monotone and fit.design.answered[item]):
+    if not (fit.layout.settings.monotone and fit.layout.answered[item]):
         return down, up
     # The cells between two level ones are level too, so neighbours are enough.
     order = masks.argsort()

@@ -7,7 +7,7 @@ import pandas as pd
 from cdarel.cdm.checks.conditions import LEAST_ITEMS, Identifiability
 from cdarel.cdm.checks.margins import M2
 from cdarel.cdm.result import Fit
-from cdarel.errors import listed
+from cdarel.support.errors import listed
 
 # A finding must be both unlikely by chance and large enough to matter.
 _LEVEL = 0.01

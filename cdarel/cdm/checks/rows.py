@@ -8,7 +8,7 @@ import numpy as np
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import chunks
 from cdarel.engine.patterns import Patterns
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 
 class Rows(NamedTuple):

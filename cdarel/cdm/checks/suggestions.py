@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from cdarel.arithmetic import ratio
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford, check_arguments
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_arguments, check_cost
 from cdarel.cdm.checks.parameters import NOBODY, sum_by
 from cdarel.cdm.checks.rows import rows_of
-from cdarel.cdm.design_kernels import ALL, WHICH
+from cdarel.cdm.layout_kernels import ALL, WHICH
 from cdarel.cdm.profiles import to_masks
 from cdarel.cdm.result import Fit
-from cdarel.errors import check_between
-from cdarel.typing import Floats, Integers
+from cdarel.support.arithmetic import ratio
+from cdarel.support.errors import check_between
+from cdarel.support.typing import Floats, Integers
 
 _MOST_ATTRIBUTES_LISTED = 12
 # The chance of a false lead anywhere in the Q-matrix.
@@ -26,18 +26,18 @@ _NO_VARIANCE = 1e-12
 def pvaf(fit: Fit, *, effort: float = 1.0) -> pd.DataFrame:
     """Items × every possible row, labelled "010" in the Q-matrix's column order."""
     check_arguments(fit, effort)
-    design, count = fit.design, len(fit.attributes)
+    layout, count = fit.layout, len(fit.attributes)
     if count > _MOST_ATTRIBUTES_LISTED:
         raise Unavailable(f"{count} attributes give too many rows to list. Use suggest_rows.")
     profiles = _Profiles(fit)
     work = 2**count * profiles.deviations.size * ELEMENTWISE / 2
-    afford(f"PVAF of all {2**count - 1:,} rows", effort, work, 2**count * fit.n_items)
+    check_cost(f"PVAF of all {2**count - 1:,} rows", effort, work, 2**count * fit.n_items)
     rows = np.arange(1, 2**count)
-    bits = design.users_bits(rows)
+    bits = layout.users_bits(rows)
     rows = rows[np.lexsort((-to_masks(bits[:, ::-1]), bits.sum(axis=1)))]
     values = np.transpose([profiles.pvaf(row, slice(None)) for row in rows])
-    columns = pd.Index(design.labels(rows), name="row")
-    return pd.DataFrame(values[design.item_positions], fit.items.index, columns)
+    columns = pd.Index(layout.labels(rows), name="row")
+    return pd.DataFrame(values[layout.item_positions], fit.items.index, columns)
 
 
 def suggest_rows(fit: Fit, *, cutoff: float = 0.95, effort: float = 1.0) -> pd.DataFrame:
@@ -46,16 +46,16 @@ def suggest_rows(fit: Fit, *, cutoff: float = 0.95, effort: float = 1.0) -> pd.D
     `clear` marks a suggestion that fits the answers better than chance could explain.
     """
     check_arguments(fit, effort)
-    cutoff, design, profiles = check_between("cutoff", cutoff, 0, 1), fit.design, _Profiles(fit)
+    cutoff, layout, profiles = check_between("cutoff", cutoff, 0, 1), fit.layout, _Profiles(fit)
     work = 4 * len(fit.attributes) * profiles.deviations.size * ELEMENTWISE
-    afford(f"Trying other rows for {fit.n_items:,} items", effort, work)
+    check_cost(f"Trying other rows for {fit.n_items:,} items", effort, work)
     records = []
-    for item in design.item_positions.tolist():
-        row = int(design.needs[item])
+    for item in layout.item_positions.tolist():
+        row = int(layout.needs[item])
         better, clear = _Search(profiles, item, cutoff).run()
-        labels = design.labels(np.array([row, better]))
+        labels = layout.labels(np.array([row, better]))
         shares = [float(profiles.pvaf(mask, item)) for mask in (row, better)]
-        changes = ["; ".join(design.names(mask)) for mask in (better & ~row, row & ~better)]
+        changes = ["; ".join(layout.names(mask)) for mask in (better & ~row, row & ~better)]
         records.append((labels[0], shares[0], labels[1], shares[1], *changes, clear))
     columns = ["row", "pvaf", "suggested", "suggested_pvaf", "add", "drop", "clear"]
     return pd.DataFrame(records, fit.items.index, columns)
@@ -66,8 +66,8 @@ class _Profiles:
 
     def __init__(self, fit: Fit) -> None:
         self.fit, counts, kept = fit, fit.estimate.counts, fit.profile_shares > 1e-14
-        self.masks, self.shares = fit.design.profiles[kept], fit.profile_shares[kept]
-        classes, within = fit.design.class_of[kept], fit.classifier.classes.within[kept, None]
+        self.masks, self.shares = fit.layout.profiles[kept], fit.profile_shares[kept]
+        classes, within = fit.layout.class_of[kept], fit.classifier.classes.within[kept, None]
         self.right, self.wrong = counts.right.T[classes] * within, counts.wrong.T[classes] * within
         success = ratio(self.right, self.right + self.wrong, fit.estimate.table.success.T[classes])
         centred = success - self.shares @ success / self.shares.sum()
@@ -93,17 +93,17 @@ class _Search:
 
     def __init__(self, profiles: _Profiles, item: int, cutoff: float) -> None:
         self.profiles, self.item, self.cutoff = profiles, item, cutoff
-        self.design, self.grouping = profiles.fit.design, profiles.fit.design.groupings[item]
+        self.layout, self.grouping = profiles.fit.layout, profiles.fit.layout.groupings[item]
         self.counts = np.stack([profiles.right[:, item], profiles.wrong[:, item]])
-        self.level = _LEVEL / (len(self.design.needs) * len(self.design.attributes))
+        self.level = _LEVEL / (len(self.layout.needs) * len(self.layout.attributes))
 
     def run(self) -> tuple[int, bool]:
-        given = int(self.design.needs[self.item])
+        given = int(self.layout.needs[self.item])
         if not self.profiles.variances[self.item]:
             return given, False
         row = self._narrow(self._widen(given))
         # Under a hierarchy, naming a prerequisite may change nothing.
-        new, old = (self._cells(mask, self.design.profiles) for mask in (row, given))
+        new, old = (self._cells(mask, self.layout.profiles) for mask in (row, given))
         if np.array_equal(new, old):
             return given, False
         if row & ~given:
@@ -137,7 +137,7 @@ class _Search:
         return row
 
     def _neighbours(self, row: int) -> Iterator[int]:
-        return (row ^ 1 << bit for bit in range(len(self.design.attributes)))
+        return (row ^ 1 << bit for bit in range(len(self.layout.attributes)))
 
     def _cells(self, row: int, profiles: Integers) -> Integers:
         """How the item's own rule would group profiles under this row."""

@@ -17,7 +17,7 @@ from cdarel.cdm.checks.problems import find_problems
 from cdarel.cdm.checks.suggestions import pvaf, suggest_rows
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.cdm.result import Fit
-from cdarel.display import Block, Displayable
+from cdarel.support.display import Block, Displayable
 
 Outcome = TypeVar("Outcome")
 

@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from cdarel.arithmetic import ratio
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, afford
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
 from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import posterior
-from cdarel.errors import listed
-from cdarel.typing import Floats
+from cdarel.support.arithmetic import ratio
+from cdarel.support.errors import listed
+from cdarel.support.typing import Floats
 
 _SELECTION_LEVEL = 0.01
 
@@ -29,9 +29,9 @@ class PairTables:
         """Sums of weights."""
         items, incomplete = self.fit.n_items, not self.complete
         per_row = items * (items * (1 + 3 * incomplete) + ELEMENTWISE) * (1 + self.rows.weighted)
-        per_row += incomplete * self.fit.design.classes * (ELEMENTWISE // 8 + items)
-        work = len(self.rows.counts) * per_row + 2 * items**2 * self.fit.design.classes
-        afford(f"Comparing the pairs of {items:,} items", self.effort, work, 4 * items**2)
+        per_row += incomplete * self.fit.layout.classes * (ELEMENTWISE // 8 + items)
+        work = len(self.rows.counts) * per_row + 2 * items**2 * self.fit.layout.classes
+        check_cost(f"Comparing the pairs of {items:,} items", self.effort, work, 4 * items**2)
         if incomplete:
             self._refuse_selection()
         return self._count(self.rows)
@@ -76,8 +76,8 @@ class PairTables:
     def _refuse_selection(self) -> None:
         """An item's proportions stand for everyone only if those who answered it are typical."""
         fit = self.fit
-        mastered = to_bits(fit.design.profiles, np.arange(len(fit.attributes))).sum(axis=1)
-        by_class = np.bincount(fit.design.class_of, mastered * fit.classifier.classes.within)
+        mastered = to_bits(fit.layout.profiles, np.arange(len(fit.attributes))).sum(axis=1)
+        by_class = np.bincount(fit.layout.class_of, mastered * fit.classifier.classes.within)
         mean = fit.estimate.counts.classes[: len(by_class)] @ by_class / fit.n_examinees
         excess, variance = np.zeros((2, fit.n_items))
         for piece in self.rows.pieces(max(fit.n_items, len(by_class) // 8)):
@@ -88,7 +88,7 @@ class PairTables:
         critical = ndtri(_SELECTION_LEVEL / (2 * fit.n_items))
         selective = excess**2 > critical**2 * variance + 1e-12
         if selective.any():
-            names = fit.items.index[selective[fit.design.item_positions]]
+            names = fit.items.index[selective[fit.layout.item_positions]]
             raise Unavailable(
                 f"Those who answered {listed(names, 4)} differ in ability from the rest, as in an "
                 "adaptive test, so the model should not reproduce their proportions. Fit and "

@@ -8,13 +8,13 @@ import pandas as pd
 from cdarel.cdm.checks.information import Information
 from cdarel.cdm.checks.limits import Unavailable, check_arguments
 from cdarel.cdm.checks.parameters import NOBODY, SLOPES, on_edge, ties
-from cdarel.cdm.design import Design
-from cdarel.cdm.design_kernels import ALL, ANY
 from cdarel.cdm.effects import Effects
 from cdarel.cdm.item_kernels import SATURATED
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.layout_kernels import ALL, ANY
 from cdarel.cdm.result import Fit
-from cdarel.display import Block, Displayable
-from cdarel.typing import Floats, Integers
+from cdarel.support.display import Block, Displayable
+from cdarel.support.typing import Floats, Integers
 
 # A quantity computed from several cells takes the last of their statuses in this order.
 STATUSES = np.array(["ok", "monotonicity", "boundary", "not identified", "skipped"], object)
@@ -48,9 +48,9 @@ class StandardErrors(Displayable):
     @cached_property
     def items(self) -> pd.DataFrame:
         """By item: `guess` and `slip`, each with its `_se` and `_status`."""
-        design, estimates = self._fit.design, self._fit.items
-        (errors, codes), positions = self._by_cell, design.item_positions
-        ends = design.cell_starts[positions], design.cell_starts[positions + 1] - 1
+        layout, estimates = self._fit.layout, self._fit.items
+        (errors, codes), positions = self._by_cell, layout.item_positions
+        ends = layout.cell_starts[positions], layout.cell_starts[positions + 1] - 1
         columns = {}
         for name, cells in zip(("guess", "slip"), ends, strict=True):
             table = _table(estimates[name], errors[cells], codes[cells])
@@ -61,20 +61,20 @@ class StandardErrors(Displayable):
     @cached_property
     def cells(self) -> pd.DataFrame:
         """By item and the attributes mastered among its own: the probability of success."""
-        fit, design = self._fit, self._fit.design
+        fit, layout = self._fit, self._fit.layout
         order = np.concatenate(
-            [np.r_[design.cells_of_item(place)] for place in range(fit.n_items)], dtype=int
+            [np.r_[layout.cells_of_item(place)] for place in range(fit.n_items)], dtype=int
         )
-        items = design.cell_items[order]
-        labels = list(map(partial(_cell_label, design), items, design.cell_masks[order]))
-        names = fit.items.index[design.item_order[items]]
+        items = layout.cell_items[order]
+        labels = list(map(partial(_cell_label, layout), items, layout.cell_masks[order]))
+        names = fit.items.index[layout.item_order[items]]
         index = pd.MultiIndex.from_arrays([names, labels], names=["item", "mastered"])
         errors, codes = self._by_cell
         return _table(pd.Series(fit.cells[order], index), errors[order], codes[order])
 
     @cached_property
     def class_probabilities(self) -> pd.DataFrame:
-        order = self._fit.design.display_order
+        order = self._fit.layout.display_order
         errors, codes = self._by_profile()
         return _table(self._fit.class_probabilities, errors[order], codes[order])
 
@@ -93,11 +93,11 @@ class StandardErrors(Displayable):
         if information is None:
             return errors, codes
         occupied = np.zeros(len(fit.cells), bool)
-        occupied[fit.design.cell_by_class[:, information.live]] = True
+        occupied[fit.layout.cell_by_class[:, information.live]] = True
         for item, tangent in enumerate(information.tangents):
-            cells, (down, up) = fit.design.cells_of(item), ties(fit, item)
+            cells, (down, up) = fit.layout.cells_of(item), ties(fit, item)
             errors[cells] = information.block(item).errors(tangent)
-            saturated = fit.design.links[item] == SATURATED
+            saturated = fit.layout.links[item] == SATURATED
             # Under a link the constraint binds an effect, and the cells only if it binds them all.
             tied = down | up if saturated else np.full(len(up), down[1:].all())
             unknown = ~(errors[cells] <= _LARGEST_ERROR) | (saturated & ~occupied[cells])
@@ -108,16 +108,16 @@ class StandardErrors(Displayable):
         return errors, codes
 
     def _by_profile(self) -> tuple[Floats, Integers]:
-        design, information = self._fit.design, self._information
+        layout, information = self._fit.layout, self._information
         if information is None:
-            return _all_skipped(len(design.profiles))
+            return _all_skipped(len(layout.profiles))
         if information.curves is None:
-            shares, by_class = information.shares, np.zeros(design.classes)
+            shares, by_class = information.shares, np.zeros(layout.classes)
             # The parameters are shares of any total, which are then divided by it.
             by_class[information.live] = information.block().errors(
                 np.eye(len(shares)) - shares[:, None]
             )
-            errors = np.where(design.sizes > 1, np.nan, by_class)[design.class_of]
+            errors = np.where(layout.sizes > 1, np.nan, by_class)[layout.class_of]
         else:
             errors = information.block().errors(information.curves)
         edge = information.empty | ((1 - self._fit.profile_shares) * self._fit.n_examinees < NOBODY)
@@ -126,8 +126,8 @@ class StandardErrors(Displayable):
     def _effects_of(
         self, information: Information, place: int, link: str | None
     ) -> tuple[Floats, Integers]:
-        fit, item = self._fit, self._fit.design.item_positions[place]
-        own = Effects(fit.design, place, link)
+        fit, item = self._fit, self._fit.layout.item_positions[place]
+        own = Effects(fit.layout, place, link)
         gradients = information.tangents[item] / SLOPES[own.link](fit.cells[own.cells])[:, None]
         of_cells, down, codes = self._by_cell[1][own.cells], ties(fit, item)[0], []
         for _, _, cell in own.terms:
@@ -146,16 +146,16 @@ class StandardErrors(Displayable):
             shares = self.class_probabilities
             many = len(shares) > _PROFILES_SHOWN
             blocks.append(shares.nlargest(_PROFILES_SHOWN, "estimate") if many else shares)
-        if self._fit.design.settings.prior:
+        if self._fit.layout.settings.prior:
             blocks.append("The errors use the answers alone, and give the prior no credit.")
         return [*blocks, *self._fit.search_notices()]
 
 
-def _cell_label(design: Design, item: int, mask: int) -> str:
-    grouping = design.groupings[item]
+def _cell_label(layout: Layout, item: int, mask: int) -> str:
+    grouping = layout.groupings[item]
     if mask:
-        return (" or " if grouping == ANY else " + ").join(design.names(mask))
-    return "not all" if grouping == ALL and np.bitwise_count(design.needs[item]) > 1 else "none"
+        return (" or " if grouping == ANY else " + ").join(layout.names(mask))
+    return "not all" if grouping == ALL and np.bitwise_count(layout.needs[item]) > 1 else "none"
 
 
 def _all_skipped(count: int) -> tuple[Floats, Integers]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 
 def ratio(top: Floats, bottom: Floats | float, otherwise: Floats | float = np.nan) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from cdarel.cdm.estimator import Estimator
 from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 # Not knowing the profiles about doubles the sampling variance of a guess or slip.
 _VARIANCE_INFLATION = 2.0
@@ -21,7 +21,7 @@ _PSEUDO_EXAMINEES = 2.0
 
 
 def population_of(fit: Fit) -> Model:
-    settings = fit.design.settings
+    settings = fit.layout.settings
     steadied = _refit(fit, settings.structure)
     alike = _pull_towards_mean(steadied)
     shrunk = _refit(fit, settings.structure, alike)
@@ -32,28 +32,28 @@ def population_of(fit: Fit) -> Model:
     saving = shrunk.n_parameters - smooth.n_parameters
     weight = _MOST_SMOOTHING * saving / max(2 * (shrunk.loglik - smooth.loglik), saving, 1)
     return Model(
-        fit.design,
+        fit.layout,
         (1 - weight) * shrunk.cells + weight * smooth.cells,
         (1 - weight) * shrunk.profile_shares + weight * smooth.profile_shares,
     )
 
 
 def _refit(fit: Fit, structure: str, pseudo_answers: Floats | None = None) -> Fit:
-    settings = fit.design.settings._replace(prior="weak", structure=structure)
-    design = fit.design.with_settings(settings)
-    estimator = Estimator(design, fit.n_examinees, pseudo_answers, _PSEUDO_EXAMINEES)
+    settings = fit.layout.settings._replace(prior="weak", structure=structure)
+    layout = fit.layout.with_settings(settings)
+    estimator = Estimator(layout, fit.n_examinees, pseudo_answers, _PSEUDO_EXAMINEES)
     estimates = estimator.run(fit.patterns, threads=1)
     return Fit(estimator, estimates, fit.responses, fit.sample, (fit.patterns, fit.row_of))
 
 
 def _pull_towards_mean(fit: Fit) -> Floats:
     """Empirical Bayes pseudo-answers for guess and slip: many if the items are alike."""
-    design, counts = fit.design, fit.estimate.counts
-    answers = (counts.right + counts.wrong)[:, : design.classes]
-    sizes = np.bincount(design.cell_by_class.ravel(), answers.ravel(), len(fit.cells))
+    layout, counts = fit.layout, fit.estimate.counts
+    answers = (counts.right + counts.wrong)[:, : layout.classes]
+    sizes = np.bincount(layout.cell_by_class.ravel(), answers.ravel(), len(fit.cells))
     pseudo = np.zeros((2, len(fit.cells)))
-    for cells in (design.cell_starts[:-1], design.cell_starts[1:] - 1):
-        cells = cells[design.answered]
+    for cells in (layout.cell_starts[:-1], layout.cell_starts[1:] - 1):
+        cells = cells[layout.answered]
         if len(cells) >= 3:
             values = fit.cells[cells]
             mean = values.mean()

@@ -3,13 +3,13 @@
 from typing import Any
 
 from cdarel.cdm.assumed import assumed_cells, check_quality, normal_shares, read_item_values
-from cdarel.cdm.design import Design
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.model import Model
 from cdarel.cdm.settings import read_settings
-from cdarel.errors import CdarelError, check_between, check_choice, check_count, listed
 from cdarel.inputs import read_qmatrix
-from cdarel.reliability.lengthening import GOAL_INDICES, GOAL_LEVELS, Goal, lengthen
-from cdarel.reliability.plan_result import Plan
+from cdarel.planning.lengthening import GOAL_INDICES, GOAL_LEVELS, Goal, lengthen
+from cdarel.planning.result import Plan
+from cdarel.support.errors import CdarelError, check_between, check_choice, check_count, listed
 
 _DEFAULT_QUALITY = 0.2
 
@@ -89,12 +89,12 @@ def _assume(
     mastery_rate: float = 0.5,
 ) -> tuple[Model, str]:
     qmatrix = read_qmatrix(source)
-    design = Design(qmatrix, read_settings(qmatrix, model, hierarchy=hierarchy))
+    layout = Layout(qmatrix, read_settings(qmatrix, model, hierarchy=hierarchy))
     guesses = read_item_values("guess", _DEFAULT_QUALITY if guess is None else guess, qmatrix.items)
     slips = read_item_values("slip", _DEFAULT_QUALITY if slip is None else slip, qmatrix.items)
     check_quality(guesses, slips)
-    shares = normal_shares(design, correlation, mastery_rate)
-    assumed = Model(design, assumed_cells(design, guesses, slips), shares)
+    shares = normal_shares(layout, correlation, mastery_rate)
+    assumed = Model(layout, assumed_cells(layout, guesses, slips), shares)
     return assumed, (
         f"{assumed.title} with mean guess {guesses.mean():.2f} and slip {slips.mean():.2f}, "
         f"attribute correlation {correlation:g} and mastery rate {mastery_rate:g}"

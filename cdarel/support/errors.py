@@ -1,8 +1,9 @@
 """What cdarel raises and warns with, and the checks of plain arguments."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
+from types import UnionType
 
 
 class CdarelError(ValueError):
@@ -29,10 +30,25 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> str:
     raise CdarelError(f"Unknown {what} {value!r}. The choices are {listed(choices, 40)}.{hint}")
 
 
-def check_count(what: str, value: object, least: int = 0) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
-        return int(value)
-    raise CdarelError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+def check_count(what: str, value: object, least: int = 0, most: int | None = None) -> int:
+    """Every count that costs time or memory needs a `most`; a seed does not."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise CdarelError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise CdarelError(f"{what} is {int(value):,}, and the limit is {most:,}.")
+    return int(value)
+
+
+def check_flag(what: str, value: object) -> bool:
+    if not (isinstance(value, Hashable) and value in {True, False}):
+        raise CdarelError(f"{what} must be true or false, not {value!r}.")
+    return bool(value)
+
+
+def check_type(what: str, value: object, kind: type | UnionType, expected: str) -> None:
+    """`expected` names the kind in the user's words, such as "the result of cdarel.fit"."""
+    if not isinstance(value, kind):
+        raise CdarelError(f"{what} must be {expected}, not {type(value).__name__}.")
 
 
 def check_between(what: str, value: object, low: float, high: float) -> float:

@@ -10,11 +10,11 @@ from cdarel.cdm.decision_kernels import TIE
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.likelihood import make_table, pattern_probabilities
 from cdarel.engine.patterns import Patterns, pack
-from cdarel.parallel import generator
-from cdarel.reliability.formulas import headline
-from cdarel.reliability.moment_kernels import SQUARE, share_set
-from cdarel.reliability.moments import Posteriors, posteriors_of, tally
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.formulas.indices import headline
+from cdarel.reliability.formulas.moment_kernels import SQUARE, share_set
+from cdarel.reliability.formulas.moments import Posteriors, posteriors_of, tally
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Floats, Integers
 
 # Every response pattern is listed if patterns × profiles are no more than this.
 _MOST_EXACT_CELLS = 2**21
@@ -31,7 +31,7 @@ class Forecast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Blueprint:
+class PlannedTest:
     """A test and its population. Every profile is a class, as added items may separate any."""
 
     success: Floats  # items × profiles
@@ -48,11 +48,11 @@ class Blueprint:
         """How many a simulated forecast takes."""
         return min(max(_SIMULATED_CELLS // len(self.profiles), _LEAST_EXAMINEES), _MOST_EXAMINEES)
 
-    def with_item(self, needs: int, guess: float, slip: float) -> "Blueprint":
+    def with_item(self, needs: int, guess: float, slip: float) -> "PlannedTest":
         row = np.where(self.profiles & needs == needs, 1 - slip, guess)
         return replace(self, success=np.vstack([self.success, row]))
 
-    def without_item(self, item: int) -> "Blueprint":
+    def without_item(self, item: int) -> "PlannedTest":
         """The item stays as a coin toss, so that the others keep their random numbers."""
         success = self.success.copy()
         success[item] = 0.5

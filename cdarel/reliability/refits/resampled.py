@@ -9,12 +9,12 @@ from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.result import Fit, classifier_of
 from cdarel.engine.em import Estimate
 from cdarel.engine.sample import take_sample
-from cdarel.parallel import generator
 from cdarel.reliability.custom import CustomIndices, custom_values
-from cdarel.reliability.formulas import Values
-from cdarel.reliability.moments import Moments, posteriors_of, stack, tally, tally_patterns
-from cdarel.reliability.units import Units
-from cdarel.typing import Integers
+from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally, tally_patterns
+from cdarel.reliability.refits.units import SamplingUnits
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Integers
 
 _RESAMPLE_STREAM, _CUSTOM_STREAM = 200, 201
 
@@ -30,7 +30,7 @@ class Resample(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Resampler:
     fit: Fit
-    units: Units
+    units: SamplingUnits
     rule: Rule
     decisions: Integers  # the fit's, by pattern
     custom: CustomIndices
@@ -89,4 +89,4 @@ class Resampler:
             extra=None if data.extra is None else data.extra.iloc[rows],
         )
         sample = take_sample(drawn.values, drawn.weights, None)
-        return Fit(fit.estimator, estimates, drawn, sample, sample.pack(fit.design.item_order))
+        return Fit(fit.estimator, estimates, drawn, sample, sample.pack(fit.layout.item_order))

@@ -10,8 +10,8 @@ from cdarel.cdm.estimator import Estimator
 from cdarel.cdm.result import classifier_of
 from cdarel.engine.draw import draw_answers
 from cdarel.engine.patterns import Patterns, pack
-from cdarel.reliability.moment_kernels import pairwise_agreement, share_set
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.formulas.moment_kernels import pairwise_agreement, share_set
+from cdarel.support.typing import Floats, Integers
 
 
 class Administration(NamedTuple):
@@ -29,7 +29,7 @@ class Administration(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Examinees whose true profiles are known. Items and masks are in the design's order."""
+    """Examinees whose true profiles are known. Items and masks are in the layout's order."""
 
     success: Floats  # items × columns
     columns: Integers  # each examinee's column of `success`

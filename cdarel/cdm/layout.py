@@ -9,19 +9,19 @@ from functools import cached_property
 
 import numpy as np
 
-from cdarel.cdm.design_kernels import item_signatures, lay_out
+from cdarel.cdm.layout_kernels import item_signatures, lay_out
 from cdarel.cdm.profiles import labels_of, permitted_profiles, tie_ranks, to_bits, to_masks
 from cdarel.cdm.settings import RULES, Settings
 from cdarel.engine.patterns import by_item
 from cdarel.engine.sample import Sample
-from cdarel.errors import CdarelError
 from cdarel.inputs import QMatrix
-from cdarel.typing import Flags, Floats, Integers
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Flags, Floats, Integers
 
 MOST_TABLE_CELLS = 2**25
 
 
-class Design:
+class Layout:
     """`sample` decides the order, so that no reordering of the input changes any arithmetic.
 
     `known` (examinees × attributes) limits the profiles to theirs, for generating their answers.
@@ -66,7 +66,7 @@ class Design:
         )
         self.classes = len(self.sizes)
 
-    def with_settings(self, settings: Settings) -> "Design":
+    def with_settings(self, settings: Settings) -> "Layout":
         """The same layout under settings that have the same rules and hierarchy."""
         other = copy(self)
         other.settings = settings

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cdarel.errors import CdarelError
+from cdarel.support.errors import CdarelError
 from cdarel.version import __version__
 
 PathLike = str | os.PathLike[str]

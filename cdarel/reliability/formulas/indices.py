@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.engine.normal import tetrachoric
-from cdarel.reliability import moment_kernels as kernels
-from cdarel.reliability.moments import Moments
-from cdarel.typing import Floats
+from cdarel.reliability.formulas import moment_kernels as kernels
+from cdarel.reliability.formulas.moments import Moments
+from cdarel.support.typing import Floats
 
 # A rate this close to 0 or 1, or a variance this small, is one of a constant.
 _CONSTANT = 1e-7

@@ -4,14 +4,14 @@ import numpy as np
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
-from cdarel.reliability.bootstrap import attribute_draws, needs_draws, profile_draws
-from cdarel.reliability.formulas import Values, all_indices, pooled_correlation
-from cdarel.reliability.moments import Tally, tally_patterns
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.formulas.draws import attribute_draws, needs_draws, profile_draws
+from cdarel.reliability.formulas.indices import Values, all_indices, pooled_correlation
+from cdarel.reliability.formulas.moments import Tally, tally_patterns
+from cdarel.support.typing import Floats, Integers
 
 
 def plain_indices(fit: Fit, rule: Rule, draws: int | None, seed: int) -> tuple[Values, Tally]:
-    """Attributes come in the design's order."""
+    """Attributes come in the layout's order."""
     found = tally_patterns(fit.classifier, fit.patterns, rule)
     classes, weights = fit.classifier.classes, fit.patterns.weights
     profiles = len(classes.profiles)

@@ -10,10 +10,10 @@ from collections.abc import Callable
 import numpy as np
 
 from cdarel.engine.likelihood import chunks
-from cdarel.errors import check_count
-from cdarel.parallel import generator
-from cdarel.reliability.formulas import agreement, varying
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.formulas.indices import agreement, varying
+from cdarel.support.errors import check_count
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Floats, Integers
 
 DEFAULT_DRAWS = 30_000
 # With this many draws in all, the Monte Carlo error is below 0.00002 and the limit is returned.

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.classifier import Classes, Classifier, Rule
-from cdarel.cdm.design_kernels import number_distinct
+from cdarel.cdm.layout_kernels import number_distinct
 from cdarel.cdm.profiles import tie_ranks
-from cdarel.engine.likelihood import Table, chunks, padded, posterior
+from cdarel.engine.likelihood import ClassTable, chunks, padded, posterior
 from cdarel.engine.patterns import Patterns
-from cdarel.reliability import moment_kernels as kernels
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.formulas import moment_kernels as kernels
+from cdarel.support.typing import Floats, Integers
 
 _MOST_JOINT_CELLS = 2**22
 
@@ -58,7 +58,7 @@ def posteriors_of(classifier: Classifier, patterns: Patterns) -> Posteriors:
     return Posteriors(classifier.classes, patterns.weights, compute)
 
 
-def _posterior_rows(patterns: Patterns, table: Table, rows: slice | Integers) -> Floats:
+def _posterior_rows(patterns: Patterns, table: ClassTable, rows: slice | Integers) -> Floats:
     return posterior(patterns.rows(rows), table)
 
 

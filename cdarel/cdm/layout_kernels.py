@@ -4,7 +4,7 @@ import numpy as np
 
 from cdarel.engine.jit import kernel, subkernel
 from cdarel.engine.likelihood import padded
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 # How an item groups profiles: by having all, any, or which of its attributes.
 ALL, ANY, WHICH = range(3)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cdarel.reliability.catalogue import MEANINGS
-from cdarel.reliability.formulas import Values
-from cdarel.typing import Floats
+from cdarel.reliability.formulas.catalogue import MEANINGS
+from cdarel.reliability.formulas.indices import Values
+from cdarel.support.typing import Floats
 
 _SIGNED = ("tetrachoric", "kappa", "youden")
 

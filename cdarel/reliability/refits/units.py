@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cdarel.cdm.result import Fit
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class SamplingUnits:
     """A unit is the examinees who share a response pattern, a weight, a group and a cluster."""
 
     rows: Integers  # one of the sample's rows for each unit
@@ -38,14 +38,16 @@ class Units:
         )
 
 
-def units_of(fit: Fit, groups: Integers | None = None, clusters: Integers | None = None) -> Units:
+def units_of(
+    fit: Fit, groups: Integers | None = None, clusters: Integers | None = None
+) -> SamplingUnits:
     """`groups` and `clusters` number the sample's rows from 0."""
     sample = fit.sample
     keys = [key for key in (clusters, groups, sample.weights, fit.row_of) if key is not None]
     order = np.lexsort(keys)
     starts = np.flatnonzero(np.any([np.diff(key[order], prepend=-1) for key in keys], axis=0))
     rows = order[starts]
-    return Units(
+    return SamplingUnits(
         rows,
         fit.row_of[rows],
         np.add.reduceat(sample.counts[order], starts).astype(np.int64),

@@ -11,14 +11,14 @@ import numpy as np
 from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.result import Fit
 from cdarel.engine.draw import draw_classes
-from cdarel.errors import CdarelError
-from cdarel.parallel import generator
-from cdarel.reliability.formulas import headline
-from cdarel.reliability.moments import Moments, stack, tally_patterns
-from cdarel.reliability.population import population_of
-from cdarel.reliability.retesting import Administration, Cohort
-from cdarel.reliability.units import Units
-from cdarel.typing import Floats, Integers
+from cdarel.reliability.formulas.indices import headline
+from cdarel.reliability.formulas.moments import Moments, stack, tally_patterns
+from cdarel.reliability.refits.population import population_of
+from cdarel.reliability.refits.retesting import Administration, Cohort
+from cdarel.reliability.refits.units import SamplingUnits
+from cdarel.support.errors import CdarelError
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Floats, Integers
 
 MOST_SIMULATED_ANSWERS = 10**8
 _COHORT_SITTINGS = 8
@@ -52,10 +52,10 @@ def cohort_sizes(replicates: int) -> list[int]:
 
 
 class Simulator:
-    def __init__(self, fit: Fit, units: Units, rule: Rule, seed: int, adjust: bool) -> None:
+    def __init__(self, fit: Fit, units: SamplingUnits, rule: Rule, seed: int, adjust: bool) -> None:
         self.fit, self.rule, self.seed, self.adjust = fit, rule, seed, adjust
         self.population = population_of(fit)
-        self.success = self.population.cells[fit.design.cell_by_class]
+        self.success = self.population.cells[fit.layout.cell_by_class]
         self.weights = units.weights.repeat(units.counts)
         self.newcomers = max(_NEWCOMERS_PER_EXAMINEE * fit.n_examinees, _LEAST_NEWCOMERS)
         self.like = None
@@ -100,10 +100,10 @@ class Simulator:
         return optimism, np.maximum(variance * (1 + hidden), variance + unexplained)
 
     def _cohort(self, weights: Floats, like: Integers | None, rng: np.random.Generator) -> Cohort:
-        design = self.fit.design
+        layout = self.fit.layout
         drawn = draw_classes(self.population.profile_shares, len(weights), rng)
-        columns, profiles = design.class_of[drawn], design.profiles[drawn]
-        return Cohort(self.success, columns, profiles, weights, len(design.attributes), like)
+        columns, profiles = layout.class_of[drawn], layout.profiles[drawn]
+        return Cohort(self.success, columns, profiles, weights, len(layout.attributes), like)
 
     def _try_on_newcomers(
         self, classifiers: list[Classifier], rng: np.random.Generator

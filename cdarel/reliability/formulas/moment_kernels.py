@@ -4,7 +4,7 @@ import numpy as np
 
 from cdarel.engine.jit import kernel
 from cdarel.engine.simd import NARROW, add_to, load, loop_log, splat, total, zeros
-from cdarel.typing import Floats, Integers
+from cdarel.support.typing import Floats, Integers
 
 # Rows of the attribute moments: means of m, m², the entropy of m, and (by class) squared mean m;
 # of the decision, its product with m, and (by class) its squared mean; and of being undetermined.

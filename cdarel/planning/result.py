@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.model import Model
-from cdarel.display import Block, Displayable
-from cdarel.errors import CdarelError, check_choice, listed
-from cdarel.parallel import available_cores, in_threads, with_progress
-from cdarel.reliability.forecast import Blueprint, Forecast
-from cdarel.reliability.lengthening import GOAL_INDICES, Lengthening
+from cdarel.planning.forecast import Forecast, PlannedTest
+from cdarel.planning.lengthening import GOAL_INDICES, Lengthening
 from cdarel.reliability.tables import WHOLE_PROFILE
+from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import CdarelError, check_choice, listed
+from cdarel.support.parallel import available_cores, in_threads, with_progress
 
 # Forecasts with and without an item share their random numbers, so fewer examinees serve.
 _REMOVAL_SHARE = 4
@@ -24,15 +24,15 @@ class Plan(Displayable):
 
     def __init__(self, model: Model, basis: str, seed: int) -> None:
         self.model, self.basis, self.seed = model, basis, seed
-        design = model.design
-        self.test = Blueprint(
+        layout = model.layout
+        self.test = PlannedTest(
             model.success_by_profile(),
             model.profile_shares,
-            design.profiles,
-            len(design.attributes),
+            layout.profiles,
+            len(layout.attributes),
         )
         self.search: Lengthening | None = None
-        self._places = [*design.bits, -1]
+        self._places = [*layout.bits, -1]
         self._labels = pd.Index([*model.attributes, WHOLE_PROFILE])
 
     @cached_property
@@ -51,7 +51,7 @@ class Plan(Displayable):
     def removal_costs(self, index: str = "accuracy") -> pd.DataFrame:
         """Items × attributes: how much lower `index` would be without the item."""
         row = GOAL_INDICES.index(check_choice("index", index, GOAL_INDICES))
-        costs = self._removal_costs[self.model.design.item_positions, row][:, self._places]
+        costs = self._removal_costs[self.model.layout.item_positions, row][:, self._places]
         return pd.DataFrame(costs, self.model.items.index, self._labels)
 
     @property
@@ -63,7 +63,7 @@ class Plan(Displayable):
         """The Q-matrix rows of the advised items."""
         needs = np.array(self._searched().needs, np.int64)
         names = pd.Index([f"new{number + 1}" for number in range(len(needs))], name="item")
-        return pd.DataFrame(self.model.design.users_bits(needs), names, list(self.model.attributes))
+        return pd.DataFrame(self.model.layout.users_bits(needs), names, list(self.model.attributes))
 
     @property
     def forecast_after(self) -> pd.DataFrame:
@@ -85,7 +85,7 @@ class Plan(Displayable):
             )
         if not count:
             return f"{aim} is already reached."
-        kinds = Counter(" + ".join(self.model.design.names(needs)) for needs in search.needs)
+        kinds = Counter(" + ".join(self.model.layout.names(needs)) for needs in search.needs)
         what = listed((f"{number} on {kind}" for kind, number in kinds.most_common()), 20)
         return f"{aim} takes {count} more item{'s' * (count > 1)} ({quality}): {what}."
 

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.design import Design
-from cdarel.errors import CdarelError
-from cdarel.reliability.moments import Tally, joint_by_decision, mass_on_decision
+from cdarel.cdm.layout import Layout
+from cdarel.reliability.formulas.moments import Tally, joint_by_decision, mass_on_decision
+from cdarel.support.errors import CdarelError
 
 MOST_CONFUSION_PROFILES = 2**12
 # Below this share a profile has no members to be right or wrong about.
 _EMPTY = 1e-7
 
 
-def accuracy_by_profile(design: Design, found: Tally) -> pd.DataFrame:
+def accuracy_by_profile(layout: Layout, found: Tally) -> pd.DataFrame:
     classes = found.posteriors.classes
     by_class, (diagnosed, right) = 0.0, np.zeros((2, len(classes.profiles)))
     for masks, joint in joint_by_decision(found.posteriors, found.decisions):
@@ -27,12 +27,12 @@ def accuracy_by_profile(design: Design, found: Tally) -> pd.DataFrame:
         "diagnosed": diagnosed / everyone,
         "accuracy": right / np.where(true > _EMPTY * everyone, true, np.nan),
     }
-    table = pd.DataFrame(columns).iloc[design.display_order]
-    return table.set_axis(pd.Index(design.profile_labels, name="profile"))
+    table = pd.DataFrame(columns).iloc[layout.display_order]
+    return table.set_axis(pd.Index(layout.profile_labels, name="profile"))
 
 
-def confusion_matrix(design: Design, found: Tally) -> pd.DataFrame:
-    classes, count = found.posteriors.classes, len(design.profiles)
+def confusion_matrix(layout: Layout, found: Tally) -> pd.DataFrame:
+    classes, count = found.posteriors.classes, len(layout.profiles)
     if count > MOST_CONFUSION_PROFILES:
         raise CdarelError(
             f"A confusion matrix is limited to {MOST_CONFUSION_PROFILES:,} profiles, and this "
@@ -45,6 +45,6 @@ def confusion_matrix(design: Design, found: Tally) -> pd.DataFrame:
         ).T
     true = matrix.sum(axis=1, keepdims=True)
     matrix /= np.where(true > _EMPTY * true.sum(), true, np.nan)
-    order, labels = design.display_order, design.profile_labels
+    order, labels = layout.display_order, layout.profile_labels
     index, columns = pd.Index(labels, name="true"), pd.Index(labels, name="diagnosed")
     return pd.DataFrame(matrix[np.ix_(order, order)], index, columns)

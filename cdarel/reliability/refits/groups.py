@@ -7,11 +7,11 @@ from operator import itemgetter
 
 import pandas as pd
 
-from cdarel.cdm.design import Design
-from cdarel.reliability.formulas import Values
-from cdarel.reliability.intervals import margins_of
+from cdarel.cdm.layout import Layout
+from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.refits.intervals import margins_of
 from cdarel.reliability.tables import tidy_table
-from cdarel.typing import Floats
+from cdarel.support.typing import Floats
 
 
 @dataclass(eq=False)
@@ -21,27 +21,27 @@ class Groups:
     values: Values  # with a first axis over groups
     resampled: Values | None = None  # with first axes over refits and groups
 
-    def table(self, design: Design, freedom: int) -> pd.DataFrame:
+    def table(self, layout: Layout, freedom: int) -> pd.DataFrame:
         tables = {
-            (name, size): self._tidy(design, freedom, itemgetter(g), cut=True)
+            (name, size): self._tidy(layout, freedom, itemgetter(g), cut=True)
             for g, (name, size) in enumerate(zip(self.names, self.sizes, strict=True))
         }
         return _joined(tables, ["group", "examinees"])
 
-    def differences(self, design: Design, freedom: int) -> pd.DataFrame:
+    def differences(self, layout: Layout, freedom: int) -> pd.DataFrame:
         tables = {
-            (self.names[a], self.names[b]): self._tidy(design, freedom, _minus(a, b), cut=False)
+            (self.names[a], self.names[b]): self._tidy(layout, freedom, _minus(a, b), cut=False)
             for a, b in combinations(range(len(self.names)), 2)
         }
         return _joined(tables, ["group", "versus"])
 
     def _tidy(
-        self, design: Design, freedom: int, pick: Callable[[Floats], Floats], cut: bool
+        self, layout: Layout, freedom: int, pick: Callable[[Floats], Floats], cut: bool
     ) -> pd.DataFrame:
         margins = Values({}, {})
         if self.resampled:
             margins = margins_of(self.resampled.map(lambda v: pick(v.swapaxes(0, 1))), freedom)
-        return tidy_table(design, self.values.map(pick), margins, cut)
+        return tidy_table(layout, self.values.map(pick), margins, cut)
 
 
 def _minus(first: int, second: int) -> Callable[[Floats], Floats]:

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from cdarel.parallel import available_cores, in_threads, with_progress
-from cdarel.reliability.forecast import Blueprint, Forecast
-from cdarel.typing import Floats
+from cdarel.planning.forecast import Forecast, PlannedTest
+from cdarel.support.parallel import available_cores, in_threads, with_progress
+from cdarel.support.typing import Floats
 
 GOAL_INDICES = ("accuracy", "retest")
 GOAL_LEVELS = ("attribute", "pattern")
@@ -51,7 +51,13 @@ class Lengthening:
 
 
 def lengthen(
-    test: Blueprint, baseline: Forecast, goal: Goal, guess: float, slip: float, most: int, seed: int
+    test: PlannedTest,
+    baseline: Forecast,
+    goal: Goal,
+    guess: float,
+    slip: float,
+    most: int,
+    seed: int,
 ) -> Lengthening:
     found = Lengthening(goal, guess, slip, [], [baseline])
     for _ in with_progress(range(most), "Adding items", most, shown=True):
@@ -64,7 +70,7 @@ def lengthen(
     return found
 
 
-def _best_item(test: Blueprint, found: Lengthening, seed: int) -> int:
+def _best_item(test: PlannedTest, found: Lengthening, seed: int) -> int:
     goal, examinees = found.goal, test.examinees // _SEARCH_SHARE
     gaps, before = goal.gaps(found.steps[-1]), test.forecast(seed, examinees)
     short = np.broadcast_to(gaps > 0, test.attributes)

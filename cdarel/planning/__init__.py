@@ -1,0 +1,1 @@
+"""Forecasts of reliability, and the items that would raise it."""

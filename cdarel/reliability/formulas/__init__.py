@@ -1,0 +1,1 @@
+"""The indices that need no refit, as formulas on a posterior."""

@@ -1,0 +1,1 @@
+"""What needs refits or simulation: intervals, retest_refit and the adjusted indices."""

@@ -1,0 +1,1 @@
+"""Plumbing that every part shares: errors, files, display, threads and array types."""
