@@ -21,6 +21,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "how to score an omitted answer (default: missing, left out of the likelihood)",
     },
     "key": {"metavar": "FILE", "help": "the right answer to each item, for scoring raw answers"},
+    "pass_mark": {
+        "metavar": "SCORE",
+        "help": "cut scores into right and wrong: the lowest that is right, such as 2 or 50%%",
+    },
     "exclude": {
         "metavar": "COLUMN",
         "action": "append",

@@ -47,6 +47,11 @@ def is_number(word: str) -> bool:
     return _NUMBER.fullmatch(word) is not None
 
 
+def number(word: str) -> float:
+    """The number that a word spells, with a decimal point or comma, or else NaN."""
+    return float(word.replace(",", ".")) if is_number(word) else np.nan
+
+
 def distinct(column: Column) -> tuple[Integers, list[Any]]:
     """Codes into a list of values. An empty cell has code -1, and None ends the list for it."""
     if isinstance(column, pd.Categorical):

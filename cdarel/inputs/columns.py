@@ -1,6 +1,7 @@
 """Decide which columns of a wide table are the items and which names the examinees."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -26,9 +27,21 @@ BY_POSITION = "Items were matched by position, since only one side names them."
 
 
 def item_columns(
-    table: Table, free: list[int], items: Sequence[str], count: int | None, options: ReadOptions
+    table: Table,
+    free: list[int],
+    items: Sequence[str],
+    count: int | None,
+    options: ReadOptions,
+    short_form: bool = False,
 ) -> tuple[Table, list[int]]:
     """Each item's column among the free ones, and the table with a note on how they were found."""
+    if short_form and table.has_header and 0 < overlap(items, table.named(free)) < 1:
+        places = locate(items, table.named(free), table.source)
+        absent = [item for item, n in zip(items, places, strict=True) if n is None]
+        free = [*free, *range(len(table.names), len(table.names) + len(absent))]
+        gaps = [np.full(len(table), "", object)] * len(absent)
+        table = replace(table, names=[*table.names, *absent], columns=[*table.columns, *gaps])
+        table = table.noting(f"Found no column for {listed(absent, 20)}: read as not answered.")
     if items and table.has_header and (found := _match_by_name(table, free, items, options)):
         return table, found
     if count is None:

@@ -13,26 +13,33 @@ from cdarel.inputs.rows import aligned, checked_labels
 from cdarel.support.typing import Floats
 
 MISSING = -1
+MOST_STEPS = 50  # each step is fitted like an item, and more would leave most without data
+
+Scores = NDArray[np.int8]
+Scale = tuple[float, ...]  # an item's scores as the user writes them, from the lowest
 
 
 @dataclass(frozen=True, eq=False)
 class QMatrix:
-    values: NDArray[np.int8]  # items × attributes, 0 or 1, with no empty row or column
+    values: NDArray[np.int8]  # steps × attributes: the level needed; no empty row or column
     items: tuple[str, ...]
     attributes: tuple[str, ...]
     notes: tuple[str, ...] = ()  # how it was read; `read_test` repeats them in the responses' notes
+    steps: tuple[int, ...] = ()  # each item's rows in `values`; empty if all are scored 0 and 1
+    scores: tuple[Scale, ...] = ()  # for each item, one more than its steps; empty if `steps` is
 
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    values: NDArray[np.int8]  # examinees × items: 0, 1 or MISSING, in either memory order
+    values: NDArray[np.int8]  # examinees × items: 0 to its steps, or MISSING; either memory order
     examinees: pd.Index  # may repeat, if it was a DataFrame's index
     items: tuple[str, ...]
     weights: Floats | None = None  # sampling weights as given: finite, not negative, not all zero
     frequencies: Floats | None = None  # whole numbers, not negative, not all zero
     extra: pd.DataFrame | None = None  # the columns that are not items, row for row
-    notes: tuple[str, ...] = ()  # what a reader should know about how the input was read
+    notes: tuple[str, ...] = ()  # all that the reader left out or guessed
     indexes: tuple[pd.Index, ...] = ()  # the source's row labels, by which a Series is aligned
+    details: tuple[str, ...] = ()  # how else it was read: nothing to warn of
 
     def labels(self, spec: Any, what: str) -> np.ndarray:
         """One label for each row, from a column name, an array or a Series."""
@@ -60,7 +67,7 @@ class Responses:
             sentences.append(f"Missing, and not scored: {_counted(gaps, 'answer')} ({share:.1%}).")
         else:
             sentences.append("No answer is missing.")
-        return [*sentences, *self.notes]
+        return [*sentences, *self.details, *self.notes]
 
 
 @dataclass(frozen=True, eq=False)

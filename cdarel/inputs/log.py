@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from cdarel.inputs.cells import Codes, distinct, text, token
-from cdarel.inputs.data import MISSING, AnswerLog
+from cdarel.inputs.data import MISSING, AnswerLog, Scores
 from cdarel.inputs.key import read_key
 from cdarel.inputs.long import coded, roles, with_index_columns
 from cdarel.inputs.margins import drop_remarks
 from cdarel.inputs.options import ReadOptions, check_options
-from cdarel.inputs.scoring import Scores, check_key_fits, missing_tokens, score, settle_omitted
+from cdarel.inputs.scoring import check_key_fits, missing_tokens, score, settle_omitted
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError

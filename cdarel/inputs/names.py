@@ -43,6 +43,8 @@ BACKGROUND = Heading(
     "sex|gender|(is)?(fe)?male|girl|boy|age|grade|year|(class|school|group|cluster)(id)?|form"
     "|booklet|treat(ment|ed)?|pass(ed)?|weights?|wt|freq(uency)?|性别|班级"
 )
+STEP = Heading("step(no|nr|number)?|cat|步骤")
+CATEGORY = Heading("(score)?category")
 QMATRIX = Heading("q|qmat.*|q矩阵")
 
 

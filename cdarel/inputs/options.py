@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-from cdarel.support.errors import check_choice
+from cdarel.support.errors import CdarelError, check_choice, listed
+
+SCORING = ("key", "correct", "pass_mark")
 
 
 class ReadOptions(TypedDict, total=False):
@@ -15,6 +17,7 @@ class ReadOptions(TypedDict, total=False):
     correct: Any  # the value that means correct
     omitted: str | None  # "missing" or "wrong"
     key: Any  # the right answer to each item: a path, dict or Series
+    pass_mark: Any  # the lowest score that counts as right: a number, "50%", or a dict by item
     exclude: Any  # one column or several
 
 
@@ -23,6 +26,8 @@ def check_options(options: ReadOptions) -> None:
         check_choice("option", name, ReadOptions.__annotations__)
     if options.get("omitted") is not None:
         check_choice("omitted", options["omitted"], ("missing", "wrong"))
+    if len(ways := [name for name in SCORING if options.get(name) is not None]) > 1:
+        raise CdarelError(f"{listed(ways)} each say how to score the answers. Give only one.")
 
 
 def several(value: Any) -> list[Any]:

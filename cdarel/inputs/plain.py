@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from cdarel.inputs.columns import BY_POSITION, doubtful_items
-from cdarel.inputs.data import QMatrix, Responses
+from cdarel.inputs.data import QMatrix, Responses, Scores
 from cdarel.inputs.margins import is_margin_label
 from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, POINTS, TOTAL, numbered
-from cdarel.inputs.scoring import Scores, copy_binary, lacks_wrong_answers
+from cdarel.inputs.scoring import copy_binary, lacks_wrong_answers
 from cdarel.inputs.table import is_default
 
 _CACHED_CELLS = 1 << 17  # a piece this large is checked while it is still in the processor's cache
@@ -22,7 +22,7 @@ _CACHED_CELLS = 1 << 17  # a piece this large is checked while it is still in th
 
 def plain_test(responses: Any, qmatrix: Any) -> tuple[Responses, QMatrix] | None:
     if isinstance(qmatrix, QMatrix):
-        read = None if qmatrix.notes else plain_responses(responses, qmatrix.items)
+        read = None if qmatrix.notes or qmatrix.steps else plain_responses(responses, qmatrix.items)
         return None if read is None else (read, qmatrix)
     if (marks := _values(qmatrix)) is None or marks.min() < 0:
         return None

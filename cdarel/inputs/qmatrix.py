@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdarel.inputs.cells import BINARY, is_number, sample, text, token
-from cdarel.inputs.data import QMatrix
+from cdarel.inputs.data import QMatrix, Scale
 from cdarel.inputs.margins import drop_remarks, drop_summaries
 from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, NUMBERED_ITEM, POINTS, TOTAL, numbered
 from cdarel.inputs.sources import read_table
+from cdarel.inputs.steps import take_steps
 from cdarel.inputs.table import Table, is_default
-from cdarel.support.errors import CdarelError, listed
+from cdarel.support.errors import CdarelError, check_flag, listed
 
 _TICKS = ("1", "x", "×", "✓", "✔", "√", "yes", "y")
+_LEVELS = {str(level): level for level in range(2, 100)}
 _ZEROS = ("0", "no", "n", "-")
 
 
@@ -30,44 +32,75 @@ class Grid:
     columns: tuple[str, ...]
     corner: str = ""  # the heading above the rows' names
     notes: tuple[str, ...] = ()
+    steps: tuple[int, ...] = ()  # if there is a row for each step; `rows` still names the items
+
+    @property
+    def item_count(self) -> int:
+        return len(self.steps or self.values)
 
     @property
     def looks_transposed(self) -> bool:
         are_items = bool(self.columns) and all(name in NUMBERED_ITEM for name in self.columns)
-        return self.corner in ATTRIBUTE or (are_items and self.corner not in ITEM)
+        is_headed = self.corner in ATTRIBUTE or (are_items and self.corner not in ITEM)
+        return is_headed and not self.steps
 
     def transposed(self) -> "Grid":
         notes = (*self.notes, "The Q-matrix has its attributes in rows, so it was transposed.")
         return Grid(self.source, self.values.T, self.columns, self.rows, notes=notes)
 
-    def checked(self, items: Sequence[str] = ()) -> QMatrix:
-        """`items` names the rows, where the responses have supplied the names."""
-        height, width = self.values.shape
-        items = tuple(items) or self.rows or numbered("item", height)
-        attributes = self.columns or numbered("A", width)
-        for kind, names, axis, fault in (
-            ("item", items, 1, "no attribute is marked for"),
-            ("attribute", attributes, 0, "no item needs"),
+    def checked(self, items: Sequence[str] = (), scales: tuple[Scale, ...] = ()) -> QMatrix:
+        """The responses may supply the names of the items, and their scales."""
+        items = tuple(items) or self.rows or numbered("item", self.item_count)
+        attributes = self.columns or numbered("A", self.values.shape[1])
+        rows = items
+        if self.steps:
+            pairs = zip(items, self.steps, strict=True)
+            rows = tuple(f"{item}, step {n + 1}" for item, count in pairs for n in range(count))
+        for kind, names, entries, axis, fault in (
+            ("item", items, rows, 1, "no attribute is marked for"),
+            ("attribute", attributes, attributes, 0, "no item needs"),
         ):
             if "" in names:
                 raise CdarelError(f"{self.source}: {kind} {names.index('') + 1} has no name.")
             if repeated := [name for name, count in Counter(names).items() if count > 1]:
                 raise CdarelError(f"{self.source}: {kind} {listed(repeated)} appears twice.")
-            if unused := [names[n] for n in np.flatnonzero(~self.values.any(axis))]:
+            if unused := [entries[n] for n in np.flatnonzero(~self.values.any(axis))]:
                 raise CdarelError(
                     f"{self.source}: {fault} {kind} {listed(unused)}. Put a 1 where it belongs, "
                     f"or remove the {kind}."
                 )
-        return QMatrix(np.ascontiguousarray(self.values), items, attributes, self.notes)
+        self._check_levels(attributes)
+        scales = scales or tuple(tuple(map(float, range(count + 1))) for count in self.steps)
+        if all(scale == (0, 1) for scale in scales):
+            scales = ()
+        steps = tuple(len(scale) - 1 for scale in scales)
+        values = self.values.repeat(steps, axis=0) if steps and not self.steps else self.values
+        return QMatrix(np.ascontiguousarray(values), items, attributes, self.notes, steps, scales)
+
+    def _check_levels(self, attributes: Sequence[str]) -> None:
+        for name, needed in zip(attributes, self.values.T.tolist(), strict=True):
+            if absent := set(range(1, max(needed))).difference(needed):
+                level = min(absent)
+                raise CdarelError(
+                    f"{self.source}: no item asks for level {level} of {name}, so it cannot be "
+                    f"told from level {level - 1}. Number the levels 1, 2, 3, … without gaps."
+                )
 
 
 def read_qmatrix(
-    source: Any, *, encoding: str | None = None, sheet: str | int | None = None
+    source: Any,
+    *,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    levels: bool = False,
 ) -> QMatrix:
-    """Read a Q-matrix from a path, DataFrame, array or nested list."""
+    """Read a Q-matrix from a path, DataFrame, array or nested list.
+
+    With `levels`, an entry is the level of the attribute that the item needs.
+    """
     if isinstance(source, QMatrix):
         return source
-    grid = read_grid(source, encoding, sheet)
+    grid = read_grid(source, encoding, sheet, levels)
     if grid.looks_transposed:
         return grid.transposed().checked()
     if len(grid.values) < grid.values.shape[1]:
@@ -76,12 +109,17 @@ def read_qmatrix(
     return grid.checked()
 
 
-def read_grid(source: Any, encoding: str | None, sheet: str | int | None) -> Grid:
+def read_grid(source: Any, encoding: str | None, sheet: str | int | None, levels: bool) -> Grid:
+    check_flag("levels", levels)
     if isinstance(source, QMatrix):
-        return Grid("The Q-matrix", source.values, source.items, source.attributes)
+        return Grid(
+            "The Q-matrix", source.values, source.items, source.attributes, steps=source.steps
+        )
     table = drop_remarks(read_table(source, "Q-matrix", encoding=encoding, sheet=sheet))
     table.check_rows()
-    label = _label_column(table)
+    stepped = take_steps(table)
+    table, items, steps = stepped or (table, (), ())
+    label = None if stepped else _label_column(table, levels)
     marked = [n for n in table.others([label]) if not _is_description(table, n)]
     table = drop_summaries(table, marked, of_people=False)
     attributes = [n for n in marked if not _is_sum(table, n, marked)]
@@ -92,13 +130,13 @@ def read_grid(source: Any, encoding: str | None, sheet: str | int | None) -> Gri
         )
     if left_out := table.named(table.others([label, *attributes])):
         table = table.noting(f"Left out of the Q-matrix: {listed(map(repr, left_out))}.")
-    rows, corner = _row_names(table, label)
+    rows, corner = (items, "item") if stepped else _row_names(table, label)
     columns = tuple(table.named(attributes)) if table.has_header else ()
-    values = _marks(table.select(attributes))
-    return Grid(table.source, values, rows, columns, corner, table.notes)
+    values = _marks(table.select(attributes), levels)
+    return Grid(table.source, values, rows, columns, corner, table.notes, steps)
 
 
-def _label_column(table: Table) -> int | None:
+def _label_column(table: Table, levels: bool) -> int | None:
     """The column that names the rows: headed as such, else the first of text, else of numbers."""
     has_names = table.index is not None and table.index.dtype.kind not in "iu"
     ranks = {}
@@ -111,7 +149,7 @@ def _label_column(table: Table) -> int | None:
         elif not has_names and len(set(words)) > max(len(table) / 2, min(len(table) - 1, 3)):
             if not all(map(is_number, words)):
                 ranks[n] = 1
-            elif n == 0:
+            elif n == 0 and not (levels and (len(set(words)) < len(words) or "0" in words[1:])):
                 ranks[n] = 2
     named_index = table.index is not None and text(table.index.name) in ITEM
     return None if named_index else min(ranks, key=ranks.__getitem__, default=None)
@@ -144,20 +182,28 @@ def _is_sum(table: Table, column: int, marked: list[int]) -> bool:
     counts = [token(cell) for cell in table.columns[column]]
     if len(marked) < 2 or (table.names[column] not in TOTAL and set(counts) <= {*BINARY, ""}):
         return False
-    others = [table.columns[n] for n in marked if n != column]
-    ticks = (sum(token(cell) in _TICKS for cell in row) for row in zip(*others, strict=True))
-    return all(count == str(total) for count, total in zip(counts, ticks, strict=True))
+    others = [map(token, table.columns[n]) for n in marked if n != column]
+    entries = np.array([[_LEVELS.get(w, w in _TICKS) for w in words] for words in others], int)
+    if table.names[column] not in TOTAL and entries.max() > 1:
+        return False
+    return any(counts == list(map(str, terms.sum(0))) for terms in (entries, entries > 0))
 
 
-def _marks(table: Table) -> NDArray[np.int8]:
+def _marks(table: Table, levels: bool) -> NDArray[np.int8]:
     words = np.array([[token(cell) for cell in column] for column in table.columns]).T
     # One kind of tick only: beside ✓ or 1, an x could mean no.
     tick = next((tick for tick in _TICKS if (words == tick).any()), "1")
     ones, zeros = words == tick, np.isin(words, _ZEROS)
+    higher = np.isin(words, list(_LEVELS))
     # A blank is 0 where no zeros are written. Among zeros it is an entry that was forgotten.
-    unclear = ~(ones | zeros) & ((words != "") | zeros.any())
+    unclear = ~(ones | zeros | (higher & levels)) & ((words != "") | zeros.any())
     if unclear.any():
         row, column = np.argwhere(unclear)[0].tolist()
         found = text(table.columns[column][row]) or "an empty cell"
-        raise CdarelError(f"{table.place(row, column)}: found {found}, expected 0 or 1.")
-    return ones.astype(np.int8)
+        expected = "a level: 0, 1, 2, …." if levels else "0 or 1."
+        if higher[row, column] and "2" in words:
+            expected += f" If it is the level that the item needs, add {table.option('levels')}."
+        raise CdarelError(f"{table.place(row, column)}: found {found}, expected {expected}")
+    values = ones.astype(np.int8)
+    values[higher] = words[higher].astype(np.int8)
+    return values

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cdarel.inputs import columns, long, margins
 from cdarel.inputs.cells import distinct, text
-from cdarel.inputs.data import QMatrix, Responses
+from cdarel.inputs.data import QMatrix, Responses, Scale
 from cdarel.inputs.key import read_key
 from cdarel.inputs.layout import Expected
 from cdarel.inputs.names import ID, ITEM, locate, numbered, overlap
@@ -17,59 +17,82 @@ from cdarel.inputs.options import ReadOptions, check_options, several
 from cdarel.inputs.plain import plain_responses, plain_test
 from cdarel.inputs.qmatrix import Grid, read_grid
 from cdarel.inputs.rows import aligned, read_weights
-from cdarel.inputs.scoring import score
+from cdarel.inputs.scales import Grading
+from cdarel.inputs.scoring import grade, score
 from cdarel.inputs.sources import read_table
-from cdarel.inputs.table import Table
-from cdarel.support.errors import CdarelError, listed
+from cdarel.inputs.table import Detail, Table
+from cdarel.support.errors import CdarelError, check_flag, listed
 
 
 def read_test(
     responses: Any,
     qmatrix: Any,
     *,
+    graded: bool = False,
+    levels: bool = False,
     weights: Any = None,
     frequencies: Any = None,
     **options: Unpack[ReadOptions],
 ) -> tuple[Responses, QMatrix]:
-    """Read responses and their Q-matrix. The responses come back in the Q-matrix's item order."""
+    """Read responses and their Q-matrix. The responses come back in the Q-matrix's item order.
+
+    `graded` takes each item's steps from its scores, where the Q-matrix has no row for each step.
+    With `levels`, an entry of the Q-matrix is the level that the item needs.
+    """
+    graded, levels = check_flag("graded", graded), check_flag("levels", levels)
     counts = _given(weights, frequencies)
     if _is_plain(counts, options) and (plain := plain_test(responses, qmatrix)):
         return _weighted(plain[0], counts), plain[1]
-    grid = read_grid(qmatrix, options.get("encoding"), options.get("qmatrix_sheet"))
+    grid = read_grid(qmatrix, options.get("encoding"), options.get("qmatrix_sheet"), levels)
     table = _open(responses, options, [grid.rows, grid.columns])
     if grid.corner in ID and table.names[0] in ITEM and len(table) < len(grid.values):
         raise CdarelError(f"{table.source} looks like the Q-matrix. Give the responses first.")
-    if not isinstance(qmatrix, QMatrix) and _is_transposed(grid, table, options):
+    if not (isinstance(qmatrix, QMatrix) or grid.steps) and _is_transposed(grid, table, options):
         grid = grid.transposed()
     if grid.rows:
         grid.checked()  # a fault in the Q-matrix explains more than the mismatch it causes
-    read = _read(table.noting(*grid.notes), grid.rows, len(grid.values), counts, options)
-    return read, grid.checked(read.items)
+    items = grid.rows
+    if grid.steps and items == numbered("", len(items)) and not overlap(items, table.names):
+        # R's column Item counts the columns of the responses, whatever they are called.
+        items = items if long.item_column(long.with_index_columns(table), items) is not None else ()
+    grading = Grading(grid.steps) if graded or grid.steps else None
+    if isinstance(qmatrix, QMatrix) and any(s != tuple(range(len(s))) for s in qmatrix.scores):
+        grading = Grading(scales=qmatrix.scores)
+    table = table.noting(*grid.notes)
+    read, scales = _read(table, items, grid.item_count, counts, options, grading)
+    return read, grid.checked(read.items, scales)
 
 
 def read_responses(
     source: Any,
     items: Sequence[str] | None = None,
     *,
+    scores: Sequence[Sequence[float]] = (),
+    short_form: bool = False,
     weights: Any = None,
     frequencies: Any = None,
     **options: Unpack[ReadOptions],
 ) -> Responses:
     """Read responses to the named items or, without names, to every column that is an item.
 
-    With `items`, the source may be one examinee: a Series, a dict or a 1-D array.
+    With `items`, the source may be one examinee: a Series, a dict or a 1-D array. `scores` are
+    those of a graded model's Q-matrix. With `short_form`, items without a column are not answered.
     """
     counts = _given(weights, frequencies)
     names = None if items is None else tuple(map(text, several(items)))
     if names is not None and (not names or len(set(names)) < len(names)):
         raise CdarelError("items must name at least one item, and each only once.")
-    if _is_plain(counts, options) and (plain := plain_responses(source, names)):
+    if len(scores) not in (0, len(names or ())):
+        raise CdarelError("scores must list the scores of each of the items.")
+    grading = Grading(scales=tuple(map(tuple, scores))) if len(scores) else None
+    if _is_plain(counts, options) and not grading and (plain := plain_responses(source, names)):
         read = _weighted(plain, counts)
     else:
         table = _open(source, options, [names or ()], one_row=names is not None)
-        read = _read(table, names or (), len(names) if names else None, counts, options)
+        count = len(names) if names else None
+        read, _ = _read(table, names or (), count, counts, options, grading, short_form)
     if names is None:
-        return replace(read, notes=(f"Took as items: {listed(read.items, 40)}.", *read.notes))
+        return replace(read, details=(f"Took as items: {listed(read.items, 40)}.", *read.details))
     return read if read.items == names else replace(read, items=names)
 
 
@@ -122,7 +145,9 @@ def _read(
     count: int | None,
     counts: dict[str, Any],
     options: ReadOptions,
-) -> Responses:
+    grading: Grading | None,
+    short_form: bool = False,
+) -> tuple[Responses, tuple[Scale, ...]]:
     """`items` are the names to match, if any; `count` is the number of items, if known."""
     table, items, options = _widened(table, items, count, options)
     named = {
@@ -132,7 +157,7 @@ def _read(
     excluded = [table.find(name, "exclude") for name in several(options.get("exclude"))]
     free = table.others([id_column, *excluded, *named.values()])
 
-    table, positions = columns.item_columns(table, free, items, count, options)
+    table, positions = columns.item_columns(table, free, items, count, options, short_form)
     if table.has_header and all(map(str.isdecimal, items)):  # no names, or only numbers
         items = table.named(positions)
     items = items or numbered("item", len(positions))
@@ -143,7 +168,11 @@ def _read(
     table.check_rows()
     key = options.get("key")
     key = None if key is None else read_key(key, items, options.get("encoding"))
-    values, notes = score(table.select(positions), options, key)
+    scales: tuple[Scale, ...]
+    if grading is None:
+        values, notes, scales = *score(table.select(positions), options, key), ()
+    else:
+        values, notes, scales = grade(table.select(positions), options, grading)
 
     if options.get("id") is None:
         id_column = columns.id_column(table, sorted(set(free) - set(positions)))
@@ -158,9 +187,16 @@ def _read(
     extra = _frame(table.select(table.others([id_column, *positions])), examinees)
     notes = [*table.notes, *notes]
     read = Responses(
-        values, examinees, tuple(items), extra=extra, notes=tuple(notes), indexes=tuple(indexes)
+        values,
+        examinees,
+        tuple(items),
+        extra=extra,
+        notes=tuple(note for note in notes if not isinstance(note, Detail)),
+        indexes=tuple(indexes),
+        details=tuple(str(note) for note in notes if isinstance(note, Detail)),
     )
-    return _weighted(read, counts | {what: table.columns[n] for what, n in named.items()}, table)
+    counts = counts | {what: table.columns[n] for what, n in named.items()}
+    return _weighted(read, counts, table), scales
 
 
 def _widened(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import distinct, is_number, text, token
+from cdarel.inputs.cells import distinct, number, text, token
 from cdarel.support.errors import CdarelError, listed
 from cdarel.support.typing import Floats
 
@@ -96,6 +96,4 @@ def _parsed(given: np.ndarray, what: str) -> Floats:
             f"The comma in {commas[0]}, among the {what}, could mark decimals or thousands. Write "
             "them with a decimal point and no other mark."
         )
-    return np.array([float(word) if is_number(word) else np.nan for word in map(token, cells)])[
-        codes
-    ]
+    return np.array([number(token(cell)) for cell in cells])[codes]

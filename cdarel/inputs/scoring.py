@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cdarel.inputs.cells import BINARY, Column, distinct, is_number, text, token
-from cdarel.inputs.data import MISSING
-from cdarel.inputs.options import ReadOptions, several
-from cdarel.inputs.table import Table
+from cdarel.inputs.data import MISSING, Scale, Scores
+from cdarel.inputs.options import SCORING, ReadOptions, several
+from cdarel.inputs.scales import Grading, ItemScores, find_scales, pass_marks
+from cdarel.inputs.table import Detail, Table
 from cdarel.support.errors import CdarelError, listed
-
-Scores = NDArray[np.int8]
 
 _MANY_VALUES = 50  # with more kinds of stray value, looking further would not change the message
 _A_CLASS = 10  # fewer examinees than this may well have made no mistake
@@ -57,6 +55,8 @@ def score(
 ) -> tuple[Scores, list[str]]:
     """Score every column of the table, and say how. The result is item-major."""
     missing, correct = missing_tokens(options), options.get("correct")
+    if options.get("pass_mark") is not None:
+        return _cut(table, options)
     rights = key or [token(1 if correct is None else correct)] * len(table.columns)
     if clash := missing.intersection(rights):
         raise CdarelError(f"{clash.pop()!r} cannot mean both a right and a missing answer.")
@@ -81,11 +81,40 @@ def score(
     return values, notes + settle_omitted(table, values, options)
 
 
+def grade(
+    table: Table, options: ReadOptions, grading: Grading
+) -> tuple[Scores, list[str], tuple[Scale, ...]]:
+    """Score every column with partial credit, and give each item's scale too."""
+    if ways := [name for name in SCORING if options.get(name) is not None]:
+        raise CdarelError(
+            f"{ways[0]} scores every answer as right or wrong, but this test has partial credit. "
+            "Use one or the other."
+        )
+    items = _as_numbers(table, options)
+    scales, notes = find_scales(items, grading, options.get("omitted") == "wrong")
+    values = np.array([item.ranks(scale) for item, scale in zip(items, scales, strict=True)]).T
+    return values, notes + settle_omitted(table, values, options), scales
+
+
+def _as_numbers(table: Table, options: ReadOptions) -> list[ItemScores]:
+    missing = missing_tokens(options)
+    return [ItemScores(table, n, missing, None) for n in range(len(table.columns))]
+
+
+def _cut(table: Table, options: ReadOptions) -> tuple[Scores, list[str]]:
+    items = _as_numbers(table, options)
+    marks, notes = pass_marks(items, options["pass_mark"])
+    values = np.array([item.ranks([0, mark]) for item, mark in zip(items, marks, strict=True)]).T
+    notes.append(Detail("Cut the scores into right and wrong at the pass mark."))
+    return values, notes + settle_omitted(table, values, options)
+
+
 def settle_omitted(table: Table, values: Scores, options: ReadOptions) -> list[str]:
     if options.get("omitted") == "wrong":
         ones_before = np.count_nonzero(values)
         np.maximum(values, 0, out=values)
-        return [f"Scored {ones_before - np.count_nonzero(values):,} omitted answers as wrong."]
+        omitted = ones_before - np.count_nonzero(values)
+        return [Detail(f"Scored {omitted:,} omitted answers as wrong.")]
     if options.get("omitted") is None and lacks_wrong_answers(values):
         raise CdarelError(
             f"{table.source}: every answer is right or missing. If a blank means wrong, add "
@@ -120,46 +149,43 @@ def _first(table: Table, strays: Sequence[_Stray]) -> tuple[str, str]:
     return table.place(row, column), text(table.columns[column][row])
 
 
-def _if_missing(table: Table, found: str) -> str:
-    return f"If {found} marks a missing answer, add {table.option('missing', found)}."
-
-
 def _not_binary(table: Table, values: Scores, strays: dict[str, _Stray]) -> CdarelError:
     place, found = _first(table, list(strays.values()))
     stray_count = sum(stray.count for stray in strays.values())
     has_zeros = values.size - np.count_nonzero(values) > stray_count
     seen = sorted([*strays, *(["1"] if values.max() == 1 else [])])
-    remedy = _if_missing(table, found)
+    remedy = table.if_missing(found)
     if not has_zeros and len(seen) == 2:
         right = "+" if "+" in seen else seen[1]
         return CdarelError(
             f"{place}: found {found}. The values are {listed(seen)}, not 0 and 1. Say which means "
             f"correct, as with {table.option('correct', right)}."
         )
-    if is_number(found) and 0 < float(token(found)) < 1:
-        remedy = "Each answer must be scored right or wrong, without partial credit."
+    if has_zeros and is_number(found) and 0 < float(token(found)) < 6:
+        remedy = (
+            f"For partial credit, add {table.option('graded')}. To cut scores into right and "
+            f"wrong instead, add {table.option('pass_mark', '100%')}."
+        )
     elif not has_zeros and len(seen) > 2:
         remedy = f"To score raw answers, give their key with {table.option('key', 'key.csv')}."
     elif len(strays) > 2 and len({stray.row for stray in strays.values()}) == 1:
         remedy = "If this row is not an examinee, delete it."
-    elif token(found) == "2":
-        remedy = f"Partial credit must be recoded as right or wrong. {remedy}"
     return CdarelError(f"{place}: found {found}, expected 0 or 1. {remedy}")
 
 
 def _check_recoded(table: Table, correct: str, strays: dict[str, _Stray]) -> list[str]:
     """One other value means wrong. A third could be wrong, missing or partial credit."""
     if not strays:
-        return [f"Scored {correct} as right."]
+        return [Detail(f"Scored {correct} as right.")]
     commonest, *others = sorted(strays.values(), key=lambda stray: -stray.count)
     _, wrong = _first(table, [commonest])
     if others:
         place, found = _first(table, others)
         raise CdarelError(
             f"{place}: found {found}, expected {correct} for right or {wrong} for wrong. "
-            + _if_missing(table, found)
+            + table.if_missing(found)
         )
-    return [f"Scored {correct} as right and {wrong} as wrong."]
+    return [Detail(f"Scored {correct} as right and {wrong} as wrong.")]
 
 
 def _check_keyed(
@@ -169,10 +195,10 @@ def _check_keyed(
     for word, stray in strays.items():
         if len(word) > 1 and not is_number(word) and word == token(table.names[stray.column]):
             raise CdarelError(f"{table.place(stray.row)} repeats the header. Delete it.")
-    notes = ["Scored the answers with the key."]
+    notes: list[str] = [Detail("Scored the answers with the key.")]
     if odd := [_first(table, [stray])[1] for word, stray in strays.items() if word not in key]:
         notes.append(
-            f"Scored as wrong, and no item's key: {listed(odd)}. {_if_missing(table, odd[-1])}"
+            f"Scored as wrong, and no item's key: {listed(odd)}. {table.if_missing(odd[-1])}"
         )
     if len(table) >= _A_CLASS and (unmet := np.flatnonzero(values.max(axis=0) == 0)).size:
         notes.append(f"Nobody gave the key's answer to {listed(table.named(unmet))}. Check it.")

@@ -14,6 +14,10 @@ from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Integers
 
 
+class Detail(str):
+    """A note that only repeats what the user asked for: nothing was guessed or left out."""
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     source: str  # what messages call it
@@ -62,11 +66,16 @@ class Table:
         place = f"{self.source}, {self.row_name(row)}"
         return place if column is None else f"{place}, column {self.names[column] or column + 1}"
 
-    def option(self, name: str, value: str) -> str:
-        """How to give an option. Only a file can have come through the command."""
+    def option(self, name: str, value: str | None = None) -> str:
+        """How to give an option, or a flag. Only a file can have come through the command."""
+        if value is None:
+            return f"--{name} (in Python, {name}=True)" if self.is_file else f"{name}=True"
         keyword = f"{name}={value if is_number(value) and ',' not in value else repr(value)}"
         flag = f"--{name.replace('_', '-')} {quote(value)}"
         return f"{flag} (in Python, {keyword})" if self.is_file else keyword
+
+    def if_missing(self, found: str) -> str:
+        return f"If {found} marks a missing answer, add {self.option('missing', found)}."
 
     def check_rows(self) -> None:
         if not len(self):

@@ -158,7 +158,7 @@ def test_items_without_a_qmatrix(quiz):
     frame = quiz.responses.reset_index().assign(room="3a", total=quiz.values.sum(1))
     read = read_responses(frame)
     assert read.items == quiz.items
-    assert read.notes[0].startswith("Took as items: item1")
+    assert read.details[0].startswith("Took as items: item1")
     for name, column in [("retook", [0, 1] * 15), ("essay", [0, 1, 2] * 10)]:
         doubtful = frame.assign(**{name: column})
         with pytest.raises(CdarelError, match=f"exclude='{name}'"):

@@ -1,0 +1,193 @@
+"""Turn scores with partial credit into ordered scores 0, 1, 2, …, or cut them into 0 and 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.inputs.cells import distinct, number, text, token
+from cdarel.inputs.data import MISSING, MOST_STEPS, Scale, Scores
+from cdarel.inputs.names import locate
+from cdarel.inputs.table import Table
+from cdarel.support.errors import CdarelError, listed
+
+# What surveys and large assessments write for not applicable, not reached and omitted.
+_CODES = frozenset({6, 7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9999})
+
+
+class ItemScores:
+    """One item's column as numbers."""
+
+    def __init__(self, table: Table, column: int, missing: set[str], points: float | None) -> None:
+        self.table, self.column, self.points = table, column, points
+        self.name = table.names[column]
+        self.codes, cells = distinct(table.columns[column])
+        words = [token(cell) for cell in cells]
+        self.amounts = np.array([np.nan if word in missing else number(word) for word in words])
+        self.counts = np.roll(np.bincount(self.codes + np.intp(1), minlength=len(cells)), -1)
+        is_given = (self.counts > 0) & [word not in missing for word in words]
+        if (unread := is_given & ~np.isfinite(self.amounts)).any():
+            raise self.refusal(unread, "expected a score.", may_be_missing=True)
+        self.seen: list[float] = sorted(set(self.amounts[is_given].tolist()))
+
+    def refusal(self, kinds: np.ndarray, fault: str, may_be_missing: bool = False) -> CdarelError:
+        """An error at the first cell of the marked kinds."""
+        row = int(np.argmax(kinds[self.codes]))
+        found = text(self.table.columns[self.column][row])
+        remedy = f" {self.table.if_missing(found)}" if may_be_missing else ""
+        return CdarelError(f"{self.table.place(row, self.column)}: found {found}, {fault}{remedy}")
+
+    def refuse_codes(self, penalties: bool = False) -> None:
+        """Stop at a value that may be a code for a missing answer, or a slip of the finger."""
+        negative = [s for s in self.seen if s < 0 and (not penalties or self._is_code(s))]
+        if negative:
+            fault = "but a score cannot be negative."
+            raise self.refusal(self.amounts == negative[0], fault, self._is_code(negative[0]))
+        if self.points is not None:
+            if self.seen and self.seen[-1] > self.points:
+                fault = f"but the item's full points are {self.points:g}."
+                raise self.refusal(self.amounts > self.points, fault, self.seen[-1] in _CODES)
+            return
+        below, widest = 0.0, 0.0
+        for n, score in enumerate(self.seen):
+            are_codes = _CODES.issuperset(self.seen[n:]) and (below > 0 or score >= 9)
+            is_slip = score > 4 * below > 0 and self.counts[self.amounts >= score].sum() == 1
+            if score - below > 2 * widest and (are_codes or is_slip):
+                fault = (
+                    f"far above the item's other scores ({_shown(self.seen[:n] or [0])}). If it "
+                    f"is a score, show the item's full points in its heading, as in "
+                    f"'{self.name} ({self.seen[-1]:g} points)'."
+                )
+                raise self.refusal(self.amounts == score, fault, are_codes)
+            below, widest = score, max(widest, score - below)
+
+    def _is_code(self, score: float) -> bool:
+        return -score in _CODES or (score == -1 and self.points is None)
+
+    def ranks(self, scale: Sequence[float]) -> Scores:
+        """Each cell's place among the rising scores of a scale, 0 for those below them."""
+        places = np.maximum(np.searchsorted(scale, self.amounts, side="right") - 1, 0)
+        return np.where(np.isnan(self.amounts), MISSING, places).astype(np.int8).take(self.codes)
+
+
+@dataclass(frozen=True)
+class Grading:
+    """What is known of the items' scores before they are read."""
+
+    steps: tuple[int, ...] = ()  # if the Q-matrix declares them
+    scales: tuple[Scale, ...] = ()  # if a saved model fixes them
+
+
+def find_scales(
+    items: Sequence[ItemScores], grading: Grading, blank_is_zero: bool
+) -> tuple[tuple[Scale, ...], list[str]]:
+    """Each item's scores in rising order, and notes on those that are not 0, 1, 2, …."""
+    if grading.scales:
+        for item, scale in zip(items, grading.scales, strict=True):
+            if unknown := [score for score in item.seen if score not in scale]:
+                fault = f"but the model knows only the scores {_shown(scale)} for this item."
+                is_code = abs(unknown[0]) in _CODES or unknown[0] == -1
+                raise item.refusal(item.amounts == unknown[0], fault, is_code)
+        return grading.scales, []
+    steps: Sequence[int | None] = grading.steps or [None] * len(items)
+    pairs = list(zip(items, steps, strict=True))
+    # Without a single 0, and with scores to spare, the whole test is counted from 1.
+    from_one = not blank_is_zero and all(item.seen[:1] == [1] for item in items)
+    from_one &= all(len(item.seen) > (count or 1) for item, count in pairs)
+    scales = tuple(_scale(item, count, float(from_one)) for item, count in pairs)
+    recoded, unreached = [], []
+    for item, scale in zip(items, scales, strict=True):
+        if scale != tuple(range(len(scale))):
+            recoded.append(f"{item.name} ({', '.join(f'{score:g}' for score in scale)})")
+        if len(scale) > 2 and (absent := [s for s in scale if s not in item.seen]):
+            unreached.append(f"{_shown(absent)} on {item.name}")
+    notes = [f"Read as ordered scores 0, 1, 2, …: {listed(recoded, 20)}."] if recoded else []
+    if unreached:
+        notes.append(
+            f"Nobody scored {'; '.join(unreached)}, so the steps beside those scores cannot be "
+            "estimated well."
+        )
+    return scales, notes
+
+
+def _scale(item: ItemScores, steps: int | None, lowest: float) -> Scale:
+    if steps is not None and set(item.seen) <= set(range(steps + 1)):
+        return tuple(map(float, range(steps + 1)))
+    item.refuse_codes()
+    scale = sorted({lowest, *item.seen})
+    if item.points is not None and len(scale) == (steps or 1):
+        scale = sorted({*scale, item.points})
+    if steps is None:
+        if len(scale) > MOST_STEPS + 1:
+            raise CdarelError(
+                f"{item.table.source}: {item.name} has {len(scale):,} different scores, and the "
+                f"limit is {MOST_STEPS + 1}. Round them to fewer."
+            )
+        return tuple(scale) if len(scale) > 1 else (0.0, 1.0)
+    declared = f"the Q-matrix gives the item {steps} step{'s' * (steps > 1)}"
+    if len(scale) > steps + 1:
+        fault = (
+            f"but {declared}, and its scores are {_shown(scale)}. Correct the score, or give the "
+            "Q-matrix a row for each step."
+        )
+        odd = [s for s in scale if s not in range(steps + 1)]
+        raise item.refusal(item.amounts == odd[-1], fault, odd[-1] in _CODES)
+    if len(scale) <= steps:
+        raise CdarelError(
+            f"{item.table.source}: {item.name} has the scores {_shown(scale)}, but {declared}, so "
+            f"it is unclear which step each score ends on. Write the scores as 0 to {steps}."
+        )
+    return tuple(scale)
+
+
+def pass_marks(items: Sequence[ItemScores], given: Any) -> tuple[list[float], list[str]]:
+    """The lowest score that counts as right on each item, and notes."""
+    names = [item.name for item in items]
+    specs = [given] * len(items)
+    if isinstance(given, Mapping | pd.Series):
+        by_name = {text(name): mark for name, mark in given.items()}
+        specs = [None] * len(items)
+        for name, n in zip(by_name, locate(list(by_name), names, "pass_mark"), strict=True):
+            if n is None:
+                raise CdarelError(f"pass_mark names {name}, which is not an item.")
+            specs[n] = by_name[name]
+    marks, kept, unmet, guessed = [], [], [], []
+    for item, spec in zip(items, specs, strict=True):
+        item.refuse_codes(penalties=True)
+        mark, is_binary = _mark(item, 1 if spec is None else spec), set(item.seen) <= {0, 1}
+        if spec is None and not is_binary:
+            raise CdarelError(f"pass_mark gives no mark for {item.name}, which has partial credit.")
+        if mark > 1 and is_binary and item.points in (None, 1):
+            mark = 1
+            kept.append(item.name)
+        elif item.seen and item.seen[-1] < mark:
+            unmet.append(item.name)
+        elif text(spec).endswith("%") and item.points is None and not is_binary:
+            guessed.append(f"{item.name} ({item.seen[-1]:g})")
+        marks.append(mark)
+    sentences = {
+        "Left as they are, since they hold only 0 and 1: {}.": kept,
+        "Nobody reached the pass mark on {}.": unmet,
+        "Took the highest score as the full points of {}.": guessed,
+    }
+    return marks, [form.format(listed(found, 20)) for form, found in sentences.items() if found]
+
+
+def _mark(item: ItemScores, spec: Any) -> float:
+    word = text(spec) if np.isscalar(spec) and not isinstance(spec, bool) else ""
+    mark = number(word.removesuffix("%").strip())
+    if not 0 < mark <= (100 if word.endswith("%") else np.finfo(float).max):
+        raise CdarelError(
+            "pass_mark must be a score above 0, a share of each item's full points such as '50%', "
+            f"or a dict of those by item, not {spec!r}."
+        )
+    if not word.endswith("%"):
+        return mark
+    full = item.points or max([0, *item.seen]) or 1
+    return round(mark / 100 * full, 9)
+
+
+def _shown(scores: Sequence[float]) -> str:
+    return listed((f"{score:g}" for score in scores), 12)
