@@ -6,7 +6,7 @@ from pathlib import Path
 import cdarel
 from cdarel.cli.common import given, inputs, notify, show, show_json
 from cdarel.cli.reading import reading_options
-from cdarel.inputs import read_responses
+from cdarel.irt.reading import read_answers
 from cdarel.support.display import Block, model_facts
 from cdarel.support.files import check_free
 
@@ -26,14 +26,16 @@ def execute(options: Namespace) -> None:
         settings["prior"] = None
     items = options.items and [name.strip() for name in options.items.split(",")]
     fit = cdarel.irt.fit_validated(
-        read_responses(source, items, **reading_options(options)), **settings
+        read_answers(source, items, **reading_options(options)), **settings
     )
     decisions = None if options.cut is None else cdarel.pass_fail(fit, options.cut)
     if options.json:
         document = {
             "model": model_facts(fit),
             "marginal_reliability": fit.marginal_reliability,
+            "reliability_interval": list(fit.reliability_interval),
             "cronbach_alpha": fit.cronbach_alpha,
+            "alpha_interval": list(fit.alpha_interval),
             "ability_sd": fit.ability_sd,
             "items": fit.items.join(fit.item_fit).to_dict("index"),
             "pass_fail": None if decisions is None else decisions.to_dict(),
@@ -42,12 +44,14 @@ def execute(options: Namespace) -> None:
         }
         show_json(document)
     else:
-        blocks: list[Block] = [*fit.responses.describe(), *fit.blocks(full=True)]
-        blocks = [b for b in blocks if not (isinstance(b, str) and b in fit.notices)]
+        blocks: list[Block] = [*fit.responses.describe()]
+        blocks += [
+            b for b in fit.blocks(full=True) if not (isinstance(b, str) and b in fit.notices)
+        ]
         if decisions is not None:
             blocks.append(decisions.to_frame(f"pass/fail at {options.cut:g}"))
         show(blocks)
-    notify(fit.notices)
+    notify([notice for notice in fit.notices if notice not in fit.responses.notes])
     if options.out:
         path = cdarel.write_report(fit, options.out, **given(options, "title", "cut", "overwrite"))
         notify([f"Wrote {path} and its tables."])

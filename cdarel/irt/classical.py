@@ -1,23 +1,12 @@
 """What can be read from the answers without a model, and from residuals given one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cdarel.engine.likelihood import chunks
-from cdarel.engine.patterns import Patterns
 from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats, Integers
-
-
-class Pairs(NamedTuple):
-    """Items × items: weighted counts among the examinees who answered both."""
-
-    answered: Floats
-    first_right: Floats  # the row's item
-    both_right: Floats
 
 
 def item_index(items: Sequence[str]) -> pd.Index:
@@ -28,27 +17,6 @@ def mean_and_variance(values: Floats, weights: Floats) -> tuple[float, float]:
     """The variance divides by N − 1, where N is the sum of the weights."""
     mean = float(np.average(values, weights=weights))
     return mean, float(ratio(weights @ (values - mean) ** 2, weights.sum() - 1))
-
-
-def count_pairs(patterns: Patterns) -> Pairs:
-    sums = np.zeros((3, patterns.items, patterns.items))
-    for rows in chunks(len(patterns.codes), patterns.items):
-        answers, weights = patterns.rows(rows).answers(), patterns.weights[rows]
-        right, given = (answers > 0).astype(float), (answers >= 0).astype(float)
-        weighted = right.T * weights
-        sums += (given.T * weights) @ given, weighted @ given, weighted @ right
-    return Pairs(*sums)
-
-
-def cronbach_alpha(pairs: Pairs) -> float:
-    """From pairwise covariances; pairs that nobody shared are taken to be like the others."""
-    rates = ratio(pairs.first_right, pairs.answered)
-    covariances = ratio(pairs.both_right, pairs.answered) - rates * rates.T
-    variances = covariances.diagonal()[pairs.answered.diagonal() > 0]
-    shared = (pairs.answered > 0) & ~np.eye(len(rates), dtype=bool)
-    between = ratio(covariances[shared].sum(), shared.sum())
-    items = len(variances)
-    return float(ratio(items * between, variances.mean() + (items - 1) * between))
 
 
 def count_by_group(answers: Integers, weights: Floats, group_of: Integers) -> tuple[Floats, Floats]:

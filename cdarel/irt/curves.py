@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cdarel.engine.regression import EDGE
-from cdarel.support.errors import CdarelError, check_between, check_choice
+from cdarel.support.errors import CdarelError, check_between, check_choice, check_count
 from cdarel.support.typing import Floats
 
 TITLES = {"rasch": "Rasch", "1pl": "1PL", "2pl": "2PL", "3pl": "3PL"}
@@ -60,6 +60,10 @@ def read_model(model: object) -> str:
     return check_choice("model", str(model).lower(), TITLES)
 
 
+def read_max_iter(max_iter: object) -> int:
+    return check_count("max_iter", max_iter, 1, 1_000_000)
+
+
 def read_scaling(scaling: object) -> float:
     return check_between("D (usually 1 or 1.702)", scaling, 0.1, 10)
 
@@ -68,8 +72,8 @@ def read_numbers(what: str, values: Any) -> Floats:
     """One finite number, or a list of them."""
     try:
         numbers = np.atleast_1d(np.asarray(values, float))
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise CdarelError(f"{what} must be a number or a list of numbers: {error}.") from error
-    if numbers.ndim > 1 or not np.isfinite(numbers).all():
+    if numbers.ndim > 1 or not numbers.size or not np.isfinite(numbers).all():
         raise CdarelError(f"{what} must be a flat list of finite numbers, with none missing.")
     return numbers

@@ -5,11 +5,12 @@ from typing import Any, Unpack
 
 from cdarel.engine.em import Stopping
 from cdarel.engine.sample import take_sample
-from cdarel.inputs import ReadOptions, Responses, read_responses
-from cdarel.irt.curves import read_model, read_scaling
+from cdarel.inputs import ReadOptions, Responses
+from cdarel.irt.curves import read_max_iter, read_model, read_scaling
 from cdarel.irt.estimator import IrtEstimator, IrtSettings
+from cdarel.irt.reading import read_answers, right_or_wrong
 from cdarel.irt.result import IrtFit
-from cdarel.support.errors import CdarelWarning, check_between, check_choice, check_count
+from cdarel.support.errors import CdarelWarning, check_between, check_choice
 
 _TOL = 1e-6
 _MAX_ITER = 5000
@@ -29,17 +30,28 @@ def fit(
 ) -> IrtFit:
     """Fit one normal ability by marginal maximum likelihood.
 
-    responses: a DataFrame, an array (NaN is missing) or a path.
-    model: "rasch" (slope 1, free variance), "1pl" (one common slope), "2pl" or "3pl".
-    weights: sampling weights, whose scale does not matter. A column name, Series or array.
-    frequencies: how many examinees each row stands for.
-    prior: "weak" for Bayes modal estimates, None for plain maximum likelihood, or "auto",
-        which is "weak" for the 3PL and None for the others.
-    D: the constant in the logit D·a(θ − b), usually 1 or 1.702.
-    tol, max_iter: EM stops when no parameter moves by `tol`.
-    options: how to read the responses, such as id=, missing= and key=.
+    Args:
+        responses: a DataFrame, an array (NaN is missing) or a path.
+        model: "rasch" (slope 1, free variance), "1pl" (one common slope), "2pl" or "3pl".
+        weights: sampling weights, whose scale does not matter. A column name, Series or array.
+        frequencies: how many examinees each row stands for.
+        prior: "weak" for Bayes modal estimates, None for plain maximum likelihood, or "auto",
+            which is "weak" for the 3PL and None for the others.
+        D: the constant in the logit D·a(θ − b), usually 1 or 1.702.
+        tol: EM stops when no parameter moves by this much.
+        max_iter: or after this many iterations, at most 1,000,000.
+        **options: how to read the responses, such as `id=`, `missing=` and `key=`.
+
+    Returns:
+        The fitted items and abilities, with their reliability.
+
+    Example:
+        >>> import cdarel
+        >>> fit = cdarel.irt.fit(cdarel.datasets.ecpe().responses, "rasch")
+        >>> round(fit.loglik, 1), round(fit.ability_sd, 2)
+        (-42729.8, 0.9)
     """
-    data = read_responses(responses, weights=weights, frequencies=frequencies, **options)
+    data = read_answers(responses, weights=weights, frequencies=frequencies, **options)
     result = fit_validated(data, model, prior=prior, D=D, tol=tol, max_iter=max_iter)
     for notice in result.search_notices():
         warnings.warn(notice, CdarelWarning, stacklevel=2)
@@ -57,10 +69,10 @@ def fit_validated(
     threads: int | None = None,
 ) -> IrtFit:
     """`fit` for responses that have been read already. It leaves warnings to the notices."""
-    model = read_model(model)
+    model, responses = read_model(model), right_or_wrong(responses)
     if prior is not None and check_choice("prior", prior, ["auto", "weak"]) == "auto":
         prior = "weak" if model == "3pl" else None
-    stopping = Stopping(check_between("tol", tol, 0, 1), check_count("max_iter", max_iter, 1), True)
+    stopping = Stopping(check_between("tol", tol, 0, 1), read_max_iter(max_iter), True)
     settings = IrtSettings(model, prior, read_scaling(D), stopping)
     sample = take_sample(responses.values, responses.weights, responses.frequencies)
     patterns, row_of = sample.pack()

@@ -1,6 +1,7 @@
 """One item's curve from counts at known abilities, and whether groups share that curve."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,16 +39,32 @@ class _Counts(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ItemCurve(Displayable):
+    """The result of `fit_curve`.
+
+    Attributes:
+        model: "rasch", "1pl", "2pl" or "3pl".
+        discrimination: a, beside the `difficulty` b and the `guessing` c.
+        standard_errors: of those three; NaN for one that is fixed or on a bound.
+        loglik: the log-likelihood of the answers.
+        chi_squared: Pearson's, over the points, with its `df` and `p_value` (NaN if df is 0).
+        points: `ability`, `correct`, `total`, `proportion` and `fitted`.
+
+    Example:
+        >>> from cdarel.irt import fit_curve
+        >>> fit_curve([-1, 0, 1], [5, 10, 15], 20).points.fitted.round(2).tolist()
+        [0.25, 0.5, 0.75]
+    """
+
     model: str
     discrimination: float
     difficulty: float
     guessing: float
-    standard_errors: pd.Series  # NaN for a parameter that is fixed or on a bound
+    standard_errors: pd.Series
     loglik: float
-    chi_squared: float  # Pearson's, over the points
+    chi_squared: float
     df: int
-    p_value: float  # NaN without degrees of freedom
-    points: pd.DataFrame  # ability, correct, total, proportion, fitted
+    p_value: float
+    points: pd.DataFrame
 
     def blocks(self, full: bool) -> list[Block]:
         estimates = pd.Series({name: getattr(self, name) for name in PARAMETERS})
@@ -60,11 +77,24 @@ class ItemCurve(Displayable):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Invariance(Displayable):
-    """A small `p_value` says that the groups do not share one curve."""
+    """The result of `check_invariance`.
 
-    curves: dict[Any, ItemCurve]  # by group
+    Attributes:
+        curves: each group's own curve.
+        pooled: one curve for all of them.
+        chi_squared: the likelihood ratio of separate curves to the pooled one, with its `df`.
+        p_value: a small one says that the groups do not share one curve.
+
+    Example:
+        >>> from cdarel.irt import check_invariance
+        >>> test = check_invariance([-1, 0, 0, 1], [5, 10, 10, 15], 20, ["a", "a", "b", "b"])
+        >>> list(test.table.index)
+        ['a', 'b', 'pooled']
+    """
+
+    curves: dict[Any, ItemCurve]
     pooled: ItemCurve
-    chi_squared: float  # the likelihood ratio of separate curves to the pooled one
+    chi_squared: float
     df: int
     p_value: float
 
@@ -82,9 +112,23 @@ class Invariance(Displayable):
 def fit_curve(
     ability: Any, correct: Any, total: Any, model: str = "2pl", *, D: float = 1.0
 ) -> ItemCurve:
-    """Fit a curve by maximum likelihood to `correct` answers out of `total` at each `ability`.
+    """Fit one item's curve by maximum likelihood to counts at known abilities.
 
-    `total` may be one number. The abilities set the scale, so "rasch" and "1pl" both have a = 1.
+    Args:
+        ability: each group's ability.
+        correct: each group's right answers.
+        total: each group's size, or one size for all.
+        model: "rasch", "1pl", "2pl" or "3pl". The abilities set the scale, so the first two
+            both have a = 1.
+        D: the constant in the logit D·a(θ − b), usually 1 or 1.702.
+
+    Returns:
+        The parameters, their errors, and a test of the fit.
+
+    Example:
+        >>> from cdarel.irt import fit_curve
+        >>> round(fit_curve([-1, 0, 1], [5, 10, 15], 20).discrimination, 3)
+        1.099
     """
     return _fit(_read_counts(ability, correct, total), read_model(model), read_scaling(D))
 
@@ -94,12 +138,28 @@ def check_invariance(
 ) -> Invariance:
     """Fit the curve in each group and in all together, and test the difference.
 
-    groups: a label for each ability; None leaves that point out. The rest is as in `fit_curve`.
+    Args:
+        ability: each point's ability.
+        correct: each point's right answers.
+        total: each point's examinees, or one number for all.
+        groups: a label for each point; None leaves that point out.
+        model: "rasch", "1pl", "2pl" or "3pl".
+        D: the constant in the logit D·a(θ − b), usually 1 or 1.702.
+
+    Returns:
+        The curves, and a likelihood-ratio test of their being one.
+
+    Example:
+        >>> from cdarel.irt import check_invariance
+        >>> test = check_invariance([-1, 0, 0, 1], [5, 10, 10, 15], 20, ["a", "a", "b", "b"])
+        >>> round(test.p_value, 2)
+        1.0
     """
     counts, model, D = _read_counts(ability, correct, total), read_model(model), read_scaling(D)
-    if np.ndim(groups) != 1 or len(groups) != len(counts.ability):
+    groups = np.array(groups, object)
+    if groups.shape != counts.ability.shape or not all(isinstance(g, Hashable) for g in groups):
         raise CdarelError(f"groups needs a label for each of {len(counts.ability)} abilities.")
-    group_of, labels = pd.factorize(np.array(groups, object))
+    group_of, labels = pd.factorize(groups)
     if len(labels) < 2:
         raise CdarelError(f"Invariance compares at least 2 groups, and found {len(labels)}.")
     curves = {}

@@ -7,11 +7,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from cdarel.classical.keys import key_evidence
+from cdarel.classical.pairs import cronbach_alpha
+from cdarel.classical.rows import Rows, distinct_rows
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.engine.sample import Sample
-from cdarel.inputs import ReadOptions, Responses, read_responses
-from cdarel.irt import classical
+from cdarel.inputs import ReadOptions, Responses
+from cdarel.irt import classical, precision
 from cdarel.irt.abilities import METHODS, pattern_abilities
 from cdarel.irt.covariance import MOST_ITEMS, curve_covariances
 from cdarel.irt.curve_kernels import SLOPE
@@ -19,14 +22,36 @@ from cdarel.irt.curves import FLAT, PARAMETERS, TITLES, Curves, read_numbers
 from cdarel.irt.estimator import MOST_SLOPE, IrtEstimator
 from cdarel.irt.model_kernels import MarginalModel
 from cdarel.irt.quadrature import LEAST_NODES
+from cdarel.irt.reading import read_answers
 from cdarel.support.arithmetic import ratio
 from cdarel.support.display import Block, Displayable, likelihood_line
 from cdarel.support.errors import check_choice, listed
 from cdarel.support.typing import Flags, Floats, Integers
 
+# The chance of doubting any key when no item goes against the others.
+_KEY_LEVEL = 0.05
+# With fewer right or fewer wrong answers than this, a sound item's slope can run to its bound.
+_PLENTY = 100
+
 
 class IrtFit(Displayable):
-    """Everything that takes time is computed when it is first asked for."""
+    """The result of `cdarel.irt.fit`. What takes time is computed when it is first asked for.
+
+    Attributes:
+        name: "rasch", "1pl", "2pl" or "3pl". `title` is the same for people.
+        prior: "weak", or None for plain maximum likelihood.
+        D: the constant in the logit.
+        loglik: the marginal log-likelihood. It, `aic` and `bic` leave the prior out.
+        converged: whether EM reached its tolerance, which took `iterations`.
+        n_examinees: those who answered anything. `n_items` and `n_parameters` count likewise.
+        ability_sd: the abilities' standard deviation, which is 1 except in the Rasch model.
+
+    Example:
+        >>> import cdarel
+        >>> fit = cdarel.irt.fit(cdarel.datasets.ecpe().responses)
+        >>> fit.n_parameters, round(fit.marginal_reliability, 2)
+        (56, 0.78)
+    """
 
     def __init__(
         self,
@@ -89,15 +114,28 @@ class IrtFit(Displayable):
     def estimate_abilities(
         self, method: str = "eap", responses: Any = None, **options: Unpack[ReadOptions]
     ) -> pd.DataFrame:
-        """`ability` and `se` by "eap", "map", "ml" or "wle", of these examinees or of new ones.
+        """Estimate the abilities of the fit's examinees, or of new ones.
 
-        "ml" is NaN where the likelihood has no finite maximum, as for zero and perfect scores.
-        Without answers, "ml" and "wle" are NaN, and the others describe the population.
+        Args:
+            method: "eap", "map", "ml" or Warm's "wle".
+            responses: new examinees' answers to the same items, in any form that `fit` takes.
+            **options: how to read them, such as `id=` and `missing=`.
+
+        Returns:
+            `ability` and `se` by examinee. "ml" is NaN where the likelihood has no finite maximum,
+            as for zero and perfect scores. Without answers, "ml" and "wle" are NaN, and the others
+            describe the population.
+
+        Example:
+            >>> import cdarel
+            >>> answers = cdarel.datasets.ecpe().responses
+            >>> cdarel.irt.fit(answers).estimate_abilities("wle", answers.head(3)).shape
+            (3, 2)
         """
         method = check_choice("method", str(method).lower(), METHODS)
         data = self.responses
         if responses is not None:
-            data = read_responses(responses, data.items, **options)
+            data = read_answers(responses, data.items, **options)
         patterns, row_of = pack(data.values)
         return self._by_examinee(self._abilities_of(patterns, method)[row_of], data)
 
@@ -105,41 +143,84 @@ class IrtFit(Displayable):
     def scores(self) -> pd.DataFrame:
         """By examinee: items `answered`, and the `sum`, `weighted` and `z` scores.
 
-        The weighted score adds up the discriminations of the items answered correctly.
+        The weighted score adds up the discriminations of the items answered correctly. `z` sets
+        each answer against its item's proportion correct, so it compares across booklets.
         """
         values = self.responses.values
         answered, right = (values >= 0).sum(axis=1), values > 0
         weighted = np.einsum("ij,j->i", right, self._curves.slope / self.D)
         sums = right.sum(axis=1)
-        scores = np.column_stack([sums, weighted, self._z_scores(sums)])
+        own = self._mean_excess(self.patterns.answers())
+        z = self._standardised(self._mean_excess(values), own)
+        scores = np.column_stack([sums, weighted, z])
         scores[answered == 0] = np.nan
         table = pd.DataFrame(scores, self.responses.examinees, ["sum", "weighted", "z"])
         table.insert(0, "answered", answered)
         return table
 
     def success_at(self, theta: Any) -> Floats:
-        """Items × abilities: P(correct), strictly between 0 and 1. NaN if nobody answered."""
+        """Read the fitted curves at some abilities.
+
+        Args:
+            theta: an ability, or a list of them.
+
+        Returns:
+            Items × abilities: P(correct), strictly between 0 and 1. NaN if nobody answered.
+
+        Example:
+            >>> import cdarel
+            >>> cdarel.irt.fit(cdarel.datasets.ecpe().responses).success_at([-1, 1])[0].round(2)
+            array([0.7 , 0.91])
+        """
         success = self._curves.success(read_numbers("theta", theta))
         success[~self._estimator.answered] = np.nan
         return success
 
     def information(self, theta: Any = None) -> pd.DataFrame:
-        """The test's `information` and `se`, by default from −4 to 4 standard deviations."""
+        """The information in the test that examinees really took.
+
+        Each item counts by the share of examinees who answered it.
+
+        Args:
+            theta: an ability or a list of them; by default from −4 to 4 standard deviations.
+
+        Returns:
+            By ability: `information`, and the standard error `se` that goes with it.
+
+        Example:
+            >>> import cdarel
+            >>> cdarel.irt.fit(cdarel.datasets.ecpe().responses).information(0).round(1)
+                     information   se
+            ability
+            0.0              4.3  0.5
+        """
         points = np.linspace(-4, 4, 81) * self.ability_sd if theta is None else theta
         index = pd.Index(read_numbers("theta", points), name="ability")
-        total = self._curves.information(index.to_numpy()).sum(axis=0)
+        total = self._answer_counts @ self._curves.information(index.to_numpy()) / self.n_examinees
         return pd.DataFrame({"information": total, "se": total**-0.5}, index)
 
-    @cached_property
+    @property
     def marginal_reliability(self) -> float:
-        """The variance of the EAPs, over itself plus their mean error variance."""
-        weights = self.patterns.weights
-        variance = classical.mean_and_variance(self._eap[:, 0], weights)[1]
-        return float(variance / (variance + np.average(self._eap[:, 1] ** 2, weights=weights)))
+        """The share of the abilities' variance that the EAPs of new examinees would explain.
+
+        NaN, with a notice, where the sample cannot place it within about 0.03.
+        """
+        return self._reliability.estimate
+
+    @property
+    def reliability_interval(self) -> tuple[float, float]:
+        """The 95% interval of `marginal_reliability`; NaN with too few answers for each item."""
+        return self._reliability.lower, self._reliability.upper
 
     @cached_property
     def cronbach_alpha(self) -> float:
-        return classical.cronbach_alpha(classical.count_pairs(self.patterns))
+        """α of the sum of the items that each examinee answered, averaged over the examinees."""
+        return cronbach_alpha(self.patterns, (self.patterns.answers() >= 0).sum(axis=1))
+
+    @property
+    def alpha_interval(self) -> tuple[float, float]:
+        """The 95% interval of `cronbach_alpha`."""
+        return precision.interval(self.cronbach_alpha, self._design.relative_error)
 
     @cached_property
     def item_fit(self) -> pd.DataFrame:
@@ -149,18 +230,37 @@ class IrtFit(Displayable):
         return self._by_item(table.to_numpy(copy=True), list(table))
 
     def proportions_by_score(self) -> pd.DataFrame:
-        """Columns: item, score, z, examinees (who answered the item), proportion (correct)."""
+        """Each item's proportion correct at each sum score, which needs no model.
+
+        Returns:
+            Columns `item`, `score`, `z`, `examinees` (who answered the item) and `proportion`.
+
+        Example:
+            >>> import cdarel
+            >>> points = cdarel.irt.fit(cdarel.datasets.ecpe().responses).proportions_by_score()
+            >>> points.query("item == 'E1' and score == 28").proportion.item()
+            1.0
+        """
         answers = self.patterns.answers()
         counts = classical.count_by_group(answers, self.patterns.weights, self._pattern_sums)
         score = np.arange(self._pattern_sums.max() + 1)
-        z = self._z_scores(score)
+        z = self._standardised(score, self._pattern_sums)
         return classical.tidy_points(self.responses.items, *counts, 0, score=score, z=z)
 
     def empirical_curves(self) -> pd.DataFrame:
-        """Columns: item, ability, fitted, examinees, proportion (correct).
+        """Observed proportions correct along the ability scale, beside the fitted ones.
 
         Each examinee is spread over the posterior. Grouping by a point estimate would make every
         curve look steeper than it is.
+
+        Returns:
+            Columns `item`, `ability`, `fitted`, `examinees` and `proportion`.
+
+        Example:
+            >>> import cdarel
+            >>> points = cdarel.irt.fit(cdarel.datasets.ecpe().responses).empirical_curves()
+            >>> bool((points.fitted - points.proportion).abs().median() < 0.01)
+            True
         """
         right, wrong, _ = self.estimate.counts
         count = right + wrong
@@ -180,36 +280,48 @@ class IrtFit(Displayable):
                 f"The fit did not converge in {self.iterations:,} iterations, so every figure is "
                 f"provisional. Raise max_iter, or steady the fit with {remedy}."
             )
-        if steep := self._names(abs(self._standard.slope) > 0.999 * MOST_SLOPE):
+        if (steep := abs(self._standard.slope) > 0.999 * MOST_SLOPE).any():
+            rarer = np.minimum(self._estimator.right, self._estimator.wrong)[steep]
+            advice = "Look for duplicated items, or use"
+            if rarer.min() / self._rows.design_effect < _PLENTY:
+                advice = "On so few answers that happens to sound items too. Use more examinees or"
             notices.append(
-                f"The slope of {steep} reached the limit of {MOST_SLOPE:g} logits per standard "
-                f"deviation, so it is a bound and no estimate. Look for duplicated items, or use "
-                f"more examinees or {remedy}."
+                f"The slope of {self._names(steep)} reached the limit of {MOST_SLOPE:g} logits per "
+                f"standard deviation, so it is a bound and no estimate. {advice} {remedy}."
             )
         return notices
 
     @cached_property
     def notices(self) -> list[str]:
-        """What a reader of any result of this fit should know."""
+        """What a reader of any result of this fit should know, and how the input was read."""
         estimator, slope = self._estimator, self._standard.slope
         silent = self.responses.examinees[self.responses.values.max(axis=1) < 0]
-        flat = estimator.varied & (abs(slope) <= FLAT)
+        miskeyed = falling = slope < -FLAT
+        if falling.any():
+            evidence = key_evidence(self._rows, self.estimate, self.nodes[:, None], _KEY_LEVEL)
+            miskeyed = falling & evidence[1]
+        by_chance = int((falling & ~miskeyed).sum())
         cases = {
             "Nobody answered {}: no parameters.": self._names(~estimator.answered),
             "Every answer to {} is the same, which says nothing of ability: no parameters.": (
                 self._names(estimator.answered & ~estimator.varied)
             ),
             "Negative discrimination for {}: abler examinees do worse. Check the scoring key.": (
-                self._names(slope < -FLAT)
+                self._names(miskeyed)
             ),
-            "The answers to {} are unrelated to the others: the fitted curve is flat.": (
-                self._names(flat)
+            "The fitted curve of {} is flat, so it gives no difficulty.": (
+                self._names(estimator.varied & (abs(slope) <= FLAT))
+            ),
+            "The discrimination of {} is below 0 by no more than chance can explain.": (
+                by_chance
+                and f"{by_chance:,} {'other ' * bool(miskeyed.any())}item{'s' * (by_chance > 1)}"
             ),
             "No answers from examinee {}: left out of the fit, and given the population's mean "
             "and standard deviation as ability and error.": listed(silent[:1000]),
         }
         told = [text.format(names) for text, names in cases.items() if names]
-        return [*self.search_notices(), *told]
+        withheld = precision.why_withheld(self._reliability, self.name, self._design)
+        return [*self.search_notices(), *told, *withheld, *self.responses.notes]
 
     def headline(self) -> list[str]:
         return [
@@ -224,8 +336,8 @@ class IrtFit(Displayable):
             if self.n_items <= MOST_ITEMS:
                 table = table.join(self.standard_errors.dropna(axis=1, how="all").add_suffix("_se"))
             blocks += [
-                f"Marginal reliability {self.marginal_reliability:.3f}, Cronbach's alpha "
-                f"{self.cronbach_alpha:.3f}, ability SD {self.ability_sd:.3f}, D = {self.D:g}",
+                f"Ability SD {self.ability_sd:.3f}, D = {self.D:g}",
+                self._reliabilities(),
                 table.join(self.item_fit),
             ]
         return [*blocks, *self.notices]
@@ -251,10 +363,44 @@ class IrtFit(Displayable):
         table = self.estimate.table
         return pattern_abilities(patterns, table, self.nodes, self._curves, self.ability_sd, method)
 
-    def _z_scores(self, sums: np.ndarray) -> Floats:
-        own = self._pattern_sums.astype(float)
-        mean, variance = classical.mean_and_variance(own, self.patterns.weights)
-        return ratio(sums - mean, math.sqrt(variance))
+    @cached_property
+    def _rows(self) -> Rows:
+        return distinct_rows(self.sample, self.patterns, self.row_of)
+
+    @property
+    def _answer_counts(self) -> Floats:
+        return self._estimator.right + self._estimator.wrong
+
+    @property
+    def _design(self) -> precision.Design:
+        return precision.Design(
+            self.n_examinees / self._rows.design_effect,
+            int(self._estimator.answered.sum()),
+            float(self._answer_counts.sum() / self.n_examinees),
+        )
+
+    @cached_property
+    def _reliability(self) -> precision.Reliability:
+        weights = self.patterns.weights
+        variance = classical.mean_and_variance(self._eap[:, 0], weights)[1]
+        plain = variance / (variance + np.average(self._eap[:, 1] ** 2, weights=weights))
+        return precision.judge_reliability(float(plain), self.name, self._design)
+
+    def _reliabilities(self) -> pd.DataFrame:
+        rows = {
+            "marginal reliability": (self.marginal_reliability, *self.reliability_interval),
+            "Cronbach's alpha": (self.cronbach_alpha, *self.alpha_interval),
+        }
+        return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "95% from", "to"])
+
+    def _mean_excess(self, answers: Integers) -> Floats:
+        """By row: the mean, over the items answered, of the answer less the item's proportion."""
+        given, rates = answers >= 0, ratio(self._estimator.right, self._answer_counts, 0)
+        return ratio((answers > 0).sum(axis=1) - np.einsum("ij,j->i", given, rates), given.sum(1))
+
+    def _standardised(self, values: np.ndarray, by_pattern: np.ndarray) -> Floats:
+        mean, variance = classical.mean_and_variance(by_pattern, self.patterns.weights)
+        return ratio(values - mean, math.sqrt(variance))
 
     def _names(self, chosen: Flags) -> str:
         return listed(self.responses.items[item] for item in np.flatnonzero(chosen))

@@ -11,31 +11,59 @@ import pandas as pd
 from cdarel.engine.anderson import POINT, start_search
 from cdarel.inputs import AnswerLog, ReadOptions, read_log
 from cdarel.inputs.cells import text
-from cdarel.irt.curves import logistic
+from cdarel.irt.curves import logistic, read_max_iter
 from cdarel.irt.linkage import linked, status_notices, statuses
 from cdarel.irt.sparse_kernels import Problem, advance, gather
 from cdarel.support.display import Block, Displayable
-from cdarel.support.errors import CdarelError, CdarelWarning, check_between, check_count
+from cdarel.support.errors import CdarelError, CdarelWarning, check_between
+from cdarel.support.parallel import checkpoint, counting_steps
 from cdarel.support.typing import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SparseFit(Displayable):
-    """P(correct) = logistic(ability − difficulty). Each `se` takes the other side as known."""
+    """P(correct) = logistic(ability − difficulty). Each `se` takes the other side as known.
 
-    abilities: pd.DataFrame  # by learner: ability, se, answers, status
-    items: pd.DataFrame  # by item: difficulty, se, answers, status
-    typical_difficulty: float  # what the penalty shrinks difficulties towards
-    loglik: float  # without the penalty
-    n_answers: int  # those fitted
+    Attributes:
+        abilities: by learner, `ability`, `se`, `answers` and `status`.
+        items: by item, `difficulty`, `se`, `answers` and `status`.
+        typical_difficulty: what the penalty shrinks difficulties towards.
+        loglik: the log-likelihood of the `n_answers` fitted, without the penalty.
+        converged: whether the search reached its tolerance, which took `iterations`.
+        notices: what a reader should know, and how the input was read.
+
+    Example:
+        >>> from cdarel.irt import fit_sparse
+        >>> fit_sparse((["ana", "ana", "ben"], ["q1", "q2", "q1"], [1, 1, 0])).n_answers
+        3
+    """
+
+    abilities: pd.DataFrame
+    items: pd.DataFrame
+    typical_difficulty: float
+    loglik: float
+    n_answers: int
     converged: bool
     iterations: int
     notices: list[str]
 
     def predict(self, learners: Any, items: Any) -> Floats:
-        """P(correct) for each learner and item in turn; either may be a single name.
+        """P(correct) for each learner and item in turn.
 
         A learner or item that is not in the log counts as a typical one.
+
+        Args:
+            learners: their names, or a single name.
+            items: a name for each learner, or a single name.
+
+        Returns:
+            A probability for each pair.
+
+        Example:
+            >>> from cdarel.irt import fit_sparse
+            >>> fit = fit_sparse((["ana", "ana", "ben"], ["q1", "q2", "q1"], [1, 1, 0]))
+            >>> fit.predict(["ana", "ben"], "q1").round(1)
+            array([0.7, 0.5])
         """
         ability = _look_up(self.abilities.ability, learners, 0.0)
         difficulty = _look_up(self.items.difficulty, items, self.typical_difficulty)
@@ -71,14 +99,31 @@ def fit_sparse(
     """Maximise the log-likelihood less l1 Σ|x| + l2 Σx² / 2.
 
     x runs over the abilities, and over the difficulties' distances from the typical difficulty.
-    log: a path or DataFrame with a row for each answer, or (learners, items, answers) as a tuple
-        of arrays. A learner may attempt an item many times.
-    l2: the default, a standard normal prior, gives everyone a finite estimate.
-    learner, item, answer: the names of the columns, where their headings do not tell.
-    tol, max_iter: the search stops when no parameter moves by `tol`.
+
+    Args:
+        log: a path or DataFrame with a row for each answer, or (learners, items, answers) as a
+            tuple of arrays. A learner may attempt an item many times.
+        l1: the penalty on absolute values.
+        l2: the penalty on squares. The default, a standard normal prior, gives everyone a finite
+            estimate.
+        learner: the column of learners, where its heading does not tell.
+        item: the column of items, likewise.
+        answer: the column of answers, likewise.
+        tol: the search stops when no parameter moves by this much.
+        max_iter: or after this many iterations, at most 1,000,000.
+        **options: how to read the log, such as `missing=` and `correct=`.
+
+    Returns:
+        The abilities and difficulties, which can `predict` other answers.
+
+    Example:
+        >>> from cdarel.irt import fit_sparse
+        >>> fit = fit_sparse((["ana", "ana", "ben"], ["q1", "q2", "q1"], [1, 1, 0]))
+        >>> fit.abilities.ability.idxmax()
+        'ana'
     """
     l1, l2 = _read_penalty("l1", l1), _read_penalty("l2", l2)
-    tol, max_iter = check_between("tol", tol, 0, 1), check_count("max_iter", max_iter, least=1)
+    tol, max_iter = check_between("tol", tol, 0, 1), read_max_iter(max_iter)
     data = read_log(log, learner=learner, item=item, answer=answer, **options)
     result = _fit(data, l1, l2, tol, max_iter)
     if not result.converged:
@@ -87,15 +132,18 @@ def fit_sparse(
 
 
 def _read_penalty(what: str, value: object) -> float:
-    if isinstance(value, Real) and 0 <= float(value) < np.inf:
+    if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf:
         return float(value)
     raise CdarelError(f"{what} must be a finite number of at least 0, not {value!r}.")
 
 
 def _look_up(values: pd.Series, names: Any, unknown: float) -> Floats:
-    if np.ndim(names) > 1:
-        raise CdarelError("Give learners and items as flat lists, with one pair for each answer.")
-    codes, distinct = pd.factorize(pd.Series(names if np.ndim(names) else [names]))
+    try:
+        codes, distinct = pd.factorize(pd.Series(names if np.ndim(names) else [names]))
+    except (TypeError, ValueError) as error:
+        raise CdarelError(
+            "Give learners and items as flat lists, a pair for each answer."
+        ) from error
     if (codes < 0).any():
         raise CdarelError(f"The name at position {codes.argmin()} is missing. Leave that pair out.")
     places = values.index.get_indexer(distinct)
@@ -137,8 +185,10 @@ def _fit(data: AnswerLog, l1: float, l2: float, tol: float, max_iter: int) -> Sp
     unbounded = np.full(kept.sum() + 1, np.inf)
     search = start_search(np.zeros(len(unbounded)), -unbounded, unbounded)
     converged, iterations = False, 0
-    while not converged and iterations < max_iter:
-        converged, iterations = advance(problem, search, tol), iterations + 1
+    with counting_steps("Fitting", "iterations"):
+        while not converged and iterations < max_iter:
+            converged, iterations = advance(problem, search, tol), iterations + 1
+            checkpoint(1)
     point, sums = search.vectors[POINT], np.empty((2, len(unbounded), 2))
     loglik = gather(problem, point, problem.learners, sums[0])
     gather(problem, point, problem.items, sums[1])

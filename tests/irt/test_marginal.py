@@ -124,7 +124,7 @@ def test_empty_and_constant_items_and_silent_examinees_change_nothing(model):
         silent = [0, fit.ability_sd] if method in ("eap", "map") else [np.nan] * 2
         assert_allclose(found.iloc[300], silent, atol=1e-5)
     assert_allclose(fit.success_at(0)[8:, 0], [1, 0, np.nan], atol=1e-8)
-    assert len(fit.notices) == 3 and "item9 and item10" in fit.summary()
+    assert len(fit.notices) == len(plain.notices) + 3 and "item9 and item10" in fit.summary()
 
 
 @pytest.mark.parametrize("model", ["2pl", "3pl"])

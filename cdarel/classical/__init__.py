@@ -1,0 +1,1 @@
+"""Evidence that needs little or no model, shared by the diagnostic checks and by IRT."""
