@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, ndtr, ndtri
 
 from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.cdm.layout import Layout
@@ -15,10 +15,7 @@ from cdarel.engine.regression import EDGE, LOG, LOGIT
 from cdarel.support.errors import CdarelError, check_between, listed
 from cdarel.support.typing import Floats
 
-_INVERSE_LINKS: dict[int, Callable[[Floats], Floats]] = {
-    LOGIT: lambda z: 1 / (1 + np.exp(-z)),
-    LOG: np.exp,
-}
+_INVERSE_LINKS: dict[int, Callable[[Floats], Floats]] = {LOGIT: expit, LOG: np.exp}
 _FACTOR_NODES = np.linspace(-6, 6, 241)
 
 
@@ -57,10 +54,10 @@ def assumed_cells(
 ) -> Floats:
     """Success by cell, rising in even steps on each item's link from `guess` to 1 − `slip`.
 
-    Guess and slip are in the user's order. With `rng` the steps are random, but still monotone.
+    Guess and slip are by step, in the user's order. With `rng` the steps are random, but still monotone.
     """
     progress, item_of = layout.cell_progress(), layout.cell_items
-    low, high = guess[layout.item_order][item_of], 1 - slip[layout.item_order][item_of]
+    low, high = guess[layout.items.order][item_of], 1 - slip[layout.items.order][item_of]
     if rng is not None:
         _randomise(layout, progress, rng)
     cells = low + (high - low) * progress
@@ -72,7 +69,7 @@ def assumed_cells(
 
 
 def _randomise(layout: Layout, progress: Floats, rng: np.random.Generator) -> None:
-    every_bit = np.arange(len(layout.attributes))
+    every_bit = np.arange(layout.space.width)
     for item in np.flatnonzero(np.diff(layout.cell_starts) > 2).tolist():
         own = layout.cells_of(item)
         if layout.links[item]:
@@ -91,17 +88,19 @@ def check_population(correlation: float, mastery_rate: float) -> float:
     """Validate a normal population, and return where its attributes are cut."""
     if correlation != 0:
         check_between("The attributes' correlation, unless 0,", correlation, 0, 1)
-    return -NormalDist().inv_cdf(check_between("mastery_rate", mastery_rate, 0, 1))
+    return -ndtri(check_between("mastery_rate", mastery_rate, 0, 1))
 
 
 def normal_shares(layout: Layout, correlation: float, mastery_rate: float) -> Floats:
     """Profile shares if attributes are equally correlated normals cut to give `mastery_rate`.
 
-    Under a hierarchy, the permitted profiles keep their relative shares.
+    Levels are equally common at a rate of 0.5, and another rate shifts all their cuts alike. Under
+    a hierarchy, the permitted profiles keep their relative shares.
     """
-    cut, count = check_population(correlation, mastery_rate), len(layout.attributes)
-    scaled = (cut - math.sqrt(correlation) * _FACTOR_NODES) / math.sqrt(2 * (1 - correlation))
-    p, held = np.array([math.erfc(z) / 2 for z in scaled]), np.arange(count + 1)[:, None]
-    by_count = (p**held * (1 - p) ** (count - held) * np.exp(-(_FACTOR_NODES**2) / 2)).sum(axis=1)
-    shares = by_count[np.bitwise_count(layout.profiles)]
-    return shares / shares.sum()
+    shift, space = check_population(correlation, mastery_rate), layout.space
+    joint = np.tile(np.exp(-(_FACTOR_NODES**2) / 2), (len(space.profiles), 1))
+    for top, levels in zip(space.levels, space.values(space.profiles).T, strict=True):
+        cuts = shift + ndtri(np.linspace(0, 1, top + 2))[:, None]
+        below = ndtr((cuts - math.sqrt(correlation) * _FACTOR_NODES) / math.sqrt(1 - correlation))
+        joint *= np.diff(below, axis=0)[levels]
+    return joint.sum(axis=1) / joint.sum()

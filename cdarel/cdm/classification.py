@@ -1,17 +1,19 @@
 """A cohort's diagnoses, under the user's labels."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.classifier import Classifier, Rule, read_rule
-from cdarel.cdm.layout import Layout
-from cdarel.engine.likelihood import posterior
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Rule, read_rule
+from cdarel.cdm.data import Data
+from cdarel.engine.likelihood import expected_counts
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.inputs import Responses
 from cdarel.support.display import Block, Displayable
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import CdarelError, listed
 from cdarel.support.typing import Integers
 
 MOST_POSTERIOR_CELLS = 2**28
@@ -19,40 +21,70 @@ _ROWS_SHOWN = 10
 
 
 class Classification(Displayable):
-    """An examinee with no answers gets the population's probabilities, all undetermined."""
+    """The diagnoses of a cohort, as `Model.classify` returns them.
 
-    layout: Layout
-    classifier: Classifier
-    # The last rule's result by pattern, which the notices and the tables all ask for.
-    _decided: tuple[Rule, Integers, Integers] | None = None
+    An examinee with no answers gets the population's probabilities, all undetermined.
 
-    def __init__(self, layout: Layout, classifier: Classifier, responses: Responses) -> None:
-        self.layout, self.classifier, self.responses = layout, classifier, responses
+    Example:
+        >>> import cdarel
+        >>> responses, qmatrix = cdarel.datasets.ecpe()
+        >>> cdarel.fit(responses, qmatrix).classify(responses[:50]).mastery.shape
+        (50, 3)
+    """
+
+    def __init__(self, calibration: Calibration, responses: Responses) -> None:
+        self.calibration, self.responses = calibration, responses
+        self._space, self._classifier = calibration.layout.space, calibration.classifier
+        # The last rule's result by pattern, which the notices and the tables all ask for.
+        self._decided: tuple[Rule, Integers, Integers] | None = None
+
+    @cached_property
+    def data(self) -> Data:
+        """The answers in the calibration's order."""
+        return Data.of(self.responses, self.calibration.layout.ladders, self.calibration.layout.items)
+
+    @cached_property
+    def loglik(self) -> float:
+        """The log-likelihood of these answers under the calibration."""
+        if self.responses.values.max() < 0:
+            return 0.0
+        return float(expected_counts(self.data.patterns, self.calibration.table)[1])
 
     @cached_property
     def mastery(self) -> pd.DataFrame:
-        """Examinees × attributes: the probability of mastery."""
-        patterns, row_of = self._packed
-        return self._by_attribute(self.classifier.mastery(patterns)[:, self.layout.bits][row_of])
+        """Examinees × attributes: the probability of mastery.
+
+        With levels, the columns are (attribute, level) and hold the probability of each level.
+        """
+        (patterns, row_of), space = self._packed, self._space
+        reached = self._classifier.mastery(patterns)
+        if not space.has_levels:
+            return self._by_attribute(reached[:, space.first_bits][row_of])
+        columns = {}
+        for name, first, top in zip(space.attributes, space.first_bits, space.levels, strict=True):
+            exactly = np.abs(np.diff(reached[:, first : first + top], prepend=1, append=0))
+            columns |= {(name, level): exactly[row_of, level] for level in range(top + 1)}
+        table = pd.DataFrame(columns, self.responses.examinees)
+        return table.rename_axis(columns=["attribute", "level"])
 
     @cached_property
     def posterior(self) -> pd.DataFrame:
         """Examinees × profiles."""
-        (patterns, row_of), classes = self._packed, self.classifier.classes
-        shape = len(row_of), len(classes.profiles)
+        (patterns, row_of), classes, space = self._packed, self._classifier.classes, self._space
+        shape = len(row_of), len(space.profiles)
         if shape[0] * shape[1] > MOST_POSTERIOR_CELLS:
             raise CdarelError(
                 f"A posterior of {shape[0]:,} examinees × {shape[1]:,} profiles is more than the "
                 f"limit of {MOST_POSTERIOR_CELLS:,} numbers. Use .mastery, or classify in batches."
             )
-        order, values = self.layout.display_order, np.empty(shape)
+        order, values = space.display_order, np.empty(shape)
         patterns = patterns.rows(row_of)
-        for rows in self.classifier.chunks(patterns):
-            by_class = posterior(patterns.rows(rows), self.classifier.table)
+        for rows in self._classifier.chunks(patterns):
+            by_class = self._classifier.posterior(patterns.rows(rows))
             values[rows] = by_class[:, classes.class_of[order]] * classes.within[order]
-        columns = pd.Index(self.layout.profile_labels, name="profile")
+        columns = pd.Index(space.profile_labels, name="profile")
         frame = pd.DataFrame(values, self.responses.examinees, columns, copy=False)
-        frame.attrs["attributes"] = self.layout.qmatrix.attributes
+        frame.attrs["attributes"] = space.attributes
         return frame
 
     @cached_property
@@ -61,27 +93,68 @@ class Classification(Displayable):
         counts = (self.responses.values >= 0).sum(axis=1)
         return pd.Series(counts, self.responses.examinees, name="answered")
 
-    def profiles(self, rule: str = "map", threshold: float = 0.5) -> pd.DataFrame:
-        """Examinees × attributes, 0 or 1, by "map", "eap" (above `threshold`) or "mle"."""
-        return self._by_attribute(self.layout.users_bits(self._decide(rule, threshold)[0]))
+    def profiles(self, rule: str = "map", threshold: Any = 0.5) -> pd.DataFrame:
+        """Each examinee's diagnosis.
 
-    def undetermined(self, rule: str = "map", threshold: float = 0.5) -> pd.DataFrame:
-        """Examinees × attributes: True where the tie rule, not the answers, decided."""
-        return self._by_attribute(self.layout.users_bits(self._decide(rule, threshold)[1]) > 0)
+        Args:
+            rule: "map" for the likeliest profile, "mle" for the one that best explains the
+                answers, or "eap" to decide each attribute by its own probability.
+            threshold: under "eap", the probability that mastery must exceed: one number, one for
+                each attribute, or a dict by attribute, with 0.5 for those that it leaves out.
 
-    def examinees(self, rule: str = "map", threshold: float = 0.5) -> pd.DataFrame:
-        """Per examinee: the profile, its undetermined attributes, and a status.
+        Returns:
+            Examinees × attributes: 0 or 1, or the level.
 
-        The status is "ok", "tie" or "no answers".
+        Example:
+            >>> import cdarel
+            >>> fit = cdarel.fit(*cdarel.datasets.ecpe())
+            >>> fit.profiles("eap", threshold=0.8).iloc[0].tolist()
+            [1, 1, 1]
+        """
+        return self._by_attribute(self._space.values(self._decide(rule, threshold)[0]))
+
+    def undetermined(self, rule: str = "map", threshold: Any = 0.5) -> pd.DataFrame:
+        """Where the rule for ties, not the answers, decided.
+
+        Args:
+            rule: as for `profiles`.
+            threshold: as for `profiles`.
+
+        Returns:
+            Examinees × attributes, True or False.
+
+        Example:
+            >>> import cdarel
+            >>> fit = cdarel.fit(*cdarel.datasets.fraction())
+            >>> int(fit.undetermined().any(axis=1).sum())
+            274
+        """
+        return self._by_attribute(self._space.touches(self._decide(rule, threshold)[1]))
+
+    def examinees(self, rule: str = "map", threshold: Any = 0.5) -> pd.DataFrame:
+        """A line for each examinee.
+
+        Args:
+            rule: as for `profiles`.
+            threshold: as for `profiles`.
+
+        Returns:
+            The columns `profile`, such as "010"; `status`, which is "ok", "tie" or "no answers";
+            the `undetermined` attributes; and the number of items `answered`.
+
+        Example:
+            >>> import cdarel
+            >>> cdarel.fit(*cdarel.datasets.ecpe()).examinees().iloc[0].tolist()[:2]
+            ['111', 'ok']
         """
         decisions, undetermined = self._decide(rule, threshold)
         codes, masks = pd.factorize(undetermined)
-        names = np.array(["; ".join(self.layout.names(mask)) for mask in masks], object)
+        names = np.array(["; ".join(self._space.names(mask)) for mask in masks], object)
         answered = self.answered.to_numpy()
         statuses = np.array(["ok", "tie", "no answers"], object)
         profile_codes, profiles = pd.factorize(decisions)
         columns = {
-            "profile": np.array(self.layout.labels(profiles), object)[profile_codes],
+            "profile": np.array(self._space.labels(profiles), object)[profile_codes],
             "status": statuses[np.where(answered, undetermined > 0, 2)],
             "undetermined": names[codes],
             "answered": answered,
@@ -89,25 +162,51 @@ class Classification(Displayable):
         return pd.DataFrame(columns, self.responses.examinees)
 
     @cached_property
-    def _packed(self) -> tuple[Patterns, Integers]:
-        return pack(self.responses.values, order=self.layout.item_order)
+    def notices(self) -> list[str]:
+        """What the reader left out or guessed, and who could not be diagnosed with certainty."""
+        notices, silent = list(self.responses.notes), self.answered.to_numpy() == 0
+        counts = self.responses.frequencies
+        counts = np.ones(len(silent)) if counts is None else counts
+        if tied := int(counts[(self._decide("map", 0.5)[1] > 0) & ~silent].sum()):
+            notices.append(
+                f"The likeliest profile is a tie for {tied:,} of {int(counts.sum()):,} examinees. "
+                "They get the tied profile with the fewest attributes, and the attributes in "
+                "doubt are marked undetermined in the table of examinees."
+            )
+        if silent.any():
+            notices.append(
+                f"No answers from examinee {listed(self.responses.examinees[silent])}: "
+                "kept and marked in the table of examinees, left out of the fit and the indices."
+            )
+        return notices
 
-    def _decide(self, rule: str, threshold: float) -> tuple[Integers, Integers]:
-        (patterns, row_of), chosen, last = self._packed, read_rule(rule, threshold), self._decided
+    @cached_property
+    def _packed(self) -> tuple[Patterns, Integers]:
+        """Of every row, also those that the sample leaves out."""
+        layout = self.calibration.layout
+        return pack(layout.ladders.to_steps(self.responses.values), order=layout.items.order)
+
+    def _decide(self, rule: str, threshold: Any) -> tuple[Integers, Integers]:
+        chosen = read_rule(rule, threshold, self._space.attributes)
+        (patterns, row_of), last = self._packed, self._decided
         if last is None or last[0] != chosen:
-            last = self._decided = chosen, *self.classifier.decide(patterns, chosen)
+            last = self._decided = chosen, *self._classifier.decide(patterns, chosen)
         _, decisions, undetermined = last
         undetermined = undetermined[row_of]
         if patterns.radix == 3:
-            undetermined[self.answered.to_numpy() == 0] = self.layout.profiles[-1]
+            undetermined[self.answered.to_numpy() == 0] = self._space.profiles[-1]
         return decisions[row_of], undetermined
 
     def _by_attribute(self, values: np.ndarray) -> pd.DataFrame:
-        columns = pd.Index(self.layout.qmatrix.attributes, name="attribute")
+        columns = pd.Index(self._space.attributes, name="attribute")
         return pd.DataFrame(values, self.responses.examinees, columns, copy=False)
 
     def blocks(self, full: bool) -> list[Block]:
-        table = pd.concat([self.examinees()[["profile", "status"]], self.mastery], axis=1)
+        mastery, what = self.mastery, "mastery probabilities"
+        if self._space.has_levels:
+            mastery = mastery.set_axis([f"{name} = {level}" for name, level in mastery], axis=1)
+            what = "the probability of each level"
+        table = pd.concat([self.examinees()[["profile", "status"]], mastery], axis=1)
         shown = table if full else table.head(_ROWS_SHOWN)
         rest = [f"and {len(table) - len(shown):,} more"] if len(shown) < len(table) else []
-        return ["MAP profiles and mastery probabilities", shown, *rest]
+        return [f"MAP profiles and {what}", shown, *rest, *self.notices]

@@ -25,8 +25,8 @@ class Effects:
     """The effects of the user's item at `place`, on `link` or on the item's own."""
 
     def __init__(self, layout: Layout, place: int, link: str | None) -> None:
-        item, self.cells = layout.item_positions[place], layout.cells_of_item(place)
-        own = LOGIT if layout.settings.rules[place] == "lcdm" else layout.links[item] or IDENTITY
+        item, self.cells = layout.items.positions[place], layout.cells_of_item(place)
+        own = LOGIT if layout.rules[item] == "lcdm" else layout.links[item] or IDENTITY
         self.link: int = _LINKS[check_choice("link", link, _LINKS)] if link else own
         masks, joint = (
             layout.cell_masks[self.cells],
@@ -41,7 +41,7 @@ class Effects:
             new = mask & ~np.bitwise_or.reduce(masks[self.below[cell]], initial=0)
             # On its own link, an additive item has no interactions.
             if new or not cell or layout.links[item] != self.link:
-                names = layout.names(new or mask)
+                names = layout.space.requirements(new or mask)
                 self.terms.append(Term(len(names), joint.join(names) or "intercept", cell))
         self.terms.sort()
 

@@ -4,13 +4,15 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from cdarel.cdm.estimator import Estimator
-from cdarel.cdm.layout import Layout
+from cdarel.cdm.data import Data
+from cdarel.cdm.ladders import Ladders
+from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.result import Fit
-from cdarel.cdm.settings import DEFAULT_MAX_ITER, DEFAULT_TOL, ModelChoice, Settings, read_settings
-from cdarel.engine.sample import take_sample
-from cdarel.inputs import QMatrix, ReadOptions, Responses, read_test
-from cdarel.support.errors import CdarelWarning
+from cdarel.cdm.settings import DEFAULTS, ModelChoice, Settings, read_settings
+from cdarel.inputs import QMatrix, ReadOptions, read_test
+from cdarel.support.errors import CdarelWarning, check_flag
+from cdarel.support.parallel import counting_steps
 
 
 def fit(
@@ -20,46 +22,67 @@ def fit(
     *,
     weights: Any = None,
     frequencies: Any = None,
-    structure: str = "free",
+    graded: bool = False,
+    levels: bool = False,
+    structure: str = DEFAULTS.structure,
     hierarchy: Sequence[tuple[str, str]] | None = None,
-    prior: str | None = None,
-    monotone: bool = True,
-    tol: float = DEFAULT_TOL,
-    max_iter: int = DEFAULT_MAX_ITER,
-    accelerate: bool = True,
-    starts: int = 1,
-    seed: int = 0,
+    prior: str | None = DEFAULTS.prior,
+    monotone: bool = DEFAULTS.monotone,
+    tol: float = DEFAULTS.tol,
+    max_iter: int = DEFAULTS.max_iter,
+    accelerate: bool = DEFAULTS.accelerate,
+    starts: int = DEFAULTS.starts,
+    seed: int = DEFAULTS.seed,
+    progress: bool = True,
     **options: Unpack[ReadOptions],
 ) -> Fit:
-    """Fit a diagnostic model by marginal maximum likelihood.
+    """Fit a diagnostic model.
 
-    responses, qmatrix: DataFrames, arrays (NaN is missing) or paths.
-    model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
-        list or a mapping by item name.
-    weights: sampling weights, whose scale does not matter. A column name, Series or array.
-    frequencies: how many examinees each row stands for.
-    structure: "free", "independent" or "higher_order".
-    hierarchy: pairs of attribute names, the prerequisite first.
-    prior: "weak" for Bayes modal estimates, which steady short tests and small samples.
-    monotone: gaining an attribute never lowers the chance of success.
-    tol, max_iter, accelerate: EM stops when no parameter moves by `tol`.
-    starts, seed: every start after the first is random; the best is kept.
-    options: how to read the inputs, such as id=, missing= and key=.
+    Args:
+        responses: examinees × items, as a DataFrame, an array (NaN is missing) or a path.
+        qmatrix: items × attributes, likewise. A `step` column declares graded items.
+        model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
+            list or a mapping by item name.
+        weights: sampling weights, whose scale does not matter. A column name, Series or array.
+        frequencies: how many examinees each row stands for.
+        graded: scores may be partial credit, and each step of an item needs the item's attributes.
+        levels: an entry of the Q-matrix above 1 is the level that the item needs.
+        structure: of the profiles' shares: "free", "independent" or "higher_order".
+        hierarchy: pairs of attribute names, the prerequisite first.
+        prior: "weak" for Bayes modal estimates, which steady short tests and small samples.
+        monotone: gaining an attribute never lowers the chance of success.
+        tol: EM stops when no probability moves by this much.
+        max_iter: or after this many iterations.
+        accelerate: False gives plain EM.
+        starts: every start after the first is random; the best is kept.
+        seed: for the random starts.
+        progress: show it on standard error, once the fit has taken a second.
+        **options: how to read the inputs, such as id=, missing= and key=; see docs/input-files.md.
+
+    Returns:
+        The fit: the calibrated model, and its examinees' diagnoses.
+
+    Example:
+        >>> import cdarel
+        >>> responses, qmatrix = cdarel.datasets.ecpe()
+        >>> round(cdarel.fit(responses, qmatrix).loglik)
+        -42841
     """
-    data, needs = read_test(responses, qmatrix, weights=weights, frequencies=frequencies, **options)
+    read, needs = read_test(
+        responses, qmatrix, weights=weights, frequencies=frequencies,
+        graded=check_flag("graded", graded), levels=check_flag("levels", levels), **options,
+    )  # fmt: skip
     settings = read_settings(
-        needs, model, structure, hierarchy, prior, monotone, tol, max_iter, accelerate, starts, seed
-    )
-    result = fit_validated(data, needs, settings)
+        needs, model, structure=structure, hierarchy=hierarchy, prior=prior, monotone=monotone,
+        tol=tol, max_iter=max_iter, accelerate=accelerate, starts=starts, seed=seed,
+    )  # fmt: skip
+    recipe, data = recipe_for(needs, settings), Data.of(read, Ladders.of(needs))
+    with counting_steps("Fitting", "iterations", check_flag("progress", progress)):
+        result = Fit(recipe, data, recipe.calibrate(data))
     for notice in result.search_notices():
         warnings.warn(notice, CdarelWarning, stacklevel=2)
     return result
 
 
-def fit_validated(
-    responses: Responses, qmatrix: QMatrix, settings: Settings, threads: int | None = None
-) -> Fit:
-    sample = take_sample(responses.values, responses.weights, responses.frequencies)
-    layout = Layout(qmatrix, settings, sample)
-    estimator, packed = Estimator(layout, sample.size), sample.pack(layout.item_order)
-    return Fit(estimator, estimator.run(packed[0], threads), responses, sample, packed)
+def recipe_for(qmatrix: QMatrix, settings: Settings) -> Recipe:
+    return MaximumLikelihood(qmatrix, settings)

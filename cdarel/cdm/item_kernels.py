@@ -9,7 +9,7 @@ from cdarel.engine.jit import nonallocating, subkernel
 from cdarel.engine.likelihood import Counts
 from cdarel.engine.linear import dot
 from cdarel.engine.regression import EDGE, improve, inverse_link
-from cdarel.support.typing import Floats, Integers
+from cdarel.support.typing import Flags, Floats, Integers
 
 # The link of an item whose parameters are its cells' success probabilities.
 SATURATED = 0
@@ -27,6 +27,7 @@ class Items(NamedTuple):
     starts: Integers  # items + 1: where each item's parameters start
     terms: Floats  # cells × (intercept, the item's attributes); no rows if no item has a link
     prior: Floats  # 2 × cells: pseudo-answers, right and wrong
+    anchored: Flags  # by item: its chances are given, and stay
     monotone: bool
 
 
@@ -99,6 +100,8 @@ def maximise_items(
     for item in range(len(links)):
         first, last = cell_starts[item], cell_starts[item + 1]
         start, end = starts[item], starts[item + 1]
+        if items.anchored[item]:
+            continue
         if links[item] != SATURATED:
             improve(
                 items.terms[first:last], right[first:last], wrong[first:last], links[item],

@@ -1,140 +1,158 @@
-"""A calibrated diagnostic model, which classifies without the data it came from."""
+"""A calibration under the user's labels, which classifies without the data it came from."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from cdarel.cdm import storage
+from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classification import Classification
-from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.effects import Effects
 from cdarel.cdm.estimator import LINK_FUNCTIONS
-from cdarel.cdm.layout import Layout
-from cdarel.engine.likelihood import make_table
 from cdarel.inputs import ReadOptions, read_responses
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import listed
-from cdarel.support.files import PathLike, write_files
-from cdarel.support.typing import Floats
-
-MODEL_TITLES = {
-    "dina": "DINA", "dino": "DINO", "gdina": "G-DINA", "lcdm": "LCDM", "acdm": "A-CDM",
-    "llm": "LLM", "rrum": "R-RUM", "mixed": "Mixed",
-}  # fmt: skip
+from cdarel.support.files import PathLike, as_path, write_files
 
 
 class Model(Displayable):
-    """`cells` and `profile_shares` are probabilities in the layout's order."""
+    """A calibrated diagnostic model, as `cdarel.load` returns it.
 
-    def __init__(self, layout: Layout, cells: Floats, profile_shares: Floats) -> None:
-        self.layout, self.cells, self.profile_shares = layout, cells, profile_shares
+    Tables by item have a row for each step of a graded item, labelled (item, step).
 
-    @cached_property
-    def classifier(self) -> Classifier:
-        layout = self.layout
-        shares = np.bincount(layout.class_of, self.profile_shares)
-        of_class, even = shares[layout.class_of], 1 / layout.sizes[layout.class_of]
-        within = np.divide(self.profile_shares, of_class, out=even, where=of_class > 0)
-        table = make_table(self.cells[layout.cell_by_class], shares)
-        return Classifier(classes_of(layout, within), table)
+    Example:
+        >>> import cdarel
+        >>> cdarel.fit(*cdarel.datasets.fraction()).model
+        DINA model of 15 items on A1, A2, A3, A4 and A5
+    """
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration, self._layout = calibration, calibration.layout
 
     @property
     def name(self) -> str:
         """The item rule, such as "dina", or "mixed" if the items' rules differ."""
-        return self.layout.settings.name
-
-    @property
-    def rule_title(self) -> str:
-        return MODEL_TITLES[self.name]
+        return self.calibration.settings.name
 
     @property
     def title(self) -> str:
-        settings = self.layout.settings
-        traits = {
-            "under a hierarchy": settings.hierarchy,
-            "with independent attributes": settings.structure == "independent",
-            "with a higher-order structure": settings.structure == "higher_order",
-            "(weak prior)": settings.prior,
-        }
-        return " ".join([self.rule_title, *(text for text, on in traits.items() if on)])
+        """The name as it is printed, with the structure and the prior."""
+        return self.calibration.title
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return self.layout.qmatrix.attributes
+        """In the Q-matrix's column order."""
+        return self._layout.space.attributes
 
     @cached_property
     def qmatrix(self) -> pd.DataFrame:
-        columns = pd.Index(self.attributes, name="attribute")
-        return pd.DataFrame(self.layout.qmatrix.values.astype(int), self._item_index, columns)
+        """Items × attributes: 1 where the item needs the attribute, or the level it needs."""
+        index, columns = self._layout.ladders.index(), pd.Index(self.attributes, name="attribute")
+        return pd.DataFrame(self._layout.qmatrix.values.astype(int), index, columns)
 
     @cached_property
     def items(self) -> pd.DataFrame:
         """By item: `guess` with none of its attributes, and `slip` with all of them."""
-        starts, positions = self.layout.cell_starts, self.layout.item_positions
-        guess, slip = self.cells[starts[positions]], 1 - self.cells[starts[positions + 1] - 1]
-        return pd.DataFrame({"guess": guess, "slip": slip}, self._item_index)
+        starts, positions = self._layout.cell_starts, self._layout.items.positions
+        cells = self.calibration.cells
+        guess, slip = cells[starts[positions]], 1 - cells[starts[positions + 1] - 1]
+        return pd.DataFrame({"guess": guess, "slip": slip}, self._layout.ladders.index())
 
     @cached_property
     def class_probabilities(self) -> pd.Series:
         """By profile, labelled "010" in the Q-matrix's column order."""
-        index = pd.Index(self.layout.profile_labels, name="profile")
-        return pd.Series(self.profile_shares[self.layout.display_order], index, name="probability")
+        space = self._layout.space
+        index = pd.Index(space.profile_labels, name="profile")
+        return pd.Series(self.calibration.shares[space.display_order], index, name="probability")
 
     @cached_property
     def success_probabilities(self) -> pd.DataFrame:
-        """Items × profiles: the probability of a correct answer."""
-        layout = self.layout
-        values = self.success_by_profile()[np.ix_(layout.item_positions, layout.display_order)]
-        return pd.DataFrame(values, self._item_index, self.class_probabilities.index)
-
-    def success_by_profile(self) -> Floats:
-        """Items × profiles, both in the layout's order."""
-        return self.cells[self.layout.cell_by_class].take(self.layout.class_of, axis=1)
+        """Items × profiles: the probability of a correct answer, or of clearing a step reached."""
+        layout = self._layout
+        places = np.ix_(layout.items.positions, layout.class_of[layout.space.display_order])
+        values = self.calibration.success[places]
+        return pd.DataFrame(values, layout.ladders.index(), self.class_probabilities.index)
 
     def effects(self, link: str | None = None) -> pd.Series:
-        """Intercepts, main effects and interactions, by item and term.
+        """Each item's chances as an intercept, main effects and interactions.
 
-        `link` is "identity", "logit" or "log". By default each item takes its own: logit for
-        LCDM and LLM, log for R-RUM, and identity for the rest.
+        Args:
+            link: "identity", "logit" or "log". By default each item takes its own: logit for
+                LCDM and LLM, log for R-RUM, and identity for the rest.
+
+        Returns:
+            The estimates, by item and term.
+
+        Example:
+            >>> import cdarel
+            >>> fit = cdarel.fit(*cdarel.datasets.fraction(), "gdina", starts=1)
+            >>> fit.effects("logit").index.get_level_values("term")[:2].tolist()
+            ['intercept', 'A1']
         """
-        effects: dict[tuple[str, str], float] = {}
-        for place, item in enumerate(self._item_index):
-            own = Effects(self.layout, place, link)
-            values = own.of(LINK_FUNCTIONS[own.link](self.cells[own.cells]))
-            effects |= {(item, term.name): v for term, v in zip(own.terms, values, strict=True)}
-        return pd.Series(effects, name="estimate").rename_axis(["item", "term"])
+        index, effects = self._layout.ladders.index(), {}
+        for place, label in enumerate(index.to_frame().itertuples(index=False, name=None)):
+            own = Effects(self._layout, place, link)
+            values = own.of(LINK_FUNCTIONS[own.link](self.calibration.cells[own.cells]))
+            effects |= {(*label, term.name): v for term, v in zip(own.terms, values, strict=True)}
+        return pd.Series(effects, name="estimate").rename_axis([*index.names, "term"])
 
     def classify(self, responses: Any, **options: Unpack[ReadOptions]) -> Classification:
-        """Diagnose a new cohort or one examinee. Items are matched by name."""
-        data = read_responses(responses, self.layout.qmatrix.items, **options)
-        return Classification(self.layout, self.classifier, data)
+        """Diagnose a new cohort or one examinee.
 
-    def to_json(self) -> str:
-        return storage.dumps(self.layout, self.cells, self.profile_shares)
+        Args:
+            responses: a DataFrame, array or path; or one examinee as a Series or dict. Items are
+                matched by name.
+            **options: how to read them, as for `cdarel.fit`.
+
+        Returns:
+            Their classification.
+
+        Example:
+            >>> import cdarel
+            >>> responses, qmatrix = cdarel.datasets.ecpe()
+            >>> cdarel.fit(responses, qmatrix).classify(responses.iloc[0]).profiles().shape
+            (1, 3)
+        """
+        qmatrix = self._layout.qmatrix
+        read = read_responses(responses, qmatrix.items, scores=qmatrix.scores, **options)
+        return Classification(self.calibration, read)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write versioned JSON that holds no examinee's data."""
-        write_files({Path(path): self.to_json()}, overwrite)
+        """Write versioned JSON that holds no examinee's data.
 
-    @property
-    def _item_index(self) -> pd.Index:
-        return pd.Index(self.layout.qmatrix.items, name="item")
+        Args:
+            path: the file to write.
+            overwrite: whether a file that exists may be replaced.
+
+        Example:
+            >>> import cdarel, tempfile
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     cdarel.fit(*cdarel.datasets.ecpe()).save(f"{folder}/model.json")
+        """
+        write_files({as_path(path): storage.dumps(self.calibration)}, overwrite)
 
     def blocks(self, full: bool) -> list[Block]:
-        heading = f"{self.title} model of {len(self.items)} items on {listed(self.attributes, 16)}"
+        count = len(self._layout.qmatrix.items)
+        heading = f"{self.title} model of {count} items on {listed(self.attributes, 16)}"
         return [heading, self.items] if full else [heading]
 
 
-def classes_of(layout: Layout, within: Floats) -> Classes:
-    count = len(layout.attributes)
-    return Classes(
-        layout.profiles, layout.class_of, within, layout.tie_ranks, count, layout.classes
-    )
-
-
 def load(path: PathLike) -> Model:
-    """Open a model that `save` wrote."""
-    return Model(*storage.read(Path(path)))
+    """Open a saved model, of this or any earlier release.
+
+    Args:
+        path: a file that `save` or `cdarel assess --out` wrote.
+
+    Returns:
+        The model.
+
+    Example:
+        >>> import cdarel, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     cdarel.fit(*cdarel.datasets.ecpe()).save(f"{folder}/model.json")
+        ...     cdarel.load(f"{folder}/model.json").name
+        'dina'
+    """
+    return Model(storage.read(as_path(path)))

@@ -22,7 +22,6 @@ class DiagnosticModel(NamedTuple):
     structure: Structure
     lower: Floats
     upper: Floats
-    fixed_items: bool
 
 
 @inlined
@@ -36,8 +35,7 @@ def _fill_table(model: DiagnosticModel, parameters: Floats, table: ClassTable) -
 def _maximise(model: DiagnosticModel, counts: Counts, before: Floats, after: Floats) -> float:
     split = model.items.starts[-1]
     assign(after, before)
-    if not model.fixed_items:
-        maximise_items(model.items, counts, after, model.lower, model.upper)
+    maximise_items(model.items, counts, after, model.lower, model.upper)
     change = maximise_structure(
         model.structure, counts.classes, before[split:], after[split:],
         model.lower[split:], model.upper[split:],

@@ -1,17 +1,138 @@
-"""Attribute profiles as bit masks: which are permitted, and how they are labelled."""
+"""The permitted profiles as bit masks, and what each means to the user.
+
+An attribute with levels is a chain of bits, one for reaching each level above 0.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
+from cdarel.inputs import QMatrix
 from cdarel.support.errors import CdarelError, check_choice
-from cdarel.support.typing import Integers
+from cdarel.support.typing import Flags, Integers
 
 MOST_PROFILES = 2**16
 MOST_ATTRIBUTES = 60
+# A profile's label has one digit for each attribute.
+HIGHEST_LEVEL = 9
 
 Hierarchy = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ProfileSpace:
+    """Whatever is by attribute here, or comes out of a method, is in the user's order."""
+
+    attributes: tuple[str, ...]
+    levels: tuple[int, ...]  # each attribute's highest
+    first_bits: Integers  # each attribute's bit for level 1; those of higher levels follow it
+    profiles: Integers  # ascending masks
+
+    @staticmethod
+    def of(
+        qmatrix: QMatrix, hierarchy: Hierarchy, order: Integers, known: Integers | None = None
+    ) -> "ProfileSpace":
+        """Bits follow the Q-matrix's columns with its rows in `order`, not the user's order.
+
+        `known` (examinees × attributes) limits the profiles to theirs, to generate their answers.
+        """
+        names, columns = qmatrix.attributes, qmatrix.values.take(order, axis=0).T.tolist()
+        levels, first_bits, width = tuple(map(max, columns)), [0] * len(names), 0
+        for _, _, k in sorted(zip(columns, names, range(len(names)), strict=True)):
+            first_bits[k], width = width, width + levels[k]
+        check_attribute_count(width)
+        if max(levels) > HIGHEST_LEVEL:
+            raise CdarelError(f"The highest level is {max(levels)}; the limit is {HIGHEST_LEVEL}.")
+        firsts = np.array(first_bits)
+        if known is None:
+            profiles = _permitted(names, levels, first_bits, hierarchy)
+        else:
+            profiles = np.union1d(((1 << known) - 1) @ (1 << firsts), [0, 2**width - 1])
+        return ProfileSpace(names, levels, firsts, profiles)
+
+    @staticmethod
+    def listed(attributes: Sequence[str], profiles: Integers) -> "ProfileSpace":
+        """Of ascending masks in which bit k is attribute k."""
+        count = len(attributes)
+        return ProfileSpace(tuple(attributes), (1,) * count, np.arange(count), profiles)
+
+    @property
+    def width(self) -> int:
+        """The number of bits."""
+        return sum(self.levels)
+
+    @property
+    def has_levels(self) -> bool:
+        return max(self.levels) > 1
+
+    @cached_property
+    def attribute_masks(self) -> Integers:
+        """Two profiles agree on an attribute if they agree on these bits."""
+        return ((1 << np.array(self.levels)) - 1) << self.first_bits
+
+    @cached_property
+    def owners(self) -> Integers:
+        """By bit: its attribute."""
+        order = self.first_bits.argsort()
+        return order.repeat(np.array(self.levels)[order])
+
+    @cached_property
+    def tie_ranks(self) -> Integers:
+        """The lower rank wins a tie: fewest attributes, then those whose names sort first."""
+        last_first = sorted(range(len(self.levels)), key=self.attributes.__getitem__, reverse=True)
+        by_name = -self.values(self.profiles).T[last_first]
+        return np.lexsort((*by_name, np.bitwise_count(self.profiles))).argsort()
+
+    @cached_property
+    def display_order(self) -> Integers:
+        return self.ordered(self.profiles)
+
+    @cached_property
+    def profile_labels(self) -> list[str]:
+        """In display order."""
+        return self.labels(self.profiles[self.display_order])
+
+    def ordered(self, masks: Integers) -> Integers:
+        """The order by number of attributes, the user's first attributes first."""
+        values = self.values(masks)
+        return np.lexsort((*-values.T[::-1], values.sum(axis=1)))
+
+    def values(self, masks: Integers) -> Integers:
+        """Masks as rows of 0 and 1, or of the highest levels that they hold."""
+        if not self.has_levels:
+            return to_bits(masks, self.first_bits)
+        own = (masks[..., None] & self.attribute_masks) >> self.first_bits
+        return np.frexp(own)[1].astype(np.int64)
+
+    def masks(self, values: Integers) -> Integers:
+        """Profiles, given as rows of 0 and 1 or of levels."""
+        return ((1 << values.astype(np.int64)) - 1) @ (1 << self.first_bits)
+
+    def needs(self, rows: Integers) -> Integers:
+        """Rows of a Q-matrix as masks. An item sees only whether its level is reached."""
+        return (1 << rows.astype(np.int64) >> 1) @ (1 << self.first_bits)
+
+    def touches(self, masks: Integers) -> Flags:
+        """Masks × attributes: whether the mask has a bit of the attribute."""
+        return masks[..., None] & self.attribute_masks > 0
+
+    def labels(self, masks: Integers) -> list[str]:
+        return labels_of(self.values(masks))
+
+    def names(self, mask: int) -> tuple[str, ...]:
+        """The attributes that the mask touches."""
+        pairs = zip(self.attributes, self.attribute_masks.tolist(), strict=True)
+        return tuple(name for name, own in pairs if int(mask) & own)
+
+    def requirements(self, mask: int) -> tuple[str, ...]:
+        """As `names`, with the level where the attribute has several."""
+        reached = zip(self.attributes, self.levels, self.values(np.array(mask)), strict=True)
+        return tuple(
+            f"{name} level {level}" if top > 1 else name for name, top, level in reached if level
+        )
 
 
 def read_hierarchy(pairs: object, attributes: Sequence[str]) -> Hierarchy:
@@ -32,14 +153,15 @@ def read_hierarchy(pairs: object, attributes: Sequence[str]) -> Hierarchy:
     )
 
 
-def permitted_profiles(attributes: Sequence[str], hierarchy: Hierarchy = ()) -> Integers:
-    """Ascending masks, bit k for attribute k, of the profiles that have their prerequisites."""
-    check_attribute_count(len(attributes))
-    if not hierarchy:
-        _check_size(2 ** len(attributes), len(attributes))
-        return np.arange(2 ** len(attributes))
-    bit = {name: 1 << k for k, name in enumerate(attributes)}
-    before = {name: {first for first, then in hierarchy if then == name} for name in attributes}
+def _permitted(
+    names: Sequence[str], levels: Sequence[int], first_bits: Sequence[int], hierarchy: Hierarchy
+) -> Integers:
+    """Ascending masks of the profiles in which level 1 of an attribute has its prerequisites'."""
+    if not hierarchy and max(levels) == 1:
+        _check_size(2 ** len(names), len(names))
+        return np.arange(2 ** len(names))
+    bit, top = dict(zip(names, first_bits, strict=True)), dict(zip(names, levels, strict=True))
+    before = {name: {first for first, then in hierarchy if then == name} for name in names}
     try:
         order = list(TopologicalSorter(before).static_order())
     except CycleError as error:
@@ -48,9 +170,10 @@ def permitted_profiles(attributes: Sequence[str], hierarchy: Hierarchy = ()) -> 
         ) from None
     profiles = np.zeros(1, np.int64)
     for name in order:
-        needs = sum(bit[first] for first in before[name])
-        profiles = np.concatenate([profiles, profiles[profiles & needs == needs] | bit[name]])
-        _check_size(len(profiles), len(attributes))
+        needs = sum(1 << bit[first] for first in before[name])
+        able, chains = profiles[profiles & needs == needs], (2 << np.arange(top[name])) - 1
+        profiles = np.concatenate([profiles, (able | chains[:, None] << bit[name]).ravel()])
+        _check_size(len(profiles), len(names))
     return np.sort(profiles)
 
 
@@ -81,13 +204,6 @@ def to_bits(masks: Integers, positions: Integers) -> Integers:
     return (masks[..., None] >> positions) & 1
 
 
-def labels_of(bits: Integers) -> list[str]:
-    characters = np.ascontiguousarray(bits + ord("0"), np.uint32)
-    return characters.view(f"U{bits.shape[1]}")[:, 0].tolist()
-
-
-def tie_ranks(profiles: Integers, attributes: Sequence[str]) -> Integers:
-    """The lower rank wins a tie: fewest attributes, then having those whose names sort first."""
-    last_first = sorted(range(len(attributes)), key=attributes.__getitem__, reverse=True)
-    by_name = to_masks(to_bits(profiles, np.array(last_first)))
-    return np.lexsort((-by_name, np.bitwise_count(profiles))).argsort()
+def labels_of(values: Integers) -> list[str]:
+    characters = np.ascontiguousarray(values + ord("0"), np.uint32)
+    return characters.view(f"U{values.shape[1]}")[:, 0].tolist()

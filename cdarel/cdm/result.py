@@ -1,134 +1,130 @@
-"""A diagnostic model together with the data it was fitted to."""
+"""A recipe's calibration, together with the data it was made from."""
 
-import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from operator import attrgetter
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
+from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classification import Classification
-from cdarel.cdm.classifier import Classifier
-from cdarel.cdm.estimator import Estimator
-from cdarel.cdm.model import Model, classes_of
-from cdarel.engine.em import Estimate
-from cdarel.engine.patterns import Patterns
-from cdarel.engine.sample import Sample
+from cdarel.cdm.data import Data
+from cdarel.cdm.model import Model
+from cdarel.cdm.recipe import Recipe
 from cdarel.inputs import Responses
-from cdarel.support.display import Block, likelihood_line
+from cdarel.support import criteria
+from cdarel.support.display import Block, Displayable, likelihood_line
 from cdarel.support.errors import listed
-from cdarel.support.typing import Floats, Integers
 
-# Starts whose log-likelihoods differ by more than this found different maxima.
-_STARTS_DISAGREE = 0.01
 _PROFILES_SHOWN = 32
 
 
-class Fit(Model, Classification):
-    """Everything that takes time is computed when it is first asked for."""
+def _from(part: type, name: str) -> Any:
+    """A member of the fit's `model` or `classification`, offered on the fit with its docstring."""
+    member, find = vars(part)[name], attrgetter(f"{part.__name__.lower()}.{name}")
+    if not callable(member):
+        return property(find, doc=member.__doc__)
+    return wraps(member)(lambda fit, *arguments, **options: find(fit)(*arguments, **options))
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        estimates: list[Estimate],
-        responses: Responses,
-        sample: Sample,
-        packed: tuple[Patterns, Integers],
-    ) -> None:
-        self.estimator, self.layout = estimator, estimator.layout
-        self.responses, self.sample = responses, sample
-        self.patterns, self.row_of = packed  # of the sample's rows
-        self.estimate = estimates[0]
-        self.loglik: float = self.estimate.loglik
-        self.converged: bool = self.estimate.converged
-        self.iterations: int = self.estimate.iterations
-        self.start_logliks = [estimate.loglik for estimate in estimates]
-        self.n_examinees: int = sample.size
-        self.n_items = len(responses.items)
+
+class Fit(Displayable):
+    """The result of `cdarel.fit`. It offers all that its `model` and `classification` do.
+
+    Everything that takes time is computed when it is first asked for.
+
+    Attributes:
+        loglik: the log-likelihood.
+        converged: whether the estimation met its tolerance.
+        iterations: how many it took.
+        start_logliks: the log-likelihood that each start reached, the best first.
+        n_examinees: those with an answer and a weight.
+        n_items: a graded item counts once.
+        n_parameters: the free parameters; profiles that no item tells apart count once.
+
+    Example:
+        >>> import cdarel
+        >>> fit = cdarel.fit(*cdarel.datasets.ecpe())
+        >>> fit.n_examinees, fit.n_items, fit.n_parameters
+        (2922, 28, 63)
+    """
+
+    name: str = _from(Model, "name")
+    title: str = _from(Model, "title")
+    attributes: tuple[str, ...] = _from(Model, "attributes")
+    qmatrix: pd.DataFrame = _from(Model, "qmatrix")
+    items: pd.DataFrame = _from(Model, "items")
+    class_probabilities: pd.Series = _from(Model, "class_probabilities")
+    success_probabilities: pd.DataFrame = _from(Model, "success_probabilities")
+    effects: Callable[..., pd.Series] = _from(Model, "effects")
+    classify: Callable[..., Classification] = _from(Model, "classify")
+    save: Callable[..., None] = _from(Model, "save")
+    mastery: pd.DataFrame = _from(Classification, "mastery")
+    posterior: pd.DataFrame = _from(Classification, "posterior")
+    answered: pd.Series = _from(Classification, "answered")
+    profiles: Callable[..., pd.DataFrame] = _from(Classification, "profiles")
+    undetermined: Callable[..., pd.DataFrame] = _from(Classification, "undetermined")
+    examinees: Callable[..., pd.DataFrame] = _from(Classification, "examinees")
+
+    def __init__(self, recipe: Recipe, data: Data, calibration: Calibration) -> None:
+        self.recipe, self.data, self.calibration = recipe, data, calibration
+        estimation = calibration.estimation
+        self.loglik, self.converged = estimation.loglik, estimation.converged
+        self.iterations, self.start_logliks = estimation.iterations, list(estimation.start_logliks)
+        self.n_examinees, self.n_items = data.size, len(data.responses.items)
+        self.n_parameters = estimation.parameters
 
     @cached_property
-    def classifier(self) -> Classifier:  # type: ignore[override]
-        return classifier_of(self.estimator, self.estimate)
+    def model(self) -> Model:
+        """The calibrated model alone, without the answers."""
+        return Model(self.calibration)
 
     @cached_property
-    def cells(self) -> Floats:  # type: ignore[override]
-        cells = np.full(len(self.layout.cell_masks), 0.5)
-        cells[self.layout.cell_by_class] = self.estimate.table.success[:, : self.layout.classes]
-        return cells
+    def classification(self) -> Classification:
+        """The diagnoses of the examinees that it was fitted to."""
+        return Classification(self.calibration, self.responses)
 
-    @cached_property
-    def profile_shares(self) -> Floats:  # type: ignore[override]
-        return self.estimate.table.shares[self.layout.class_of] * self.classifier.classes.within
-
-    @cached_property
-    def n_parameters(self) -> int:
-        return self.estimator.free_parameters()
+    @property
+    def responses(self) -> Responses:
+        """The answers as they were read."""
+        return self.data.responses
 
     @property
     def aic(self) -> float:
-        return 2 * self.n_parameters - 2 * self.loglik
+        """Akaike's information criterion; lower is better."""
+        return criteria.aic(self.loglik, self.n_parameters)
 
     @property
     def bic(self) -> float:
-        return math.log(self.n_examinees) * self.n_parameters - 2 * self.loglik
+        """The Bayesian information criterion; lower is better."""
+        return criteria.bic(self.loglik, self.n_parameters, self.n_examinees)
 
     @property
     def inseparable(self) -> tuple[str, ...]:
         """The attributes that the Q-matrix cannot separate in some profiles."""
-        return self.layout.inseparable
-
-    @property
-    def unanswered_items(self) -> tuple[str, ...]:
-        unanswered = self.layout.item_order[~self.layout.answered]
-        return tuple(self.responses.items[item] for item in sorted(unanswered))
-
-    def search_notices(self) -> list[str]:
-        """Doubts that the maximum was found."""
-        notices = []
-        if not self.converged:
-            notices.append(
-                f"The fit did not converge in {self.iterations:,} iterations, so every figure is "
-                "provisional. Raise max_iter, or steady the fit with the weak prior."
-            )
-        spread = max(self.start_logliks) - min(self.start_logliks)
-        if spread > _STARTS_DISAGREE:
-            same = sum(abs(other - self.loglik) <= _STARTS_DISAGREE for other in self.start_logliks)
-            notices.append(
-                f"The starts disagree: {same} of {len(self.start_logliks)} reached the best "
-                f"log-likelihood, which was kept, and the worst was {spread:.2f} lower. "
-                "Use more starts or a simpler model."
-            )
-        return notices
+        return self.calibration.layout.inseparable
 
     @cached_property
     def notices(self) -> list[str]:
         """What a reader of any result of this fit should know."""
-        notices = self.search_notices()
-        silent = self.answered.to_numpy() == 0
-        counts = self.responses.frequencies
-        counts = np.ones(len(silent)) if counts is None else counts
-        tied = int(counts[(self._decide("map", 0.5)[1] > 0) & ~silent].sum())
+        layout, notices = self.calibration.layout, self.search_notices()
         if self.inseparable:
             notices.append(
                 f"The Q-matrix cannot separate {listed(self.inseparable, 16)}: its "
-                f"{len(self.layout.profiles):,} profiles give only {self.layout.classes:,} "
+                f"{len(layout.space.profiles):,} profiles give only {layout.classes:,} "
                 "distinguishable groups. Add an item that measures each of them alone."
             )
-        if tied:
+        notices += self.classification.notices
+        if layout.unanswered:
             notices.append(
-                f"The likeliest profile is a tie for {tied:,} of {int(counts.sum()):,} examinees. "
-                "They get the tied profile with the fewest attributes, and the attributes in "
-                "doubt are marked undetermined in the table of examinees."
-            )
-        if silent.any():
-            notices.append(
-                f"No answers from examinee {listed(self.responses.examinees[silent][:1000])}: "
-                "kept and marked in the table of examinees, left out of the fit and the indices."
-            )
-        if self.unanswered_items:
-            notices.append(
-                f"Nobody answered {listed(self.unanswered_items)}. Guess and slip are set to 0.5 "
+                f"Nobody answered {listed(layout.unanswered)}. Guess and slip are set to 0.5 "
                 "there, which gives an answer no weight."
             )
         return notices
+
+    def search_notices(self) -> list[str]:
+        """Doubts that the estimate is the one that was sought."""
+        return list(self.calibration.estimation.notices)
 
     def headline(self) -> list[str]:
         return [
@@ -141,11 +137,9 @@ class Fit(Model, Classification):
         blocks: list[Block] = [*self.headline()]
         if full:
             shares = self.class_probabilities
-            common = shares.nlargest(_PROFILES_SHOWN) if len(shares) > _PROFILES_SHOWN else shares
-            blocks += [self.items, common.to_frame()]
+            blocks.append(self.items)
+            if len(shares) > _PROFILES_SHOWN:
+                blocks.append(f"The commonest {_PROFILES_SHOWN} of {len(shares):,} profiles")
+                shares = shares.nlargest(_PROFILES_SHOWN)
+            blocks.append(shares.to_frame())
         return [*blocks, *self.notices]
-
-
-def classifier_of(estimator: Estimator, estimate: Estimate) -> Classifier:
-    within = estimator.within_classes(estimate.parameters)
-    return Classifier(classes_of(estimator.layout, within), estimate.table)

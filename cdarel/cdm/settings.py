@@ -9,7 +9,14 @@ from cdarel.cdm.profiles import Hierarchy, read_hierarchy
 from cdarel.engine.em import Stopping
 from cdarel.engine.regression import IDENTITY, LOG, LOGIT
 from cdarel.inputs import QMatrix
-from cdarel.support.errors import CdarelError, check_between, check_choice, check_count, listed
+from cdarel.support.errors import (
+    CdarelError,
+    check_between,
+    check_choice,
+    check_count,
+    check_flag,
+    listed,
+)
 
 # How each rule groups profiles into cells, and links its parameters to them.
 RULES = {
@@ -21,68 +28,68 @@ RULES = {
     "llm": (WHICH, LOGIT),
     "rrum": (WHICH, LOG),
 }
+MODEL_TITLES = {
+    "dina": "DINA", "dino": "DINO", "gdina": "G-DINA", "lcdm": "LCDM", "acdm": "A-CDM",
+    "llm": "LLM", "rrum": "R-RUM", "mixed": "Mixed",
+}  # fmt: skip
 STRUCTURES = ("free", "independent", "higher_order")
-DEFAULT_TOL = 1e-6
-DEFAULT_MAX_ITER = 5000
+MOST_ITERATIONS = 10**7
+MOST_STARTS = 10_000
 
 ModelChoice = str | Sequence[str] | Mapping[str, str]
 
 
 class Settings(NamedTuple):
-    rules: tuple[str, ...]  # by item, in the Q-matrix's order
-    structure: str
-    hierarchy: Hierarchy
-    prior: str | None
-    monotone: bool
-    stopping: Stopping
-    starts: int
-    seed: int
+    """The one place of the defaults."""
+
+    rules: tuple[str, ...] = ()  # by item, in the Q-matrix's order
+    structure: str = "free"
+    hierarchy: Hierarchy = ()
+    prior: str | None = None
+    monotone: bool = True
+    tol: float = 1e-6
+    max_iter: int = 5000
+    accelerate: bool = True
+    starts: int = 1
+    seed: int = 0
 
     @property
     def name(self) -> str:
         return self.rules[0] if len(set(self.rules)) == 1 else "mixed"
 
+    @property
+    def stopping(self) -> Stopping:
+        return Stopping(self.tol, self.max_iter, self.accelerate)
 
-def read_settings(
-    qmatrix: QMatrix,
-    model: ModelChoice = "dina",
-    structure: str = "free",
-    hierarchy: object = None,
-    prior: str | None = None,
-    monotone: bool = True,
-    tol: float = DEFAULT_TOL,
-    max_iter: int = DEFAULT_MAX_ITER,
-    accelerate: bool = True,
-    starts: int = 1,
-    seed: int = 0,
-) -> Settings:
-    structure = check_choice("structure", str(structure).replace("-", "_"), STRUCTURES)
-    pairs = read_hierarchy(hierarchy, qmatrix.attributes)
+
+DEFAULTS = Settings()
+
+
+def read_settings(qmatrix: QMatrix, model: ModelChoice = "dina", **choices: Any) -> Settings:
+    """`choices` are the fields of `Settings`, as a user gives them."""
+    for name in choices.keys() - Settings._fields[1:]:
+        check_choice("option", name, Settings._fields[1:])
+    asked = Settings(**choices)
+    structure = check_choice("structure", str(asked.structure).replace("-", "_"), STRUCTURES)
+    pairs = read_hierarchy(asked.hierarchy, qmatrix.attributes)
     if pairs and structure != "free":
         raise CdarelError(f"A hierarchy contradicts the {structure} structure. Choose one of them.")
+    if structure != "free" and qmatrix.values.max() > 1:
+        raise CdarelError(f"Attributes with levels need the free structure, not the {structure}.")
     if structure == "higher_order" and len(qmatrix.attributes) < 3:
         raise CdarelError("A higher-order structure needs at least 3 attributes to be identified.")
-    stopping = Stopping(
-        check_between("tol", tol, 0, 1),
-        check_count("max_iter", max_iter, least=1),
-        _flag("accelerate", accelerate),
-    )
     return Settings(
         _read_rules(model, qmatrix.items),
         structure,
         pairs,
-        None if prior is None else check_choice("prior", prior, ["weak"]),
-        _flag("monotone", monotone),
-        stopping,
-        check_count("starts", starts, least=1),
-        check_count("seed", seed),
+        None if asked.prior is None else check_choice("prior", asked.prior, ["weak"]),
+        check_flag("monotone", asked.monotone),
+        check_between("tol", asked.tol, 0, 1),
+        check_count("max_iter", asked.max_iter, 1, MOST_ITERATIONS),
+        check_flag("accelerate", asked.accelerate),
+        check_count("starts", asked.starts, 1, MOST_STARTS),
+        check_count("seed", asked.seed),
     )
-
-
-def _flag(what: str, value: object) -> bool:
-    if value not in (True, False):
-        raise CdarelError(f"{what} must be true or false, not {value!r}.")
-    return bool(value)
 
 
 def _rule(name: object) -> str:

@@ -1,4 +1,7 @@
-"""The saved model: JSON in the user's names, independent of how the engine lays a test out."""
+"""The saved model: JSON in the user's names, independent of how the engine lays a test out.
+
+Each format version only adds optional keys to the one before, so one parser reads them all.
+"""
 
 import json
 from pathlib import Path
@@ -6,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import ProfileSpace, labels_of
 from cdarel.cdm.settings import read_settings
 from cdarel.inputs import QMatrix
 from cdarel.support.errors import CdarelError
@@ -14,34 +19,49 @@ from cdarel.support.files import read_stored
 from cdarel.support.typing import Floats
 from cdarel.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_CHOICES = ("hierarchy", "structure", "prior", "monotone")
 
 
-def dumps(layout: Layout, cells: Floats, profile_shares: Floats) -> str:
-    qmatrix, settings = layout.qmatrix, layout.settings
-    cell_labels, items = layout.labels(layout.cell_masks), []
-    for place, name in enumerate(qmatrix.items):
-        own = layout.cells_of_item(place)
-        success = dict(sorted(zip(cell_labels[own], cells[own].tolist(), strict=True)))
-        needs = "".join(map(str, qmatrix.values[place]))
-        items.append({"name": name, "model": settings.rules[place], "q": needs, "success": success})
-    shares = profile_shares[layout.display_order].tolist()
+def dumps(calibration: Calibration) -> str:
+    space, settings = calibration.layout.space, calibration.settings
     document = {
         "format": "cdarel-model",
         "format_version": FORMAT_VERSION,
         "cdarel_version": __version__,
-        "attributes": qmatrix.attributes,
-        "hierarchy": settings.hierarchy,
-        "structure": settings.structure,
-        "prior": settings.prior,
-        "monotone": settings.monotone,
-        "items": items,
-        "class_probabilities": dict(zip(layout.profile_labels, shares, strict=True)),
+        "attributes": space.attributes,
+        **{key: getattr(settings, key) for key in _CHOICES},
+        "items": _items(calibration),
+        "class_probabilities": _by_label(space, calibration.shares),
     }
+    if groups := calibration.group_shares:
+        document["groups"] = {name: _by_label(space, shares) for name, shares in groups.items()}
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
-def read(path: Path) -> tuple[Layout, Floats, Floats]:
+def _items(calibration: Calibration) -> list[dict[str, Any]]:
+    """A graded item holds a list of `steps`, each with what a binary item holds itself."""
+    layout = calibration.layout
+    qmatrix, labels, steps = layout.qmatrix, layout.space.labels(layout.cell_masks), []
+    for place, row in enumerate(labels_of(qmatrix.values)):
+        own = layout.cells_of_item(place)
+        success = zip(labels[own], calibration.cells[own].tolist(), strict=True)
+        steps.append({"q": row, "success": dict(sorted(success))})
+    items = []
+    for item, (name, first) in enumerate(zip(qmatrix.items, layout.ladders.firsts, strict=True)):
+        body = steps[first]
+        if qmatrix.steps:
+            ladder = steps[first : first + qmatrix.steps[item]]
+            body = {"scores": qmatrix.scores[item], "steps": ladder}
+        items.append({"name": name, "model": calibration.settings.rules[item], **body})
+    return items
+
+
+def _by_label(space: ProfileSpace, shares: Floats) -> dict[str, float]:
+    return dict(zip(space.profile_labels, shares[space.display_order].tolist(), strict=True))
+
+
+def read(path: Path) -> Calibration:
     document = read_stored(path, "model", FORMAT_VERSION)
     try:
         return _parse(document)
@@ -50,22 +70,42 @@ def read(path: Path) -> tuple[Layout, Floats, Floats]:
         raise CdarelError(f"{path} is damaged: {cause}. Save the model again.") from error
 
 
-def _parse(document: dict[str, Any]) -> tuple[Layout, Floats, Floats]:
-    items, attributes = document["items"], tuple(map(str, document["attributes"]))
-    needs = np.array([[int(bit, 2) for bit in item["q"]] for item in items], np.int8)
-    if needs.shape != (len(items), len(attributes)) or not needs.any(axis=1).all():
-        raise ValueError("its Q-matrix does not fit its attributes")
-    qmatrix = QMatrix(needs, tuple(str(item["name"]) for item in items), attributes)
-    choices = {key: document[key] for key in ("structure", "hierarchy", "prior", "monotone")}
-    layout = Layout(qmatrix, read_settings(qmatrix, [item["model"] for item in items], **choices))
-    labels, cells = layout.labels(layout.cell_masks), np.empty(len(layout.cell_masks))
-    for place, item in enumerate(items):
+def _parse(document: dict[str, Any]) -> Calibration:
+    items = document["items"]
+    steps = [step for item in items for step in item.get("steps", [item])]
+    qmatrix = _qmatrix(items, steps, tuple(map(str, document["attributes"])))
+    choices = {key: document[key] for key in _CHOICES}
+    settings = read_settings(qmatrix, [item["model"] for item in items], **choices)
+    layout = Layout(qmatrix, settings)
+    labels, cells = layout.space.labels(layout.cell_masks), np.empty(len(layout.cell_masks))
+    for place, step in enumerate(steps):
         own = layout.cells_of_item(place)
-        cells[own] = [item["success"][label] for label in labels[own]]
-    stored = document["class_probabilities"]
-    shares = np.array([stored[label] for label in layout.labels(layout.profiles)], float)
-    if not (((cells > 0) & (cells < 1)).all() and shares.min() >= 0):
+        cells[own] = [step["success"][label] for label in labels[own]]
+    if not ((cells > 0) & (cells < 1)).all():
+        raise ValueError("it holds a probability outside 0 to 1")
+    shares = _shares(layout.space, document["class_probabilities"])
+    groups = {name: _shares(layout.space, own) for name, own in document.get("groups", {}).items()}
+    return Calibration.from_cells(layout, settings, cells, shares, group_shares=groups)
+
+
+def _qmatrix(items: list[Any], steps: list[Any], attributes: tuple[str, ...]) -> QMatrix:
+    needs = np.array([list(map(int, step["q"])) for step in steps], np.int8)
+    if needs.shape != (len(steps), len(attributes)) or not needs.any(axis=1).all():
+        raise ValueError("its Q-matrix does not fit its attributes")
+    names = tuple(str(item["name"]) for item in items)
+    if not any("steps" in item for item in items):
+        return QMatrix(needs, names, attributes)
+    counts = tuple(len(item["steps"]) for item in items)
+    scores = tuple(tuple(map(float, item["scores"])) for item in items)
+    if min(counts) < 1 or counts != tuple(len(own) - 1 for own in scores):
+        raise ValueError("an item's scores do not fit its steps")
+    return QMatrix(needs, names, attributes, steps=counts, scores=scores)
+
+
+def _shares(space: ProfileSpace, stored: dict[str, float]) -> Floats:
+    shares = np.array([stored[label] for label in space.labels(space.profiles)], float)
+    if not shares.min() >= 0:
         raise ValueError("it holds a probability outside 0 to 1")
     if not abs(shares.sum() - 1) < 1e-6:
         raise ValueError("its class probabilities do not sum to 1")
-    return layout, cells, shares
+    return shares

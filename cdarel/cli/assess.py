@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import cdarel
-from cdarel.cdm.fitting import fit_validated
+from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import read_settings
 from cdarel.cli.common import given, inputs, model_options, notify, show, show_json
@@ -97,6 +97,6 @@ def _rival(name: str, fit: Fit) -> Any:
 
     if name.lower() in TITLES:
         return cdarel.irt.fit_validated(fit.responses, name)
-    qmatrix = fit.layout.qmatrix
-    settings = fit.layout.settings._replace(rules=read_settings(qmatrix, name).rules)
-    return fit_validated(fit.responses, qmatrix, settings)
+    qmatrix = fit.recipe.qmatrix
+    recipe = recipe_for(qmatrix, fit.recipe.settings._replace(rules=read_settings(qmatrix, name).rules))
+    return Fit(recipe, fit.data, recipe.calibrate(fit.data))

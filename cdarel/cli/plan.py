@@ -30,7 +30,7 @@ def execute(options: Namespace) -> None:
     else:
         test = read_qmatrix(source, **given(options, "sheet", "encoding"))
     result = cdarel.plan(test, **model_options(options), **given(options, *_PLANNING))
-    fitted = isinstance(test, cdarel.Model)
+    fitted = isinstance(test, cdarel.Model | cdarel.Fit)
     if options.json:
         costs = {"removal_costs": result.removal_costs().to_dict("index")} if fitted else {}
         show_json({**result.to_dict(), **costs})

@@ -13,13 +13,14 @@ from scipy.special import chdtrc
 
 from cdarel.cdm.result import Fit
 from cdarel.comparison.bootstrap import MOST_ANSWERS, null_statistics
-from cdarel.comparison.matching import AnyFit, matching_order, order_by_name
+from cdarel.comparison.matching import AnyFit, data_of, matching_order, order_by_name
 from cdarel.comparison.nesting import Entry, nesting
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import CdarelError, check_count, listed
 from cdarel.support.parallel import job_count
 from cdarel.support.typing import Floats
 
+MOST_REPLICATES = 100_000
 # Statistics this close are equal, given how near to its maximum EM stops.
 _SLACK = 0.01
 _TEST_COLUMNS = {"statistic": float, "df": int, "p": float, "method": object, "note": object}
@@ -62,13 +63,13 @@ def compare(
     """
     simulate = partial(
         null_statistics,
-        replicates=check_count("replicates", replicates),
+        replicates=check_count("replicates", replicates, 0, MOST_REPLICATES),
         seed=check_count("seed", seed),
         jobs=job_count(jobs),
         progress=progress,
     )
     entries = _entries(_named(fits))
-    weighted = entries[0].fit.sample.weights_differ
+    weighted = data_of(entries[0].fit).sample.weights_differ
     tests, notices = {}, []
     for first, second in itertools.combinations(entries, 2):
         forward, backward = nesting(first, second), nesting(second, first)
@@ -140,7 +141,7 @@ def _criteria(entries: list[Entry]) -> pd.DataFrame:
 
 
 def _has_prior(fit: AnyFit) -> bool:
-    return bool(fit.layout.settings.prior if isinstance(fit, Fit) else fit.prior)
+    return bool(fit.calibration.settings.prior if isinstance(fit, Fit) else fit.prior)
 
 
 def _test(

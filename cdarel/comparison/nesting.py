@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.checks.parameters import ties
+from cdarel.cdm.checks.parameters import maximum_of, ties
 from cdarel.cdm.item_kernels import SATURATED
-from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.result import Fit
-from cdarel.comparison.matching import AnyFit
+from cdarel.comparison.matching import AnyFit, steps_of
 from cdarel.irt import IrtFit
 from cdarel.support.typing import Integers
 
@@ -34,41 +33,49 @@ def nesting(smaller: Entry, larger: Entry) -> str | None:
         return None
     if not set(small.attributes) <= set(large.attributes):
         return None
-    items = small.layout.item_positions[smaller.order], large.layout.item_positions[larger.order]
-    names = large.layout.attributes
-    places = np.array([names.index(name) for name in small.layout.attributes])
-    masks = to_bits(small.layout.profiles, np.arange(len(places))) @ (1 << places)
+    inner, outer = small.calibration.layout.space, large.calibration.layout.space
+    shared = [outer.attributes.index(name) for name in inner.attributes]
+    if inner.levels != tuple(outer.levels[k] for k in shared):
+        return None
+    items = _places(small, smaller.order), _places(large, larger.order)
+    values = np.zeros((len(inner.profiles), len(outer.attributes)), np.int64)
+    values[:, shared] = inner.values(inner.profiles)
+    masks = outer.masks(values)
     # The larger model can hide its further attributes by giving them to everyone, or to nobody.
-    further = (1 << len(names)) - 1 - int(masks[-1])
+    further = int(outer.profiles[-1] - masks[-1])
     reasons = (_embedded(small, large, masks | given, items) for given in sorted({0, further}))
     return next((reason for reason in reasons if reason is not None), None)
+
+
+def _places(fit: Fit, items: Integers) -> Integers:
+    return fit.data.items.positions[steps_of(fit.data, items)]
 
 
 def _embedded(
     small: Fit, large: Fit, masks: Integers, items: tuple[Integers, Integers]
 ) -> str | None:
     """`masks` are the smaller model's profiles, written as the larger one's."""
-    if _rank(small) > _rank(large) or not np.isin(masks, large.layout.profiles).all():
+    if _rank(small) > _rank(large) or not np.isin(masks, large.calibration.layout.space.profiles).all():
         return None
-    monotone = small.layout.settings.monotone, large.layout.settings.monotone
+    monotone = small.calibration.settings.monotone, large.calibration.settings.monotone
     if monotone == (False, True):
         return None
-    classes = large.layout.class_of[large.layout.profiles.searchsorted(masks)]
+    classes = large.calibration.layout.class_of[large.calibration.layout.space.profiles.searchsorted(masks)]
     level = False
     for own, other in zip(*items, strict=True):
-        if not small.layout.answered[own]:
+        if not small.calibration.layout.items.answered[own]:
             continue
-        cells = small.layout.cell_of[own, small.layout.class_of]
-        finer = large.layout.cell_of[other, classes]
+        cells = small.calibration.layout.cell_of[own, small.calibration.layout.class_of]
+        finer = large.calibration.layout.cell_of[other, classes]
         # For each of the larger model's cells, the smaller model's cell that holds it.
         holder = np.full(finer.max() + 1, -1)
         holder[finer] = cells
         if (holder[finer] != cells).any() or not _reaches(small, own, large, other, holder):
             return None
         level |= len(pd.unique(finer)) > cells.max() + 1
-    if len(masks) < len(large.layout.profiles):
+    if len(masks) < len(large.calibration.layout.space.profiles):
         return "the smaller model leaves profiles empty, which is on a boundary"
-    if small.layout.classes < large.layout.classes:
+    if small.calibration.layout.classes < large.calibration.layout.classes:
         return "the smaller model cannot tell some profiles apart"
     if _rank(small) < _rank(large) == _STRUCTURE_RANKS["higher_order"]:
         return "without slopes the higher-order structure is not identified"
@@ -83,21 +90,21 @@ def _embedded(
 
 def _rank(fit: Fit) -> int:
     """With one attribute every structure is the same."""
-    return _STRUCTURE_RANKS[fit.layout.settings.structure] if len(fit.attributes) > 1 else 1
+    return _STRUCTURE_RANKS[fit.calibration.settings.structure] if len(fit.attributes) > 1 else 1
 
 
 def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> bool:
     """Whether the larger model's terms for an item can give whatever the smaller model's can."""
-    link, terms = large.layout.links[other], large.estimator.model.items.terms
+    link, terms = large.calibration.layout.links[other], maximum_of(large).estimator.model.items.terms
     if link == SATURATED:
         return True
     used = np.flatnonzero(holder >= 0)
     available, own_terms = (
-        terms[large.layout.cells_of(other)][used],
-        small.estimator.model.items.terms,
+        terms[large.calibration.layout.cells_of(other)][used],
+        maximum_of(small).estimator.model.items.terms,
     )
-    if small.layout.links[own] == link:
-        wanted = own_terms[small.layout.cells_of(own)][holder[used]]
+    if small.calibration.layout.links[own] == link:
+        wanted = own_terms[small.calibration.layout.cells_of(own)][holder[used]]
     elif holder.max() >= available.shape[1]:
         return False
     else:

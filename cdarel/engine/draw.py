@@ -11,10 +11,8 @@ def draw_classes(shares: Floats, count: int, rng: np.random.Generator) -> Intege
     return edges.searchsorted(rng.random(count) * edges[-1], side="right")
 
 
-def draw_answers(
-    success: Floats, classes: Integers, rng: np.random.Generator, like: Integers | None = None
-) -> Integers:
-    """Examinees × items (int8) given items × classes; missing wherever `like` is negative."""
+def draw_answers(success: Floats, classes: Integers, rng: np.random.Generator) -> Integers:
+    """Examinees × items (int8), given items × classes."""
     items, count = len(success), len(classes)
     answers = np.empty((items, count), np.int8)
     step = max(2**18 // max(count, 1), 1)
@@ -22,8 +20,6 @@ def draw_answers(
         block = answers[first : first + step]
         noise = rng.bit_generator.random_raw((block.size + 1) // 2).view(np.uint32)
         _compare(success[first : first + step], classes, noise, block)
-    if like is not None:
-        answers.T[like < 0] = -1
     return answers.T
 
 

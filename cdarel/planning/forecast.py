@@ -7,6 +7,7 @@ import numpy as np
 
 from cdarel.cdm.classifier import Classes, Classifier, Rule
 from cdarel.cdm.decision_kernels import TIE
+from cdarel.cdm.profiles import ProfileSpace
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.likelihood import make_table, pattern_probabilities
 from cdarel.engine.patterns import Patterns, pack
@@ -36,20 +37,19 @@ class PlannedTest:
 
     success: Floats  # items × profiles
     shares: Floats
-    profiles: Integers
-    attributes: int
+    space: ProfileSpace
 
     @property
     def exact(self) -> bool:
-        return 2 ** len(self.success) * len(self.profiles) <= _MOST_EXACT_CELLS
+        return 2 ** len(self.success) * len(self.space.profiles) <= _MOST_EXACT_CELLS
 
     @property
     def examinees(self) -> int:
         """How many a simulated forecast takes."""
-        return min(max(_SIMULATED_CELLS // len(self.profiles), _LEAST_EXAMINEES), _MOST_EXAMINEES)
+        return min(max(_SIMULATED_CELLS // len(self.space.profiles), _LEAST_EXAMINEES), _MOST_EXAMINEES)
 
     def with_item(self, needs: int, guess: float, slip: float) -> "PlannedTest":
-        row = np.where(self.profiles & needs == needs, 1 - slip, guess)
+        row = np.where(self.space.profiles & needs == needs, 1 - slip, guess)
         return replace(self, success=np.vstack([self.success, row]))
 
     def without_item(self, item: int) -> "PlannedTest":
@@ -60,10 +60,7 @@ class PlannedTest:
 
     def forecast(self, seed: int, examinees: int | None = None) -> Forecast:
         """Tests that differ in an item share their random numbers under one seed."""
-        count = len(self.profiles)
-        each = np.arange(count)
-        classes = Classes(self.profiles, each, np.ones(count), each, self.attributes, count)
-        classifier = Classifier(classes, make_table(self.success, self.shares))
+        classifier = Classifier(Classes.distinct(self.space), make_table(self.success, self.shares))
         if self.exact:
             return self._enumerate(classifier)
         return self._simulate(classifier, seed, examinees or self.examinees)
@@ -96,7 +93,7 @@ class PlannedTest:
         posteriors, first = sit(0)
         # Accuracy from the posteriors is less noisy than a count of hits.
         moments = tally(posteriors, first, 0 * first).moments
-        retest = 1 - share_set(first ^ sit(1)[1], posteriors.weights, self.attributes)
+        retest = 1 - share_set(first ^ sit(1)[1], posteriors.weights, self.space.attribute_masks)
         values = np.array([headline(moments)[0], retest])
         return Forecast(
             values, np.sqrt(values * (1 - values) / len(truth)), moments.attribute[SQUARE]
@@ -111,4 +108,4 @@ def _ties(posteriors: Posteriors, chosen: Integers) -> tuple[Integers, Integers]
         row, place = np.nonzero(block >= block.max(axis=1, keepdims=True) * (1 - TIE))
         rows.append(chosen[part][row])
         places.append(place)
-    return np.concatenate(rows), posteriors.classes.profiles[np.concatenate(places)]
+    return np.concatenate(rows), posteriors.classes.space.profiles[np.concatenate(places)]

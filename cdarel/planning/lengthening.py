@@ -73,10 +73,10 @@ def lengthen(
 def _best_item(test: PlannedTest, found: Lengthening, seed: int) -> int:
     goal, examinees = found.goal, test.examinees // _SEARCH_SHARE
     gaps, before = goal.gaps(found.steps[-1]), test.forecast(seed, examinees)
-    short = np.broadcast_to(gaps > 0, test.attributes)
-    sizes = (1, 2) if test.attributes <= _MOST_ATTRIBUTES_FOR_PAIRS else (1,)
-    rows = [list(row) for size in sizes for row in combinations(range(test.attributes), size)]
-    candidates = [sum(1 << k for k in row) for row in rows if short[row].any()]
+    space, short = test.space, np.broadcast_to(gaps > 0, len(test.space.attributes))
+    sizes = (1, 2) if space.width <= _MOST_ATTRIBUTES_FOR_PAIRS else (1,)
+    rows = [list(row) for size in sizes for row in combinations(range(space.width), size)]
+    candidates = [sum(1 << bit for bit in row) for row in rows if short[space.owners[row]].any()]
 
     def score(needs: int) -> float:
         after = test.with_item(needs, found.guess, found.slip).forecast(seed, examinees)

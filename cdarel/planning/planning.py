@@ -3,6 +3,8 @@
 from typing import Any
 
 from cdarel.cdm.assumed import assumed_cells, check_quality, normal_shares, read_item_values
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.result import Fit
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.model import Model
 from cdarel.cdm.settings import read_settings
@@ -54,6 +56,7 @@ def plan(
         "mastery_rate": mastery_rate,
     }
     assumptions = {name: value for name, value in given.items() if value is not None}
+    test = test.model if isinstance(test, Fit) else test
     if isinstance(test, Model):
         if assumptions:
             raise CdarelError(f"A fitted model has its own {listed(assumptions)}. Leave that out.")
@@ -89,12 +92,13 @@ def _assume(
     mastery_rate: float = 0.5,
 ) -> tuple[Model, str]:
     qmatrix = read_qmatrix(source)
-    layout = Layout(qmatrix, read_settings(qmatrix, model, hierarchy=hierarchy))
+    settings = read_settings(qmatrix, model, hierarchy=hierarchy)
+    layout = Layout(qmatrix, settings)
     guesses = read_item_values("guess", _DEFAULT_QUALITY if guess is None else guess, qmatrix.items)
     slips = read_item_values("slip", _DEFAULT_QUALITY if slip is None else slip, qmatrix.items)
     check_quality(guesses, slips)
     shares = normal_shares(layout, correlation, mastery_rate)
-    assumed = Model(layout, assumed_cells(layout, guesses, slips), shares)
+    assumed = Model(Calibration.from_cells(layout, settings, assumed_cells(layout, guesses, slips), shares))
     return assumed, (
         f"{assumed.title} with mean guess {guesses.mean():.2f} and slip {slips.mean():.2f}, "
         f"attribute correlation {correlation:g} and mastery rate {mastery_rate:g}"

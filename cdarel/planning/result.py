@@ -24,15 +24,10 @@ class Plan(Displayable):
 
     def __init__(self, model: Model, basis: str, seed: int) -> None:
         self.model, self.basis, self.seed = model, basis, seed
-        layout = model.layout
-        self.test = PlannedTest(
-            model.success_by_profile(),
-            model.profile_shares,
-            layout.profiles,
-            len(layout.attributes),
-        )
+        calibration, layout = model.calibration, model.calibration.layout
+        success = calibration.success.take(layout.class_of, axis=1)
+        self.test = PlannedTest(success, calibration.shares, layout.space)
         self.search: Lengthening | None = None
-        self._places = [*layout.bits, -1]
         self._labels = pd.Index([*model.attributes, WHOLE_PROFILE])
 
     @cached_property
@@ -51,7 +46,7 @@ class Plan(Displayable):
     def removal_costs(self, index: str = "accuracy") -> pd.DataFrame:
         """Items × attributes: how much lower `index` would be without the item."""
         row = GOAL_INDICES.index(check_choice("index", index, GOAL_INDICES))
-        costs = self._removal_costs[self.model.layout.item_positions, row][:, self._places]
+        costs = self._removal_costs[self.model.calibration.layout.items.positions, row]
         return pd.DataFrame(costs, self.model.items.index, self._labels)
 
     @property
@@ -63,7 +58,7 @@ class Plan(Displayable):
         """The Q-matrix rows of the advised items."""
         needs = np.array(self._searched().needs, np.int64)
         names = pd.Index([f"new{number + 1}" for number in range(len(needs))], name="item")
-        return pd.DataFrame(self.model.layout.users_bits(needs), names, list(self.model.attributes))
+        return pd.DataFrame(self.model.calibration.layout.space.values(needs), names, list(self.model.attributes))
 
     @property
     def forecast_after(self) -> pd.DataFrame:
@@ -85,7 +80,7 @@ class Plan(Displayable):
             )
         if not count:
             return f"{aim} is already reached."
-        kinds = Counter(" + ".join(self.model.layout.names(needs)) for needs in search.needs)
+        kinds = Counter(" + ".join(self.model.calibration.layout.space.names(needs)) for needs in search.needs)
         what = listed((f"{number} on {kind}" for kind, number in kinds.most_common()), 20)
         return f"{aim} takes {count} more item{'s' * (count > 1)} ({quality}): {what}."
 
@@ -126,7 +121,7 @@ class Plan(Displayable):
         return self.search
 
     def _table(self, forecast: Forecast) -> pd.DataFrame:
-        values = np.vstack([forecast.values, forecast.errors]).T[self._places]
+        values = np.vstack([forecast.values, forecast.errors]).T
         return pd.DataFrame(values, self._labels, [*GOAL_INDICES, "accuracy_se", "retest_se"])
 
     def comparison(self) -> pd.DataFrame:

@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from cdarel.cdm.classifier import read_rule
+from cdarel.cdm.classifier import Rule, read_rule
+from cdarel.cdm.data import Data
 from cdarel.cdm.result import Fit
 from cdarel.reliability.assessment import Assessment, Findings
 from cdarel.reliability.custom import CustomIndices, check_custom, custom_values
@@ -15,7 +15,7 @@ from cdarel.reliability.formulas.draws import DEFAULT_DRAWS, check_draws
 from cdarel.reliability.formulas.indices import Values, all_indices, headline
 from cdarel.reliability.formulas.moments import stack
 from cdarel.reliability.formulas.plain import plain_indices
-from cdarel.reliability.refits.groups import Groups
+from cdarel.reliability.refits.groups import Groups, moments_by_group
 from cdarel.reliability.refits.intervals import margin, margins_of
 from cdarel.reliability.refits.resampled import Resample, Resampler
 from cdarel.reliability.refits.simulated import (
@@ -25,15 +25,13 @@ from cdarel.reliability.refits.simulated import (
     cohort_sizes,
     retest_refit,
 )
-from cdarel.reliability.refits.units import units_of
 from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.support.errors import CdarelError, check_count
 from cdarel.support.parallel import generator, in_threads, job_count, with_progress
 from cdarel.support.typing import Integers
 
 DEFAULT_REPLICATES = 200
-MOST_GROUPS = 30
-LEAST_CLUSTERS = 5
+MOST_REPLICATES = 100_000
 _CUSTOM_STREAM = 400
 
 
@@ -43,7 +41,7 @@ def assess(
     seed: int = 0,
     *,
     rule: str = "map",
-    threshold: float = 0.5,
+    threshold: Any = 0.5,
     draws: int | None = DEFAULT_DRAWS,
     group: Any = None,
     cluster: Any = None,
@@ -68,29 +66,25 @@ def assess(
             f"assess needs the result of cdarel.fit(responses, qmatrix), not {type(fit).__name__}."
         )
     replicates, seed = check_replicates(fit, replicates), check_count("seed", seed)
-    chosen, jobs = read_rule(rule, threshold), job_count(jobs)
+    chosen, jobs = read_rule(rule, threshold, fit.attributes), job_count(jobs)
     custom = check_custom(indices, MEANINGS)
-    group_of, group_names = _number(fit, group, "group", 2, MOST_GROUPS)
-    cluster_of, cluster_names = _number(fit, cluster, "cluster", LEAST_CLUSTERS, fit.n_examinees)
-
+    data = fit.data.labelled(group, cluster)
     values, found = plain_indices(fit, chosen, check_draws(draws), seed)
     values.update(custom_values(custom, fit, partial(generator, seed, _CUSTOM_STREAM)))
-    findings = Findings(values, found, chosen, replicates, seed, len(cluster_names))
+    findings = Findings(values, found, chosen, replicates, seed, len(data.clusters.names) if data.clusters else 0)
     if replicates and fit.n_parameters > fit.n_examinees:
         replicates, findings.replicates, findings.refits_withheld = 0, 0, True
         for name in ADJUSTED:
             values.put(name, np.full(len(fit.attributes) + 1, np.nan))
-    if replicates or group_names:
-        units = units_of(fit, group_of, cluster_of)
-        resampler = Resampler(fit, units, chosen, found.decisions, custom, seed)
-        findings.groups = _groups(resampler, group_names)
-        if replicates:
-            _add_refits(findings, resampler, jobs, progress)
+    findings.groups = _groups(fit, data, chosen)
+    if replicates:
+        resampler = Resampler(fit, data, chosen, found.decisions, custom, seed)
+        _add_refits(findings, resampler, jobs, progress)
     return Assessment(fit, findings)
 
 
 def check_replicates(fit: Fit, replicates: int) -> int:
-    replicates = check_count("replicates", replicates)
+    replicates = check_count("replicates", replicates, 0, MOST_REPLICATES)
     if replicates == 1:
         raise CdarelError("One replicate gives no interval. Use 0, or many: 200 by default.")
     if replicates:
@@ -98,36 +92,18 @@ def check_replicates(fit: Fit, replicates: int) -> int:
     return replicates
 
 
-def _number(
-    fit: Fit, spec: Any, what: str, least: int, most: int
-) -> tuple[Integers | None, list[str]]:
-    """Number the labels of the sample's rows in sorted order."""
-    if spec is None:
-        return None, []
-    codes, labels = pd.factorize(fit.responses.labels(spec, what)[fit.sample.rows])
-    names = [str(label) for label in labels]
-    if not least <= len(names) <= max(least, most):
-        limit = f"at least {least}" if len(names) < least else f"at most {most}"
-        raise CdarelError(
-            f"The {what} column has {len(names):,} different values; it needs {limit}."
-        )
-    order = np.argsort(names)
-    return order.argsort()[codes], [names[place] for place in order]
-
-
-def _groups(resampler: Resampler, names: list[str]) -> Groups | None:
-    fit, units = resampler.fit, resampler.units
-    moments = resampler.by_group(units.counts, fit.estimate, fit.classifier)
-    if moments is None or units.groups is None:
+def _groups(fit: Fit, data: Data, rule: Rule) -> Groups | None:
+    if not data.groups:
         return None
-    sizes = np.bincount(units.groups, units.counts).astype(int).tolist()
-    return Groups(names, sizes, all_indices(moments, len(fit.layout.profiles)))
+    sizes = np.bincount(data.groups.codes, data.sample.counts).astype(int).tolist()
+    moments, profiles = moments_by_group(data, fit.calibration, rule), len(fit.calibration.layout.space.profiles)
+    return Groups(list(data.groups.names), sizes, all_indices(moments, profiles))
 
 
 def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: bool) -> None:
     fit, replicates = resampler.fit, findings.replicates
     adjust = sample_shortfall(fit) is None
-    simulator = Simulator(fit, resampler.units, findings.rule, findings.seed, adjust)
+    simulator = Simulator(fit, findings.rule, findings.seed, adjust)
     sizes = cohort_sizes(replicates)
     numbers = np.split(np.arange(replicates), np.cumsum(sizes)[:-1])
 
@@ -142,7 +118,7 @@ def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: b
         c.unconverged for c in cohorts
     )
 
-    profiles, values = len(fit.layout.profiles), findings.values
+    profiles, values = len(fit.calibration.layout.space.profiles), findings.values
     own = stack([resample.own for resample in resamples])
     spread = all_indices(own, profiles)
     spread.update(Values.stack([resample.custom for resample in resamples]))

@@ -23,7 +23,7 @@ from cdarel.support.typing import Floats
 
 @dataclass(eq=False)
 class Findings:
-    """What `assess` computed, with attributes in the layout's order."""
+    """What `assess` computed."""
 
     values: Values
     tally: Tally
@@ -53,7 +53,7 @@ class Assessment(Displayable):
         """Attributes × indices."""
         values = self.findings.values.attribute
         names = in_order(list(values))
-        table = np.array([values[name] for name in names]).T[self.fit.layout.bits]
+        table = np.array([values[name] for name in names]).T
         index = pd.Index(self.fit.attributes, name="attribute")
         return pd.DataFrame(table, index, pd.Index(names, name="index"))
 
@@ -66,27 +66,27 @@ class Assessment(Displayable):
 
     def tidy(self) -> pd.DataFrame:
         """A row per index, with columns level, attribute, index, estimate, lower and upper."""
-        return tidy_table(self.fit.layout, self.findings.values, self.findings.margins)
+        return tidy_table(self.fit.attributes, self.findings.values, self.findings.margins)
 
     @cached_property
     def by_profile(self) -> pd.DataFrame:
         """By true profile: its share, the share diagnosed so, and how often it is recognised."""
-        return accuracy_by_profile(self.fit.layout, self.findings.tally)
+        return accuracy_by_profile(self.findings.tally)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
         """True profile × diagnosis; each row sums to 1."""
-        return confusion_matrix(self.fit.layout, self.findings.tally)
+        return confusion_matrix(self.findings.tally)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
         """As `tidy()`, by group."""
-        return self._grouped().table(self.fit.layout, self.findings.freedom)
+        return self._grouped().table(self.fit.attributes, self.findings.freedom)
 
     @cached_property
     def group_differences(self) -> pd.DataFrame:
         """As `tidy()`, for `group` minus `versus`."""
-        return self._grouped().differences(self.fit.layout, self.findings.freedom)
+        return self._grouped().differences(self.fit.attributes, self.findings.freedom)
 
     @property
     def monte_carlo_error(self) -> pd.Series:
@@ -95,7 +95,7 @@ class Assessment(Displayable):
         if errors is None:
             raise CdarelError("retest_refit needs refits. Set replicates above 0.")
         labels = [*self.fit.attributes, WHOLE_PROFILE]
-        return pd.Series(errors[[*self.fit.layout.bits, -1]], labels, name="retest_refit")
+        return pd.Series(errors, labels, name="retest_refit")
 
     @cached_property
     def shortfall(self) -> str | None:
@@ -114,7 +114,7 @@ class Assessment(Displayable):
     @cached_property
     def undefined(self) -> dict[tuple[str, str], str]:
         """Why each index that is NaN is so, by (attribute or "whole profile", index)."""
-        table, bits = self.attributes, self.fit.layout.bits
+        table = self.attributes
         places = [(table.index[k], table.columns[i], k) for k, i in np.argwhere(table.isna())]
         places += [(WHOLE_PROFILE, name, 0) for name in self.pattern.index[self.pattern.isna()]]
 
@@ -123,7 +123,7 @@ class Assessment(Displayable):
                 return "the sample is too small for the model"
             if name not in MEANINGS:
                 return "your function returned no number"
-            return why_undefined(self.findings.tally.moments, bits[k])
+            return why_undefined(self.findings.tally.moments, k)
 
         return {(where, name): reason(name, k) for where, name, k in places}
 

@@ -30,7 +30,7 @@ def check_custom(indices: CustomIndices | None, taken: Collection[str]) -> Custo
 def custom_values(
     indices: CustomIndices, fit: Fit, new_generator: Callable[[], np.random.Generator]
 ) -> Values:
-    """Attributes come in the layout's order. No index's draws depend on another's."""
+    """No index's draws depend on another's."""
     values = Values({}, {})
     for name, function in indices.items():
         result = function(fit, new_generator())
@@ -55,4 +55,4 @@ def _as_numbers(name: str, level: str, value: Any, fit: Fit) -> Floats:
             f"The index {name!r} must return a number for the pattern, {count} numbers for the "
             f'attributes, or {{"attribute": ..., "pattern": ...}}. It gave {value!r}.'
         )
-    return (array[fit.layout.bits.argsort()] if array.ndim else array).astype(float)
+    return array.astype(float)

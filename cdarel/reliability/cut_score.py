@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.profiles import ProfileSpace
 from cdarel.engine.likelihood import make_table
 from cdarel.irt.precision import Reliability
 from cdarel.irt.result import IrtFit
@@ -43,8 +44,7 @@ def pass_fail(fit: IrtFit, cut: float) -> pd.Series:
     nodes = cut + step * (np.arange(count) + math.floor((-reach - cut) / step) + 0.5)
     density = np.exp(-((nodes / fit.ability_sd) ** 2) / 2)
     table = make_table(np.nan_to_num(fit.success_at(nodes), nan=0.5), density / density.sum())
-    each = np.arange(count)
-    classes = Classes((nodes > cut).astype(np.int64), each, np.ones(count), each, 1, count)
+    classes = Classes.distinct(ProfileSpace.listed(["pass"], (nodes > cut).astype(np.int64)))
     posteriors = posteriors_of(Classifier(classes, table), fit.patterns)
     abilities = np.concatenate(
         [posteriors[rows][:, :count] @ nodes for rows in posteriors.chunks()]

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.layout import Layout
 from cdarel.reliability.formulas.catalogue import in_order
 from cdarel.reliability.formulas.indices import Values
 from cdarel.reliability.refits.intervals import bounds
@@ -13,11 +12,11 @@ WHOLE_PROFILE = "whole profile"
 _COLUMNS = ["level", "attribute", "index", "estimate", "lower", "upper"]
 
 
-def tidy_table(layout: Layout, values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
+def tidy_table(attributes: tuple[str, ...], values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
     """`cut` keeps intervals within an index's range, which does not hold for differences."""
     rows = []
     places: list[list[tuple]] = [
-        list(zip(layout.qmatrix.attributes, layout.bits, strict=True)),
+        [(name, k) for k, name in enumerate(attributes)],
         [(None, 0)],
     ]
     for level, estimates, widths, at in zip(Values._fields, values, margins, places, strict=True):

@@ -41,15 +41,15 @@ def percent(share: float) -> str:
 
 
 def sample_shortfall(fit: Fit) -> str | None:
-    weights, counts = fit.sample.weights, fit.sample.counts
+    weights, counts = fit.data.sample.weights, fit.data.sample.counts
     size = fit.n_examinees if weights is None else fit.n_examinees**2 / (counts * weights**2).sum()
     needed = EXAMINEES_PER_PARAMETER * fit.n_parameters
     if size >= needed:
         return None
-    settings, remedies = fit.layout.settings, [f"about {needed:,} examinees or more"]
-    if settings.structure == "free" and fit.layout.classes > 4 * len(fit.attributes):
+    settings, remedies = fit.calibration.settings, [f"about {needed:,} examinees or more"]
+    if settings.structure == "free" and fit.calibration.layout.classes > 4 * len(fit.attributes):
         remedies.append("a higher-order structure, a hierarchy or fewer attributes")
-    if len(fit.cells) > 2 * fit.n_items:
+    if len(fit.calibration.cells) > 2 * fit.n_items:
         remedies.append("a simpler model such as DINA")
     worth = "" if weights is None else f" (worth {math.floor(size):,} under these weights)"
     return (
@@ -88,7 +88,7 @@ def verdicts_of(
 
 
 def _limit(fit: Fit, name: str, row: pd.Series, accuracy: float, grade: str) -> str:
-    measures = (fit.qmatrix[name] == 1) & ~fit.qmatrix.index.isin(fit.unanswered_items)
+    measures = (fit.qmatrix[name] == 1) & fit.data.items.answered[fit.data.items.positions]
     count, alone = measures.sum(), (measures & (fit.qmatrix.sum(axis=1) == 1)).sum()
     items = f"{count} item{'s' * int(count != 1)}"
     gap = (1 - fit.items["guess"] - fit.items["slip"])[measures].mean()

@@ -126,7 +126,7 @@ def _advice(result: Assessment, target: float) -> Plan | str:
     fit = result.fit
     if result.shortfall:
         return "The sample is too small for the fitted model to support a forecast."
-    if fit.n_items * len(fit.layout.profiles) > _MOST_PLANNED_CELLS:
+    if fit.n_items * len(fit.calibration.layout.space.profiles) > _MOST_PLANNED_CELLS:
         return (
             "For a test this large the search can take minutes. Run: "
             f"cdarel plan model.json --target {target:g}"

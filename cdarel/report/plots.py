@@ -48,13 +48,13 @@ def reliability(result: Assessment) -> Figure:
 
 def mastery(fit: Fit) -> Figure:
     """A histogram of the examinees' mastery probabilities for each attribute."""
-    count, weights = len(fit.attributes), fit.patterns.weights
+    count, weights = len(fit.attributes), fit.data.patterns.weights
     columns = count if count <= 5 else 4
     figure, panels = new_figure(
         0.7 + 1.3 * -(-count // columns), count, columns, sharex=True, sharey=True
     )
-    probabilities = fit.classifier.mastery(fit.patterns)
-    for axes, name, bit in zip(panels, fit.attributes, fit.layout.bits, strict=True):
+    probabilities = fit.calibration.classifier.mastery(fit.data.patterns)
+    for axes, name, bit in zip(panels, fit.attributes, fit.calibration.layout.space.first_bits, strict=True):
         heights, edges = np.histogram(probabilities[:, bit], 15, (0, 1), weights=weights)
         axes.stairs(heights / weights.sum(), edges, fill=True, color=BLUE)
         axes.yaxis.set_major_formatter(_as_percent)

@@ -39,9 +39,10 @@ def _estimation(prior: str | None) -> str:
 
 def _data_sentences(result: Assessment | IrtFit) -> list[str]:
     fit = result.fit if isinstance(result, Assessment) else result
+    sample = fit.sample if isinstance(fit, IrtFit) else fit.data.sample
     cases = {
-        "Sampling weights were applied.": fit.sample.weights is not None,
-        "Missing answers were left out of the likelihood.": fit.patterns.radix == 3,
+        "Sampling weights were applied.": sample.weights is not None,
+        "Missing answers were left out of the likelihood.": fit.responses.values.min() < 0,
         "Estimation stopped before it had converged.": not fit.converged,
     }
     return [sentence for sentence, holds in cases.items() if holds]
@@ -49,10 +50,10 @@ def _data_sentences(result: Assessment | IrtFit) -> list[str]:
 
 def diagnostic_methods(result: Assessment) -> str:
     fit, findings = result.fit, result.findings
-    settings, source = fit.layout.settings, "2009" if fit.name == "dina" else "2011"
+    settings, source = fit.calibration.settings, "2009" if fit.name == "dina" else "2011"
     sentences = [
         f"The answers of {fit.n_examinees:,} examinees to {fit.n_items:,} items were fitted with "
-        f"the {fit.rule_title} model (de la Torre, {source}) {_estimation(settings.prior)}",
+        f"the {fit.calibration.rule_title} model (de la Torre, {source}) {_estimation(settings.prior)}",
         *_data_sentences(result),
     ]
     if settings.monotone:

@@ -1,5 +1,7 @@
 """The tables that go into CSV files."""
 
+from typing import Any
+
 import pandas as pd
 
 from cdarel.cdm.classification import Classification
@@ -18,7 +20,7 @@ def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
     return table.reset_index(allow_duplicates=True)
 
 
-def examinee_table(cohort: Classification, rule: str, threshold: float) -> pd.DataFrame:
+def examinee_table(cohort: Classification, rule: str, threshold: Any) -> pd.DataFrame:
     """An examinee without answers gets no diagnosis, which a reader might take for a real one."""
     silent, summary = cohort.answered.to_numpy() == 0, cohort.examinees(rule, threshold)
     mastered = cohort.profiles(rule, threshold).astype("Int8").add_prefix("mastered_")

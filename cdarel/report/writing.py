@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cdarel.cdm import storage
 from cdarel.cdm.checks import Checks, check, standard_errors
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
@@ -71,8 +72,8 @@ def _diagnostic_contents(
         csv_text(tables.index_table(result)),
         csv_text(tables.with_labels(items)),
         csv_text(tables.with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]]))),
-        csv_text(tables.examinee_table(fit, *result.findings.rule)),
-        fit.to_json(),
+        csv_text(tables.examinee_table(fit.classification, *result.findings.rule)),
+        storage.dumps(fit.calibration),
     ]
 
 

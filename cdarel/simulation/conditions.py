@@ -13,7 +13,7 @@ import numpy as np
 from cdarel.cdm.assumed import check_population
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import check_attribute_count
-from cdarel.cdm.settings import DEFAULT_MAX_ITER, Settings, read_settings
+from cdarel.cdm.settings import DEFAULTS, Settings, read_settings
 from cdarel.inputs import QMatrix, read_qmatrix
 from cdarel.simulation.generators import PAPER_RANGE, read_ranges
 from cdarel.simulation.qmatrices import BUILT_IN, built_in, first_items
@@ -36,7 +36,7 @@ FACTORS: dict[str, Any] = {
     "structure": "free",
     "prior": "none",
     "protocol": "default",
-    "max_iter": DEFAULT_MAX_ITER,
+    "max_iter": DEFAULTS.max_iter,
 }
 # Conditions that agree on these and on the Q-matrix get the same data, which pairs their results.
 _GENERATING = ("rho", "N", "guess", "slip", "mastery_rate", "true_model", "hierarchy")
@@ -132,9 +132,9 @@ def _condition(levels: dict[str, Any], qmatrix: QMatrix) -> Condition:
     fitted = read_settings(
         qmatrix,
         levels["true_model"] if levels["model"] == "true" else levels["model"],
-        levels["structure"],
-        hierarchy if levels["fit_hierarchy"] else None,
-        None if levels["prior"] == "none" else levels["prior"],
+        structure=levels["structure"],
+        hierarchy=hierarchy if levels["fit_hierarchy"] else None,
+        prior=None if levels["prior"] == "none" else levels["prior"],
         max_iter=levels["max_iter"],
         **PROTOCOLS[check_choice("protocol", levels["protocol"], PROTOCOLS)],
     )

@@ -16,10 +16,11 @@ from cdarel.cdm.assumed import (
 )
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import check_attribute_count, read_hierarchy
+from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.inputs import QMatrix, read_qmatrix
-from cdarel.reliability.refits.retesting import Cohort
+from cdarel.cdm.cohort import Cohort, Roster
 from cdarel.support.errors import CdarelError, check_count, listed
 from cdarel.support.typing import Floats, Integers
 
@@ -48,7 +49,7 @@ def profiles(
         alone = QMatrix(np.eye(len(names), dtype=np.int8), names, names)
         layout = Layout(alone, read_settings(alone, hierarchy=hierarchy))
         drawn = draw_classes(normal_shares(layout, rho, mastery_rate), count, rng)
-        return pd.DataFrame(layout.users_bits(layout.profiles[drawn]), columns=names)
+        return pd.DataFrame(layout.space.values(layout.space.profiles[drawn]), columns=names)
     cut, normals = check_population(rho, mastery_rate), rng.standard_normal((count, len(names) + 1))
     latent = math.sqrt(rho) * normals[:, :1] + math.sqrt(1 - rho) * normals[:, 1:]
     return pd.DataFrame((latent > cut).astype(int), columns=names)
@@ -72,10 +73,9 @@ def responses(
     """
     needs = read_qmatrix(qmatrix)
     layout, cells, places = read_world(profiles, needs, items, model)
-    cohort = make_cohort(layout, cells, places, layout)
-    answers = draw_answers(cohort.success, cohort.columns, np.random.default_rng(seed))
+    answers = draw_world(layout, cells, places, np.random.default_rng(seed))
     index = profiles.index if isinstance(profiles, pd.DataFrame) else None
-    return pd.DataFrame(answers[:, layout.item_positions].astype(int), index, needs.items)
+    return pd.DataFrame(answers.astype(int), index, needs.items)
 
 
 def read_ranges(guess: Any, slip: Any) -> Floats:
@@ -97,11 +97,17 @@ def draw_item_values(ranges: Floats, items: int, rng: np.random.Generator) -> Fl
     return rng.uniform(ranges[:, :1], ranges[:, 1:], (2, items)).clip(1e-9)
 
 
-def make_cohort(truth: Layout, cells: Floats, places: Integers, fitted: Layout) -> Cohort:
-    """Examinees with the profiles at `places` in `truth`, in the order that `fitted` uses."""
-    success = cells[truth.cell_by_class[truth.item_positions[fitted.item_order]]]
-    masks = truth.users_bits(truth.profiles[places]) @ (1 << fitted.bits)
-    return Cohort(success, truth.class_of[places], masks, np.ones(len(places)), len(fitted.bits))
+def draw_world(truth: Layout, cells: Floats, places: Integers, rng: np.random.Generator) -> Integers:
+    """Examinees × items in the user's order, for the profiles at `places`."""
+    success = cells[truth.cell_by_class[truth.items.positions]]
+    return draw_answers(success, truth.class_of[places], rng)
+
+
+def make_cohort(truth: Layout, cells: Floats, places: Integers, fit: Fit) -> Cohort:
+    """Examinees with the profiles at `places` in `truth`, in the order that `fit` uses."""
+    success = cells[truth.cell_by_class[truth.items.positions[fit.data.items.order]]]
+    masks = fit.calibration.layout.space.masks(truth.space.values(truth.space.profiles[places]))
+    return Cohort(Roster.of(fit.data), success, truth.class_of[places], masks)
 
 
 def read_world(
@@ -132,5 +138,5 @@ def read_world(
     return (
         truth,
         assumed_cells(truth, guess, slip),
-        truth.profiles.searchsorted(bits @ (1 << truth.bits)),
+        truth.space.profiles.searchsorted(truth.space.masks(bits)),
     )

@@ -9,10 +9,11 @@ import pandas as pd
 
 from cdarel.cdm.assumed import assumed_cells, normal_shares
 from cdarel.cdm.classifier import Rule
-from cdarel.cdm.fitting import fit_validated
+from cdarel.cdm.data import Data
+from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.result import Fit
-from cdarel.engine.draw import draw_answers, draw_classes
+from cdarel.engine.draw import draw_classes
 from cdarel.inputs import Responses
 from cdarel.reliability.assessing import assess
 from cdarel.reliability.custom import CustomIndices, custom_values
@@ -20,9 +21,8 @@ from cdarel.reliability.formulas.catalogue import ADJUSTED
 from cdarel.reliability.formulas.indices import Values
 from cdarel.reliability.formulas.plain import plain_indices
 from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
-from cdarel.reliability.refits.units import units_of
 from cdarel.simulation.conditions import Condition
-from cdarel.simulation.generators import draw_item_values, make_cohort
+from cdarel.simulation.generators import draw_item_values, draw_world, make_cohort
 from cdarel.simulation.truth import TRUTHS, simulate_truths
 from cdarel.support.parallel import generator
 
@@ -61,20 +61,19 @@ class Procedure:
             np.array([levels["guess"], levels["slip"]]), levels["J"], rng
         )
         cells = assumed_cells(truth, guess, slip, rng)
-        success = cells[truth.cell_by_class[truth.item_positions]]
-        answers = draw_answers(success, truth.class_of[places], rng)
-        data = Responses(answers, pd.RangeIndex(levels["N"]), qmatrix.items)
-        fit = fit_validated(data, qmatrix, condition.fitted, threads=1)
-
+        answers = draw_world(truth, cells, places, rng)
+        data = Data.of(Responses(answers, pd.RangeIndex(levels["N"]), qmatrix.items), truth.ladders)
+        recipe = recipe_for(qmatrix, condition.fitted)
+        fit = Fit(recipe, data, recipe.calibrate(data, threads=1))
         values, unconverged = self._built_in(fit, int(stream(_INDICES).integers(2**63)))
         for name, function in self.custom.items():
             try:
                 values.update(custom_values({name: function}, fit, partial(stream, _CUSTOM)))
             except Exception as error:
                 record["errors"].append(f"{name}: {_describe(error)}")
-        cohort = make_cohort(truth, cells, places, fit.layout)
+        cohort = make_cohort(truth, cells, places, fit)
         truths = simulate_truths(
-            cohort, fit.estimator, fit.classifier, self.rule, self.administrations, stream(_TRUTH)
+            cohort, fit, self.rule, self.administrations, stream(_TRUTH)
         )
         record["unconverged"] = unconverged + truths.unconverged + (not fit.converged)
         by_level = truths.values[:, :-1].mean(axis=1), truths.values[:, -1]
@@ -95,7 +94,7 @@ class Procedure:
             return findings.values, findings.unconverged
         values, cohorts = plain_indices(fit, self.rule, self.draws, seed)[0], []
         if "retest_refit" in self.indices:
-            simulator = Simulator(fit, units_of(fit), self.rule, seed, adjust=False)
+            simulator = Simulator(fit, self.rule, seed, adjust=False)
             cohorts = [simulator(*task) for task in enumerate(cohort_sizes(self.refits))]
             values.put("retest_refit", retest_refit(cohorts)[0])
         return values, sum(cohort.unconverged for cohort in cohorts)

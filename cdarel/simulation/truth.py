@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.classifier import Classifier, Rule
-from cdarel.cdm.estimator import Estimator
-from cdarel.cdm.layout import Layout
+from cdarel.cdm.classifier import Rule
+from cdarel.cdm.cohort import Cohort
+from cdarel.cdm.data import Data
+from cdarel.cdm.fitting import recipe_for
+from cdarel.cdm.ladders import Ladders
+from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import ModelChoice, read_settings
-from cdarel.inputs import read_qmatrix
-from cdarel.reliability.refits.retesting import Cohort
-from cdarel.simulation.generators import Seed, make_cohort, read_world
+from cdarel.inputs import Responses, read_qmatrix
+from cdarel.reliability.refits.retesting import real_accuracy, real_agreement
+from cdarel.simulation.generators import Seed, draw_world, make_cohort, read_world
 from cdarel.support.errors import CdarelError, check_count
 from cdarel.support.typing import Floats
 
@@ -36,23 +39,21 @@ def check_administrations(administrations: Any, examinees: int) -> int:
 
 def simulate_truths(
     cohort: Cohort,
-    estimator: Estimator,
-    calibration: Classifier,
+    fit: Fit,
     rule: Rule,
     administrations: int,
     rng: np.random.Generator,
 ) -> Truths:
-    refitted, fixed, unconverged = [], [], 0
+    refitted, fixed, unconverged, space = [], [], 0, fit.calibration.layout.space
     for _ in range(administrations):
         sitting = cohort.administer(rng)
-        classifier, converged = sitting.refit(estimator)
-        unconverged += not converged
-        refitted.append(sitting.decisions(classifier, rule))
-        fixed.append(sitting.decisions(calibration, rule))
-    accuracy = np.mean([cohort.accuracy(decisions) for decisions in fixed], axis=0)
-    return Truths(
-        np.array([cohort.agreement(refitted), cohort.agreement(fixed), accuracy]), unconverged
-    )
+        calibration = fit.recipe.calibrate(sitting, threads=1)
+        unconverged += not calibration.estimation.converged
+        refitted.append(calibration.classifier.diagnose(sitting, rule))
+        fixed.append(fit.calibration.classifier.diagnose(sitting, rule))
+    accuracy = np.mean([real_accuracy(space, cohort, decisions) for decisions in fixed], axis=0)
+    retests = [real_agreement(space, cohort, decisions) for decisions in (refitted, fixed)]
+    return Truths(np.array([*retests, accuracy]), unconverged)
 
 
 def retest_truth(
@@ -72,12 +73,13 @@ def retest_truth(
     `fit_options` are those of `cdarel.fit`. `.attrs["unconverged"]` counts unconverged fits.
     """
     needs, rng = read_qmatrix(qmatrix), np.random.default_rng(seed)
-    layout = Layout(needs, read_settings(needs, model, **fit_options))
-    cohort = make_cohort(*read_world(profiles, needs, items, model), layout)
-    count = check_administrations(administrations, len(cohort.profiles))
-    estimator = Estimator(layout, len(cohort.profiles))
-    calibration, converged = cohort.administer(rng).refit(estimator)
-    values, unconverged = simulate_truths(cohort, estimator, calibration, Rule(), count, rng)
-    table = pd.DataFrame(values.T[[*layout.bits, -1]], [*needs.attributes, "pattern"], list(TRUTHS))
-    table.attrs["unconverged"] = unconverged + (not converged)
+    recipe = recipe_for(needs, read_settings(needs, model, **fit_options))
+    world = read_world(profiles, needs, items, model)
+    answers = draw_world(*world, rng)
+    count = check_administrations(administrations, len(answers))
+    data = Data.of(Responses(answers, pd.RangeIndex(len(answers)), needs.items), Ladders.of(needs))
+    fit = Fit(recipe, data, recipe.calibrate(data, threads=1))
+    values, unconverged = simulate_truths(make_cohort(*world, fit), fit, Rule(), count, rng)
+    table = pd.DataFrame(values.T, [*needs.attributes, "pattern"], list(TRUTHS))
+    table.attrs["unconverged"] = unconverged + (not fit.converged)
     return table

@@ -24,28 +24,20 @@ def printable(text: str) -> str:
     return "".join(" " if unicodedata.category(c) == "Cc" else c for c in text)
 
 
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
-    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
-
-
 def text_table(frame: pd.DataFrame) -> str:
     """Labels on the left and values on the right, aligned for Chinese names too."""
+    from tabulate import tabulate  # a fit that prints nothing need not import it
+
     levels = frame.index.nlevels
     rows = [[*(name or "" for name in frame.index.names), *frame.columns]]
     for label, *values in frame.itertuples(name=None):
         rows.append([*(label if levels > 1 else [label]), *values])
-    texts = [[printable(cell_text(value)) for value in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
-    lines = []
-    for row in texts:
-        gaps = [" " * (width - _width(text)) for text, width in zip(row, widths, strict=True)]
-        cells = [
-            text + gap if column < levels else gap + text
-            for column, (text, gap) in enumerate(zip(row, gaps, strict=True))
-        ]
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
+    return tabulate(
+        [[printable(cell_text(value)) for value in row] for row in rows],
+        tablefmt="plain",
+        disable_numparse=True,
+        colalign=["left"] * levels + ["right"] * frame.shape[1],
+    )
 
 
 def text_of(blocks: list[Block]) -> str:
@@ -94,7 +86,16 @@ class Displayable:
         raise NotImplementedError
 
     def summary(self) -> str:
-        """The whole result as text; `repr` gives the short version."""
+        """The whole result as text; `repr` gives the short version.
+
+        Returns:
+            Sentences and tables, to print.
+
+        Example:
+            >>> import cdarel
+            >>> print(cdarel.fit(*cdarel.datasets.ecpe()).summary())
+            DINA: 2,922 examinees, 28 items, 3 attributes...
+        """
         return Text(text_of(self.blocks(full=True)))
 
     def __repr__(self) -> str:

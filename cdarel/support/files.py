@@ -13,6 +13,12 @@ from cdarel.version import __version__
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise CdarelError(f"Expected the path of a file or folder, not {type(path).__name__}.")
+    return Path(path)
+
+
 def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[object] = ()) -> None:
     """Refuse a path that holds an input, or that holds anything unless `overwrite`."""
     sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
@@ -52,7 +58,7 @@ def write_files(contents: Mapping[Path, str | bytes], overwrite: bool = False) -
 
 
 def read_stored(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """A JSON document whose format is "cdarel-<kind>"."""
+    """A JSON document whose format is "cdarel-<kind>", in `version` or an earlier one."""
     try:
         document = json.loads(path.read_bytes())
     except OSError as error:
@@ -61,9 +67,9 @@ def read_stored(path: Path, kind: str, version: int) -> dict[str, Any]:
         document = None
     if not isinstance(document, dict) or document.get("format") != f"cdarel-{kind}":
         raise CdarelError(f"{path} is not a whole {kind} file that cdarel wrote.")
-    if document.get("format_version") != version:
+    if document.get("format_version") not in range(1, version + 1):
         raise CdarelError(
             f"{path} has format version {document.get('format_version')}, and cdarel "
-            f"{__version__} reads version {version}. Upgrade cdarel."
+            f"{__version__} reads versions up to {version}. Upgrade cdarel."
         )
     return document

@@ -51,11 +51,11 @@ def identifiability(
     """
     if isinstance(qmatrix, Fit):
         fit, layout = qmatrix, qmatrix.layout
-        answered = layout.answered[layout.item_positions]
-        whole = fit.patterns.radix == 2 or fit.answered.max() == answered.sum()
-        return _judge(layout.qmatrix, layout.settings, answered, layout, whole)
+        answered = layout.items.answered[layout.items.positions]
+        whole = not fit.data.has_missing or fit.answered.max() == answered.sum()
+        return _judge(layout.qmatrix, fit.calibration.settings, answered, layout, whole)
     needs = read_qmatrix(qmatrix)
-    settings = read_settings(needs, model, structure, hierarchy)
+    settings = read_settings(needs, model, structure=structure, hierarchy=hierarchy)
     return _judge(needs, settings, np.ones(len(needs.items), bool), None, True)
 
 

@@ -16,6 +16,7 @@ from cdarel.cdm.checks.parameters import (
 from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.profiles import to_bits
+from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import make_table, posterior
 from cdarel.engine.regression import LOGIT
@@ -56,17 +57,17 @@ class Information:
     """
 
     def __init__(self, fit: Fit, effort: float) -> None:
-        self.fit, layout, rows = fit, fit.layout, rows_of(fit)
-        if layout.answered.sum() < _LONG_TEST * len(fit.attributes):
+        self.fit, layout, rows = fit, fit.calibration.layout, rows_of(fit)
+        if layout.items.answered.sum() < _LONG_TEST * len(fit.attributes):
             refuse_overfit("Standard errors", fit)
-        free = layout.settings.structure == "free"
+        free = fit.calibration.settings.structure == "free"
         self.live: Integers = np.arange(layout.classes)
         if free:
-            expected = fit.estimate.counts.classes[: layout.classes]
+            expected = maximum_of(fit).estimate.counts.classes[: layout.classes]
             self.live = np.flatnonzero(expected >= min(NOBODY, expected.max()))
         self._check_cost(rows, effort)
         self.tangents = [self._item_tangent(item) for item in range(fit.n_items)]
-        self.shares = fit.estimate.table.shares[self.live]
+        self.shares = fit.calibration.table.shares[self.live]
         self.shares /= self.shares.sum()
         self.curves: Floats | None = None
         self.empty: Flags = ~np.isin(layout.class_of, self.live)  # by profile
@@ -83,16 +84,16 @@ class Information:
 
     def _check_cost(self, rows: Rows, effort: float) -> None:
         fit, live = self.fit, len(self.live)
-        of_items = fit.estimator.item_parameters
-        size = of_items + min(len(fit.estimate.parameters) - of_items, live)
+        of_items = maximum_of(fit).estimator.item_parameters
+        size = of_items + min(len(maximum_of(fit).estimate.parameters) - of_items, live)
         per_row = size * (size * (1 + rows.weighted) + ELEMENTWISE) + 4 * live * of_items
         work = len(rows.counts) * (per_row + ELEMENTWISE * live) + 10 * size**3
         cells = max(size**2, live * of_items)
         check_cost(f"Standard errors of {size:,} parameters", effort, work, cells)
 
     def _item_tangent(self, item: int) -> Floats:
-        tangent, link = item_tangent(self.fit, item), self.fit.layout.links[item]
-        edge = on_edge(self.fit.cells[self.fit.layout.cells_of(item)])
+        tangent, link = item_tangent(self.fit, item), self.fit.calibration.layout.links[item]
+        edge = on_edge(self.fit.calibration.cells[self.fit.calibration.layout.cells_of(item)])
         if not edge.any():
             return tangent
         if link == SATURATED:
@@ -104,11 +105,11 @@ class Information:
 
     def _curves(self) -> tuple[Floats, Flags]:
         """The tangent of the curves' free parameters, and the profiles that are empty."""
-        fit, model, split = self.fit, self.fit.estimator.model, self.fit.estimator.item_parameters
-        bits = to_bits(fit.layout.profiles, np.arange(len(fit.attributes)))
-        rates = fit.profile_shares @ bits
+        fit, model, split = self.fit, maximum_of(self.fit).estimator.model, maximum_of(self.fit).estimator.item_parameters
+        bits = to_bits(fit.calibration.layout.space.profiles, np.arange(len(fit.attributes)))
+        rates = fit.calibration.shares @ bits
         uniform = np.minimum(rates, 1 - rates) * fit.n_examinees < NOBODY
-        at = fit.estimate.parameters[split:]
+        at = maximum_of(fit).estimate.parameters[split:]
         held = (at <= model.lower[split:] + 1e-6) | (at >= model.upper[split:] - 1e-6)
         held |= uniform.repeat(len(at) // len(rates))
         return curve_tangent(fit)[:, ~held], (bits != rates.round())[:, uniform].any(axis=1)
@@ -116,14 +117,14 @@ class Information:
     def _outer_products(self, rows: Rows) -> tuple[Floats, Floats | None]:
         """Summed under the weights, and under their squares if those differ."""
         fit, live, split = self.fit, self.live, self.starts[-1]
-        success = fit.estimate.table.success[:, live]
+        success = fit.calibration.table.success[:, live]
         table, item_of = make_table(success, self.shares), np.arange(fit.n_items)
         item_of = item_of.repeat(np.diff(self.starts))
-        moves = np.hstack([t[fit.layout.cell_of[j, live]] for j, t in enumerate(self.tangents)])
+        moves = np.hstack([t[fit.calibration.layout.cell_of[j, live]] for j, t in enumerate(self.tangents)])
         if_right, if_wrong = moves / success.T[:, item_of], moves / (success.T[:, item_of] - 1)
         curves = None
         if self.curves is not None:
-            curves = ratio(sum_by(fit.layout.class_of, self.curves), self.shares[:, None], 0)
+            curves = ratio(sum_by(fit.calibration.layout.class_of, self.curves), self.shares[:, None], 0)
         size = split + (len(live) if curves is None else curves.shape[1])
         bread, total = np.zeros((size, size)), np.zeros(size)
         meat = np.zeros((size, size)) if rows.weighted else None

@@ -8,6 +8,7 @@ from cdarel.cdm.checks.keys import key_evidence
 from cdarel.cdm.checks.limits import check_arguments
 from cdarel.cdm.checks.parameters import NOBODY
 from cdarel.cdm.checks.rows import rows_of
+from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.support.arithmetic import ratio
 
@@ -18,7 +19,7 @@ _LEVEL = 0.01
 def item_fit(fit: Fit) -> pd.DataFrame:
     """By item: proportion correct, discrimination, RMSD, and the flags `miskeyed` and `misfit`."""
     check_arguments(fit)
-    layout, (success, shares), counts = fit.layout, fit.estimate.table, fit.estimate.counts
+    layout, (success, shares), counts = fit.calibration.layout, fit.calibration.table, maximum_of(fit).estimate.counts
     totals = counts.right + counts.wrong
     rmsd = np.sqrt((ratio(counts.right, totals, success) - success) ** 2 @ shares)
     # Thinly filled classes raise RMSD by chance alone, so its size is not enough.
@@ -31,13 +32,13 @@ def item_fit(fit: Fit) -> pd.DataFrame:
     correlations, miskeyed = key_evidence(fit)
     columns = {
         "correct": ratio(counts.right.sum(axis=1), totals.sum(axis=1)),
-        "discrimination": fit.cells[layout.cell_starts[1:] - 1]
-        - fit.cells[layout.cell_starts[:-1]],
+        "discrimination": fit.calibration.cells[layout.cell_starts[1:] - 1]
+        - fit.calibration.cells[layout.cell_starts[:-1]],
         "rest_correlation": correlations,
         "rmsd": rmsd,
     }
-    table = pd.DataFrame(np.where(layout.answered, [*columns.values()], np.nan).T, None, [*columns])
+    table = pd.DataFrame(np.where(layout.items.answered, [*columns.values()], np.nan).T, None, [*columns])
     table = table.assign(
         misfit=(rmsd > _LARGE_RMSD) & (p < _LEVEL / fit.n_items), miskeyed=miskeyed
     )
-    return table.iloc[layout.item_positions].set_axis(fit.items.index)
+    return table.iloc[layout.items.positions].set_axis(fit.items.index)

@@ -38,8 +38,8 @@ def check_cost(task: str, effort: float, work: float, cells: float = 0) -> None:
 
 def refuse_overfit(task: str, fit: Fit) -> None:
     """Large-sample theory fails where the free structure has a share for every other examinee."""
-    classes = fit.layout.classes
-    free = fit.layout.settings.structure == "free"
+    classes = fit.calibration.layout.classes
+    free = fit.calibration.settings.structure == "free"
     if free and fit.n_examinees < _LEAST_EXAMINEES_PER_CLASS * classes:
         raise Unavailable(
             f"{task} would mislead: {fit.n_examinees:,} examinees are too few for {classes:,} "

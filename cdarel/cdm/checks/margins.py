@@ -19,6 +19,7 @@ from cdarel.cdm.checks.limits import (
 from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, sum_by
 from cdarel.cdm.checks.rows import Rows
 from cdarel.cdm.checks.tables import PairTables
+from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.patterns import pack
 from cdarel.support.arithmetic import ratio
@@ -50,11 +51,11 @@ def margin_test(tables: PairTables) -> M2:
     pairs, sizes, effective, observed = _moments(tables)
     booklets = _booklets(tables)
     _check_cost(tables, len(sizes), len(booklets.counts))
-    success = np.vstack([fit.estimate.table.success, np.ones(len(fit.estimate.table.shares))])
-    success, shares = success[:, : fit.layout.classes], fit.estimate.table.shares
+    success = np.vstack([fit.calibration.table.success, np.ones(len(fit.calibration.table.shares))])
+    success, shares = success[:, : fit.calibration.layout.classes], fit.calibration.table.shares
     by_class = success[pairs[0]] * success[pairs[1]]
-    implied = by_class @ shares[: fit.layout.classes]
-    covariance = _second_moments(pairs, success, by_class, shares[: fit.layout.classes])
+    implied = by_class @ shares[: fit.calibration.layout.classes]
+    covariance = _second_moments(pairs, success, by_class, shares[: fit.calibration.layout.classes])
     covariance -= np.outer(implied, implied)
     covariance *= _overlap(booklets, pairs)
     spread = np.sqrt(covariance.diagonal())
@@ -119,8 +120,8 @@ def _booklets(tables: PairTables) -> Rows:
 
 
 def _check_cost(tables: PairTables, moments: int, booklets: int) -> None:
-    fit, classes = tables.fit, tables.fit.layout.classes
-    size, of_items = len(fit.estimate.parameters), fit.estimator.item_parameters
+    fit, classes = tables.fit, tables.fit.calibration.layout.classes
+    size, of_items = len(maximum_of(fit).estimate.parameters), maximum_of(fit).estimator.item_parameters
     passes = booklets
     if tables.rows.weighted or not tables.complete:
         passes += 2 * min(len(tables.rows.counts), _EXAMINEES_FOR_SCALE)
@@ -158,13 +159,13 @@ def _overlap(booklets: Rows, pairs: Integers) -> Floats:
 
 def _jacobian(fit: Fit, pairs: Integers, success: Floats, by_class: Floats) -> Floats:
     """Moments × parameters. Those on a bound count too, which keeps the test's level."""
-    layout, shares, blocks = fit.layout, fit.estimate.table.shares[: fit.layout.classes], []
+    layout, shares, blocks = fit.calibration.layout, fit.calibration.table.shares[: fit.calibration.layout.classes], []
     for item in range(fit.n_items):
         moments, others = _with_item(pairs, item)
         moves = item_tangent(fit, item)[layout.cell_of[item, : layout.classes]]
         blocks.append(np.zeros((pairs.shape[1], moves.shape[1])))
         blocks[-1][moments] = success[others] @ (moves * shares[:, None])
-    if layout.settings.structure == "free":
+    if fit.calibration.settings.structure == "free":
         return np.hstack([*blocks, by_class[:, 1:] - by_class[:, :1]])
     return np.hstack([*blocks, by_class @ sum_by(layout.class_of, curve_tangent(fit))])
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cdarel.cdm.checks.limits import Unavailable
+from cdarel.cdm.estimator import Maximum
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.result import Fit
 from cdarel.cdm.structure_kernels import profile_shares
@@ -24,23 +26,30 @@ _TIED = 1e-7
 _STEP = 1e-5
 
 
+def maximum_of(fit: Fit) -> Maximum:
+    maximum = fit.calibration.estimation.maximum
+    if maximum is None:
+        raise Unavailable(f"This needs a maximum of the likelihood, which {fit.title} is not.")
+    return maximum
+
+
 def item_tangent(fit: Fit, item: int) -> Floats:
     """Cells × the item's parameters: the derivatives of its success probabilities."""
     items, cells, link = (
-        fit.estimator.model.items,
-        fit.layout.cells_of(item),
-        fit.layout.links[item],
+        maximum_of(fit).estimator.model.items,
+        fit.calibration.layout.cells_of(item),
+        fit.calibration.layout.links[item],
     )
     count = items.starts[item + 1] - items.starts[item]
     if link == SATURATED:
         return np.eye(count)
-    return SLOPES[link](fit.cells[cells])[:, None] * items.terms[cells, :count]
+    return SLOPES[link](fit.calibration.cells[cells])[:, None] * items.terms[cells, :count]
 
 
 def curve_tangent(fit: Fit) -> Floats:
     """Profiles × the parameters of an independent or higher-order structure."""
-    estimator, scratch = fit.estimator, np.empty(fit.layout.classes)
-    at, structure = fit.estimate.parameters[estimator.item_parameters :], estimator.model.structure
+    estimator, scratch = maximum_of(fit).estimator, np.empty(fit.calibration.layout.classes)
+    at, structure = maximum_of(fit).estimate.parameters[estimator.item_parameters :], estimator.model.structure
     steps = _STEP * np.eye(len(at))
     ahead = [profile_shares(structure, at + step, scratch) for step in steps]
     behind = [profile_shares(structure, at - step, scratch) for step in steps]
@@ -59,10 +68,10 @@ def on_edge(probabilities: Floats) -> Flags:
 
 def ties(fit: Fit, item: int) -> tuple[Flags, Flags]:
     """By cell: whether monotonicity holds it level with a cell below it, and with one above."""
-    cells = fit.layout.cells_of(item)
-    values, masks = fit.cells[cells], fit.layout.cell_masks[cells]
+    cells = fit.calibration.layout.cells_of(item)
+    values, masks = fit.calibration.cells[cells], fit.calibration.layout.cell_masks[cells]
     down, up = np.zeros((2, len(masks)), bool)
-    if not (fit.layout.settings.monotone and fit.layout.answered[item]):
+    if not (fit.calibration.settings.monotone and fit.calibration.layout.items.answered[item]):
         return down, up
     # The cells between two level ones are level too, so neighbours are enough.
     order = masks.argsort()

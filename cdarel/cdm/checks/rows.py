@@ -43,8 +43,8 @@ class Rows(NamedTuple):
 
 
 def rows_of(fit: Fit) -> Rows:
-    sample, totals = fit.sample, fit.patterns.weights
-    squares = sample.squares_by_pattern(fit.row_of)
+    sample, totals = fit.data.sample, fit.data.patterns.weights
+    squares = sample.squares_by_pattern(fit.data.row_of)
     if squares is None or not sample.weights_differ:
-        return Rows(fit.patterns, totals, totals, False)
-    return Rows(fit.patterns, squares, np.bincount(fit.row_of, sample.counts).astype(float), True)
+        return Rows(fit.data.patterns, totals, totals, False)
+    return Rows(fit.data.patterns, squares, np.bincount(fit.data.row_of, sample.counts).astype(float), True)

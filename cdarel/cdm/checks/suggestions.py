@@ -10,7 +10,7 @@ from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_arguments, 
 from cdarel.cdm.checks.parameters import NOBODY, sum_by
 from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.layout_kernels import ALL, WHICH
-from cdarel.cdm.profiles import to_masks
+from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import check_between
@@ -26,18 +26,17 @@ _NO_VARIANCE = 1e-12
 def pvaf(fit: Fit, *, effort: float = 1.0) -> pd.DataFrame:
     """Items × every possible row, labelled "010" in the Q-matrix's column order."""
     check_arguments(fit, effort)
-    layout, count = fit.layout, len(fit.attributes)
+    layout, count = fit.calibration.layout, len(fit.attributes)
     if count > _MOST_ATTRIBUTES_LISTED:
         raise Unavailable(f"{count} attributes give too many rows to list. Use suggest_rows.")
     profiles = _Profiles(fit)
     work = 2**count * profiles.deviations.size * ELEMENTWISE / 2
     check_cost(f"PVAF of all {2**count - 1:,} rows", effort, work, 2**count * fit.n_items)
     rows = np.arange(1, 2**count)
-    bits = layout.users_bits(rows)
-    rows = rows[np.lexsort((-to_masks(bits[:, ::-1]), bits.sum(axis=1)))]
+    rows = rows[layout.space.ordered(rows)]
     values = np.transpose([profiles.pvaf(row, slice(None)) for row in rows])
-    columns = pd.Index(layout.labels(rows), name="row")
-    return pd.DataFrame(values[layout.item_positions], fit.items.index, columns)
+    columns = pd.Index(layout.space.labels(rows), name="row")
+    return pd.DataFrame(values[layout.items.positions], fit.items.index, columns)
 
 
 def suggest_rows(fit: Fit, *, cutoff: float = 0.95, effort: float = 1.0) -> pd.DataFrame:
@@ -46,16 +45,16 @@ def suggest_rows(fit: Fit, *, cutoff: float = 0.95, effort: float = 1.0) -> pd.D
     `clear` marks a suggestion that fits the answers better than chance could explain.
     """
     check_arguments(fit, effort)
-    cutoff, layout, profiles = check_between("cutoff", cutoff, 0, 1), fit.layout, _Profiles(fit)
+    cutoff, layout, profiles = check_between("cutoff", cutoff, 0, 1), fit.calibration.layout, _Profiles(fit)
     work = 4 * len(fit.attributes) * profiles.deviations.size * ELEMENTWISE
     check_cost(f"Trying other rows for {fit.n_items:,} items", effort, work)
     records = []
-    for item in layout.item_positions.tolist():
+    for item in layout.items.positions.tolist():
         row = int(layout.needs[item])
         better, clear = _Search(profiles, item, cutoff).run()
-        labels = layout.labels(np.array([row, better]))
+        labels = layout.space.labels(np.array([row, better]))
         shares = [float(profiles.pvaf(mask, item)) for mask in (row, better)]
-        changes = ["; ".join(layout.names(mask)) for mask in (better & ~row, row & ~better)]
+        changes = ["; ".join(layout.space.names(mask)) for mask in (better & ~row, row & ~better)]
         records.append((labels[0], shares[0], labels[1], shares[1], *changes, clear))
     columns = ["row", "pvaf", "suggested", "suggested_pvaf", "add", "drop", "clear"]
     return pd.DataFrame(records, fit.items.index, columns)
@@ -65,11 +64,11 @@ class _Profiles:
     """Expected counts and success probabilities, profiles × items, without impossible profiles."""
 
     def __init__(self, fit: Fit) -> None:
-        self.fit, counts, kept = fit, fit.estimate.counts, fit.profile_shares > 1e-14
-        self.masks, self.shares = fit.layout.profiles[kept], fit.profile_shares[kept]
-        classes, within = fit.layout.class_of[kept], fit.classifier.classes.within[kept, None]
+        self.fit, counts, kept = fit, maximum_of(fit).estimate.counts, fit.calibration.shares > 1e-14
+        self.masks, self.shares = fit.calibration.layout.space.profiles[kept], fit.calibration.shares[kept]
+        classes, within = fit.calibration.layout.class_of[kept], fit.calibration.classifier.classes.within[kept, None]
         self.right, self.wrong = counts.right.T[classes] * within, counts.wrong.T[classes] * within
-        success = ratio(self.right, self.right + self.wrong, fit.estimate.table.success.T[classes])
+        success = ratio(self.right, self.right + self.wrong, fit.calibration.table.success.T[classes])
         centred = success - self.shares @ success / self.shares.sum()
         self.deviations = centred * self.shares[:, None]
         variances = self.shares @ centred**2
@@ -93,9 +92,9 @@ class _Search:
 
     def __init__(self, profiles: _Profiles, item: int, cutoff: float) -> None:
         self.profiles, self.item, self.cutoff = profiles, item, cutoff
-        self.layout, self.grouping = profiles.fit.layout, profiles.fit.layout.groupings[item]
+        self.layout, self.grouping = profiles.fit.calibration.layout, profiles.fit.calibration.layout.groupings[item]
         self.counts = np.stack([profiles.right[:, item], profiles.wrong[:, item]])
-        self.level = _LEVEL / (len(self.layout.needs) * len(self.layout.attributes))
+        self.level = _LEVEL / (len(self.layout.needs) * self.layout.space.width)
 
     def run(self) -> tuple[int, bool]:
         given = int(self.layout.needs[self.item])
@@ -103,7 +102,7 @@ class _Search:
             return given, False
         row = self._narrow(self._widen(given))
         # Under a hierarchy, naming a prerequisite may change nothing.
-        new, old = (self._cells(mask, self.layout.profiles) for mask in (row, given))
+        new, old = (self._cells(mask, self.layout.space.profiles) for mask in (row, given))
         if np.array_equal(new, old):
             return given, False
         if row & ~given:
@@ -137,7 +136,7 @@ class _Search:
         return row
 
     def _neighbours(self, row: int) -> Iterator[int]:
-        return (row ^ 1 << bit for bit in range(len(self.layout.attributes)))
+        return (row ^ 1 << bit for bit in range(self.layout.space.width))
 
     def _cells(self, row: int, profiles: Integers) -> Integers:
         """How the item's own rule would group profiles under this row."""

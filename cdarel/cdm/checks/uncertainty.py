@@ -48,8 +48,8 @@ class StandardErrors(Displayable):
     @cached_property
     def items(self) -> pd.DataFrame:
         """By item: `guess` and `slip`, each with its `_se` and `_status`."""
-        layout, estimates = self._fit.layout, self._fit.items
-        (errors, codes), positions = self._by_cell, layout.item_positions
+        layout, estimates = self._fit.calibration.layout, self._fit.items
+        (errors, codes), positions = self._by_cell, layout.items.positions
         ends = layout.cell_starts[positions], layout.cell_starts[positions + 1] - 1
         columns = {}
         for name, cells in zip(("guess", "slip"), ends, strict=True):
@@ -61,20 +61,20 @@ class StandardErrors(Displayable):
     @cached_property
     def cells(self) -> pd.DataFrame:
         """By item and the attributes mastered among its own: the probability of success."""
-        fit, layout = self._fit, self._fit.layout
+        fit, layout = self._fit, self._fit.calibration.layout
         order = np.concatenate(
             [np.r_[layout.cells_of_item(place)] for place in range(fit.n_items)], dtype=int
         )
         items = layout.cell_items[order]
         labels = list(map(partial(_cell_label, layout), items, layout.cell_masks[order]))
-        names = fit.items.index[layout.item_order[items]]
+        names = fit.items.index[layout.items.order[items]]
         index = pd.MultiIndex.from_arrays([names, labels], names=["item", "mastered"])
         errors, codes = self._by_cell
-        return _table(pd.Series(fit.cells[order], index), errors[order], codes[order])
+        return _table(pd.Series(fit.calibration.cells[order], index), errors[order], codes[order])
 
     @cached_property
     def class_probabilities(self) -> pd.DataFrame:
-        order = self._fit.layout.display_order
+        order = self._fit.calibration.layout.space.display_order
         errors, codes = self._by_profile()
         return _table(self._fit.class_probabilities, errors[order], codes[order])
 
@@ -89,28 +89,28 @@ class StandardErrors(Displayable):
     @cached_property
     def _by_cell(self) -> tuple[Floats, Integers]:
         fit, information = self._fit, self._information
-        errors, codes = _all_skipped(len(fit.cells))
+        errors, codes = _all_skipped(len(fit.calibration.cells))
         if information is None:
             return errors, codes
-        occupied = np.zeros(len(fit.cells), bool)
-        occupied[fit.layout.cell_by_class[:, information.live]] = True
+        occupied = np.zeros(len(fit.calibration.cells), bool)
+        occupied[fit.calibration.layout.cell_by_class[:, information.live]] = True
         for item, tangent in enumerate(information.tangents):
-            cells, (down, up) = fit.layout.cells_of(item), ties(fit, item)
+            cells, (down, up) = fit.calibration.layout.cells_of(item), ties(fit, item)
             errors[cells] = information.block(item).errors(tangent)
-            saturated = fit.layout.links[item] == SATURATED
+            saturated = fit.calibration.layout.links[item] == SATURATED
             # Under a link the constraint binds an effect, and the cells only if it binds them all.
             tied = down | up if saturated else np.full(len(up), down[1:].all())
             unknown = ~(errors[cells] <= _LARGEST_ERROR) | (saturated & ~occupied[cells])
             codes[cells] = np.select(
-                [unknown, on_edge(fit.cells[cells]), tied],
+                [unknown, on_edge(fit.calibration.cells[cells]), tied],
                 [_NOT_IDENTIFIED, _BOUNDARY, _MONOTONICITY],
             )
         return errors, codes
 
     def _by_profile(self) -> tuple[Floats, Integers]:
-        layout, information = self._fit.layout, self._information
+        layout, information = self._fit.calibration.layout, self._information
         if information is None:
-            return _all_skipped(len(layout.profiles))
+            return _all_skipped(len(layout.space.profiles))
         if information.curves is None:
             shares, by_class = information.shares, np.zeros(layout.classes)
             # The parameters are shares of any total, which are then divided by it.
@@ -120,15 +120,15 @@ class StandardErrors(Displayable):
             errors = np.where(layout.sizes > 1, np.nan, by_class)[layout.class_of]
         else:
             errors = information.block().errors(information.curves)
-        edge = information.empty | ((1 - self._fit.profile_shares) * self._fit.n_examinees < NOBODY)
+        edge = information.empty | ((1 - self._fit.calibration.shares) * self._fit.n_examinees < NOBODY)
         return errors, np.select([edge, ~(errors <= _LARGEST_ERROR)], [_BOUNDARY, _NOT_IDENTIFIED])
 
     def _effects_of(
         self, information: Information, place: int, link: str | None
     ) -> tuple[Floats, Integers]:
-        fit, item = self._fit, self._fit.layout.item_positions[place]
-        own = Effects(fit.layout, place, link)
-        gradients = information.tangents[item] / SLOPES[own.link](fit.cells[own.cells])[:, None]
+        fit, item = self._fit, self._fit.calibration.layout.items.positions[place]
+        own = Effects(fit.calibration.layout, place, link)
+        gradients = information.tangents[item] / SLOPES[own.link](fit.calibration.cells[own.cells])[:, None]
         of_cells, down, codes = self._by_cell[1][own.cells], ties(fit, item)[0], []
         for _, _, cell in own.terms:
             # A tie marks the effect that it binds, not those that build on that one.
@@ -140,13 +140,13 @@ class StandardErrors(Displayable):
     def blocks(self, full: bool) -> list[Block]:
         if self.skipped:
             return [f"No standard errors. {self.skipped}"]
-        form = "Outer-product" if self._fit.sample.weights is None else "Sandwich"
+        form = "Outer-product" if self._fit.data.sample.weights is None else "Sandwich"
         blocks: list[Block] = [f"{form} standard errors of {self._fit.title}", self.items]
         if full:
             shares = self.class_probabilities
             many = len(shares) > _PROFILES_SHOWN
             blocks.append(shares.nlargest(_PROFILES_SHOWN, "estimate") if many else shares)
-        if self._fit.layout.settings.prior:
+        if self._fit.calibration.settings.prior:
             blocks.append("The errors use the answers alone, and give the prior no credit.")
         return [*blocks, *self._fit.search_notices()]
 
@@ -154,7 +154,7 @@ class StandardErrors(Displayable):
 def _cell_label(layout: Layout, item: int, mask: int) -> str:
     grouping = layout.groupings[item]
     if mask:
-        return (" or " if grouping == ANY else " + ").join(layout.names(mask))
+        return (" or " if grouping == ANY else " + ").join(layout.space.names(mask))
     return "not all" if grouping == ALL and np.bitwise_count(layout.needs[item]) > 1 else "none"
 
 

@@ -41,6 +41,7 @@ MEANINGS = {
         for name, title in _TABLE_STATISTICS.items()
     },
     "mastery_rate": "The estimated share of examinees who have the attribute.",
+    "mean_level": "The estimated mean of the examinees' levels.",
 }
 
 ADJUSTED = ("accuracy_adjusted", "retest_adjusted")

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.layout import Layout
 from cdarel.reliability.formulas.moments import Tally, joint_by_decision, mass_on_decision
 from cdarel.support.errors import CdarelError
 
@@ -12,11 +11,11 @@ MOST_CONFUSION_PROFILES = 2**12
 _EMPTY = 1e-7
 
 
-def accuracy_by_profile(layout: Layout, found: Tally) -> pd.DataFrame:
+def accuracy_by_profile(found: Tally) -> pd.DataFrame:
     classes = found.posteriors.classes
-    by_class, (diagnosed, right) = 0.0, np.zeros((2, len(classes.profiles)))
+    by_class, (diagnosed, right) = 0.0, np.zeros((2, len(classes.space.profiles)))
     for masks, joint in joint_by_decision(found.posteriors, found.decisions):
-        by_class, places = by_class + joint.sum(axis=0), classes.profiles.searchsorted(masks)
+        by_class, places = by_class + joint.sum(axis=0), classes.space.profiles.searchsorted(masks)
         diagnosed[places], right[places] = (
             joint.sum(axis=1),
             mass_on_decision(classes, masks, joint),
@@ -27,12 +26,13 @@ def accuracy_by_profile(layout: Layout, found: Tally) -> pd.DataFrame:
         "diagnosed": diagnosed / everyone,
         "accuracy": right / np.where(true > _EMPTY * everyone, true, np.nan),
     }
-    table = pd.DataFrame(columns).iloc[layout.display_order]
-    return table.set_axis(pd.Index(layout.profile_labels, name="profile"))
+    table = pd.DataFrame(columns).iloc[classes.space.display_order]
+    return table.set_axis(pd.Index(classes.space.profile_labels, name="profile"))
 
 
-def confusion_matrix(layout: Layout, found: Tally) -> pd.DataFrame:
-    classes, count = found.posteriors.classes, len(layout.profiles)
+def confusion_matrix(found: Tally) -> pd.DataFrame:
+    classes = found.posteriors.classes
+    count = len(classes.space.profiles)
     if count > MOST_CONFUSION_PROFILES:
         raise CdarelError(
             f"A confusion matrix is limited to {MOST_CONFUSION_PROFILES:,} profiles, and this "
@@ -40,11 +40,11 @@ def confusion_matrix(layout: Layout, found: Tally) -> pd.DataFrame:
         )
     matrix = np.zeros((count, count))
     for masks, joint in joint_by_decision(found.posteriors, found.decisions):
-        matrix[:, classes.profiles.searchsorted(masks)] = (
+        matrix[:, classes.space.profiles.searchsorted(masks)] = (
             joint[:, classes.class_of] * classes.within
         ).T
     true = matrix.sum(axis=1, keepdims=True)
     matrix /= np.where(true > _EMPTY * true.sum(), true, np.nan)
-    order, labels = layout.display_order, layout.profile_labels
+    order, labels = classes.space.display_order, classes.space.profile_labels
     index, columns = pd.Index(labels, name="true"), pd.Index(labels, name="diagnosed")
     return pd.DataFrame(matrix[np.ix_(order, order)], index, columns)

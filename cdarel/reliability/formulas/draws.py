@@ -16,13 +16,14 @@ from cdarel.support.parallel import generator
 from cdarel.support.typing import Floats, Integers
 
 DEFAULT_DRAWS = 30_000
+MOST_DRAWS = 10**12
 # With this many draws in all, the Monte Carlo error is below 0.00002 and the limit is returned.
 _AS_GOOD_AS_THE_LIMIT = 10**9
 _ATTRIBUTE_STREAM, _PROFILE_STREAM = 100, 101
 
 
 def check_draws(draws: int | None) -> int | None:
-    return None if draws is None else check_count("draws", draws, least=2)
+    return None if draws is None else check_count("draws", draws, 2, MOST_DRAWS)
 
 
 def needs_draws(draws: int | None, examinees: float) -> bool:

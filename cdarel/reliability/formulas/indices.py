@@ -7,7 +7,9 @@ import numpy as np
 
 from cdarel.engine.normal import tetrachoric
 from cdarel.reliability.formulas import moment_kernels as kernels
+from cdarel.reliability.formulas.agreement import kappa, within
 from cdarel.reliability.formulas.moments import Moments
+from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats
 
 # A rate this close to 0 or 1, or a variance this small, is one of a constant.
@@ -93,6 +95,8 @@ def headline(moments: Moments) -> Floats:
     """(accuracy, retest) × (the attributes, then the pattern)."""
     rate, _, _, _, decided, hits, both, _ = np.moveaxis(moments.attribute, -2, 0)
     by_attribute = np.stack([agreement(hits, rate, decided), agreement(both, decided, decided)], -2)
+    if moments.levels.size:
+        by_attribute = within(moments.levels).swapaxes(-2, -1)
     of_pattern = moments.pattern[..., [kernels.ACCURACY, kernels.RETEST], None]
     return np.concatenate([by_attribute, np.minimum(of_pattern, 1)], axis=-1)
 
@@ -112,17 +116,27 @@ def all_indices(moments: Moments, profiles: int) -> Values:
         "accuracy": accuracy[..., :-1],
         "retest": retest[..., :-1],
         "undetermined": undetermined,
-        "tetrachoric": mastery_tetrachoric(rate, square),
-        "consistency": consistency(rate, square),
-        "arc": np.sqrt(squared_biserial(rate, square)),
-        "arm": consistency(rate, square),
-        "squared_biserial": squared_biserial(rate, square),
-        "parallel_forms": (parallel - p**2) / np.where(variance > _NO_VARIANCE, variance, np.nan),
-        "information": information(rate, mean_entropy),
-        **table_statistics("accuracy", hits, rate, decided),
-        **table_statistics("retest", both, decided, decided),
-        "mastery_rate": rate,
     }
+    if moments.levels.size:
+        kappas, shares = kappa(moments.levels), moments.levels[..., 0, :, :].sum(axis=-1)
+        attribute |= {
+            "accuracy_kappa": kappas[..., 0],
+            "retest_kappa": kappas[..., 1],
+            "mean_level": shares @ np.arange(shares.shape[-1]),
+        }
+    else:
+        attribute |= {
+            "tetrachoric": mastery_tetrachoric(rate, square),
+            "consistency": consistency(rate, square),
+            "arc": np.sqrt(squared_biserial(rate, square)),
+            "arm": consistency(rate, square),
+            "squared_biserial": squared_biserial(rate, square),
+            "parallel_forms": ratio(parallel - p**2, variance * (variance > _NO_VARIANCE)),
+            "information": information(rate, mean_entropy),
+            **table_statistics("accuracy", hits, rate, decided),
+            **table_statistics("retest", both, decided, decided),
+            "mastery_rate": rate,
+        }
     pattern = {
         "accuracy": accuracy[..., -1],
         "retest": retest[..., -1],
@@ -135,6 +149,8 @@ def all_indices(moments: Moments, profiles: int) -> Values:
 
 
 def why_undefined(moments: Moments, attribute: int) -> str:
+    if moments.levels.size:
+        return "everyone has the same level"
     rate, decided = moments.attribute[[kernels.RATE, kernels.DECIDED], attribute]
     if np.isnan(varying(rate)):
         return f"{'everyone' if rate > 0.5 else 'nobody'} has the attribute, so nothing varies"

@@ -84,13 +84,13 @@ def finish(posteriors: Floats, decided: Floats, has: Floats, sums: Floats, patte
 
 
 @kernel
-def share_set(masks: Integers, weights: Floats, attributes: int) -> Floats:
-    """The weighted share of masks that have each bit, then of those that have any."""
-    shares, everyone = np.empty(attributes + 1), 0.0
+def share_set(masks: Integers, weights: Floats, attributes: Integers) -> Floats:
+    """The weighted share of masks that touch each attribute's mask, then of those that touch any."""
+    shares, everyone = np.empty(len(attributes) + 1), 0.0
     for i in range(len(masks)):
         everyone += weights[i]
-    for k in range(attributes + 1):
-        bits, weight = 1 << k if k < attributes else -1, 0.0
+    for k in range(len(shares)):
+        bits, weight = attributes[k] if k < len(attributes) else -1, 0.0
         for i in range(len(masks)):
             weight += weights[i] if masks[i] & bits else 0.0
         shares[k] = weight / everyone
@@ -98,26 +98,30 @@ def share_set(masks: Integers, weights: Floats, attributes: int) -> Floats:
 
 
 @kernel
-def pairwise_agreement(decisions: Integers, weights: Floats, attributes: int) -> Floats:
-    """Agreement over all pairs of administrations, by attribute and then for the pattern.
+def pairwise_agreement(decisions: Integers, weights: Floats, attributes: Integers) -> Floats:
+    """Agreement over all pairs of administrations, by attribute's mask and then for the pattern.
 
     `decisions` is examinees × administrations, with each row sorted.
     """
-    result, everyone, count = np.empty(attributes + 1), 0.0, decisions.shape[1]
-    for k in range(attributes + 1):
+    result, everyone, count = np.empty(len(attributes) + 1), 0.0, decisions.shape[1]
+    for k in range(len(result)):
         result[k] = 0.0
     for i in range(len(decisions)):
         everyone += weights[i]
-        for k in range(attributes):
-            masters = 0
-            for h in range(count):
-                masters += decisions[i, h] >> k & 1
-            result[k] += weights[i] * (count * (count - 1) // 2 - masters * (count - masters))
+        for k in range(len(attributes)):
+            rest, at_least, pairs = attributes[k], count, 0
+            while at_least:
+                bit, above = rest & -rest, 0
+                for h in range(count if bit else 0):
+                    above += decisions[i, h] & bit != 0
+                pairs += (at_least - above) * (at_least - above - 1) // 2
+                rest, at_least = rest - bit, above
+            result[k] += weights[i] * pairs
         run, pairs = 0, 0
         for h in range(1, count):
             run = (run + 1) * (decisions[i, h] == decisions[i, h - 1])
             pairs += run
-        result[attributes] += weights[i] * pairs
-    for k in range(attributes + 1):
+        result[len(attributes)] += weights[i] * pairs
+    for k in range(len(result)):
         result[k] /= everyone * (count * (count - 1) // 2)
     return result

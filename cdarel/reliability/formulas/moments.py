@@ -1,32 +1,35 @@
 """The few weighted means from which every index follows, gathered without a whole posterior."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from cdarel.cdm.classifier import Classes, Classifier, Rule
 from cdarel.cdm.layout_kernels import number_distinct
-from cdarel.cdm.profiles import tie_ranks
-from cdarel.engine.likelihood import ClassTable, chunks, padded, posterior
+from cdarel.cdm.profiles import ProfileSpace
+from cdarel.engine.likelihood import chunks, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.reliability.formulas import moment_kernels as kernels
+from cdarel.reliability.formulas.summaries import Summary, level_summaries
+from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats, Integers
 
 _MOST_JOINT_CELLS = 2**22
+_NO_LEVELS = np.empty(0)
 
 
 class Moments(NamedTuple):
     """Rows and entries are named in `moment_kernels`. Leading axes may run over refits."""
 
-    attribute: Floats  # moments × attributes
+    attribute: Floats  # moments × attributes; of reaching level 1, where there are levels
     pattern: Floats
+    levels: Floats  # attributes × `agreement_tables`; empty if no attribute has levels
 
-    @staticmethod
-    def unknown(attributes: int) -> "Moments":
-        return Moments(np.full((8, attributes), np.nan), np.full(4, np.nan))
+    def unknown(self) -> "Moments":
+        return Moments(*(np.full_like(part, np.nan) for part in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +39,15 @@ class Posteriors:
     classes: Classes
     weights: Floats
     compute: Callable[[slice | Integers], Floats]
+    nodes: int = 1
 
     @cached_property
     def _whole(self) -> Floats | None:
         return self.compute(slice(None)) if len(self.chunks()) == 1 else None
 
     def chunks(self, rows: int | None = None) -> list[slice]:
-        return chunks(len(self.weights) if rows is None else rows, padded(self.classes.count))
+        columns = padded(self.nodes * self.classes.count)
+        return chunks(len(self.weights) if rows is None else rows, columns)
 
     def __getitem__(self, rows: slice | Integers) -> Floats:
         return self.compute(rows) if self._whole is None else self._whole[rows]
@@ -54,12 +59,10 @@ class Posteriors:
 
 
 def posteriors_of(classifier: Classifier, patterns: Patterns) -> Posteriors:
-    compute = partial(_posterior_rows, patterns, classifier.table)
-    return Posteriors(classifier.classes, patterns.weights, compute)
+    def compute(rows: slice | Integers) -> Floats:
+        return classifier.posterior(patterns.rows(rows))
 
-
-def _posterior_rows(patterns: Patterns, table: ClassTable, rows: slice | Integers) -> Floats:
-    return posterior(patterns.rows(rows), table)
+    return Posteriors(classifier.classes, patterns.weights, compute, classifier.nodes)
 
 
 def posteriors_of_array(
@@ -67,8 +70,7 @@ def posteriors_of_array(
 ) -> Posteriors:
     """`masks` are the profiles of the columns of `values`."""
     order, count = masks.argsort(), len(masks)
-    ranks = tie_ranks(masks[order], attributes)
-    classes = Classes(masks[order], order, np.ones(count), ranks, len(attributes), count)
+    classes = Classes(ProfileSpace.listed(attributes, masks[order]), order, np.ones(count), count)
 
     def compute(rows: slice | Integers) -> Floats:
         chosen = values[rows]
@@ -85,7 +87,7 @@ class Tally:
     posteriors: Posteriors
     # By row:
     decisions: Integers
-    mastery: Floats
+    mastery: Floats  # × attributes
     consistency: Floats
 
 
@@ -97,7 +99,7 @@ def tally_patterns(classifier: Classifier, patterns: Patterns, rule: Rule) -> Ta
 
 def tally(posteriors: Posteriors, decisions: Integers, undetermined: Integers) -> Tally:
     classes, weights = posteriors.classes, posteriors.weights
-    count, summary = classes.attributes, classes.summary
+    space, count, summary = classes.space, classes.space.width, classes.summary
     by_class, decided = np.zeros((2, count + 1, padded(classes.count)))
     sums, pattern = np.zeros((8, count)), np.zeros(4)
     mastery, consistency = np.empty((len(weights), count)), np.empty(len(weights))
@@ -113,13 +115,33 @@ def tally(posteriors: Posteriors, decisions: Integers, undetermined: Integers) -
     kernels.finish(by_class, decided, summary.attributes, sums, pattern)
     pattern[kernels.CONSISTENCY] = (weights * consistency).sum()
     everyone = weights.sum()
-    moments = Moments(sums / everyone, pattern / everyone)
-    in_doubt = kernels.share_set(undetermined, weights, count)
-    moments.attribute[kernels.UNDETERMINED], moments.pattern[kernels.TIED] = (
-        in_doubt[:-1],
-        in_doubt[-1],
-    )
-    return Tally(moments, posteriors, decisions, mastery, consistency)
+    levels = _NO_LEVELS
+    if space.has_levels:
+        levels = np.array(agreement_tables(posteriors, decisions, level_summaries(space, padded=True)))
+    moments = Moments(sums[:, space.first_bits] / everyone, pattern / everyone, levels)
+    in_doubt = kernels.share_set(undetermined, weights, space.attribute_masks)
+    moments.attribute[kernels.UNDETERMINED] = in_doubt[:-1]
+    moments.pattern[kernels.TIED] = in_doubt[-1]
+    return Tally(moments, posteriors, decisions, mastery[:, space.first_bits], consistency)
+
+
+def agreement_tables(
+    posteriors: Posteriors, decisions: Integers, summaries: Sequence[Summary]
+) -> list[Floats]:
+    """For each summary of the profile, its tables of truth × report and of report × report.
+
+    The second conditions on the whole profile, on which the answers depend, not on the summary.
+    """
+    classes, tables = posteriors.classes, []
+    by_report = [np.zeros((len(summary.values), classes.count)) for summary in summaries]
+    for masks, joint in joint_by_decision(posteriors, decisions):
+        for summary, mass in zip(summaries, by_report, strict=True):
+            mass += np.eye(len(mass))[summary.of(masks)].T @ joint[:, : classes.count]
+    for summary, mass in zip(summaries, by_report, strict=True):
+        places = summary.of(classes.space.profiles) * classes.count + classes.class_of
+        truth = np.bincount(places, classes.within, mass.size).reshape(mass.shape)
+        tables.append(np.array([truth, ratio(mass, mass.sum(axis=0), 0)]) @ mass.T / mass.sum())
+    return tables
 
 
 def joint_by_decision(
@@ -142,8 +164,8 @@ def joint_by_decision(
 
 def mass_on_decision(classes: Classes, masks: Integers, joint: Floats) -> Floats:
     """Per decision, the mass on that very profile; none if the profile is not permitted."""
-    places = classes.profiles.searchsorted(masks) % len(classes.profiles)
-    share = classes.within[places] * (classes.profiles[places] == masks)
+    places = classes.space.profiles.searchsorted(masks) % len(classes.space.profiles)
+    share = classes.within[places] * (classes.space.profiles[places] == masks)
     return joint[np.arange(len(masks)), classes.class_of[places]] * share
 
 

@@ -11,10 +11,9 @@ from cdarel.support.typing import Floats, Integers
 
 
 def plain_indices(fit: Fit, rule: Rule, draws: int | None, seed: int) -> tuple[Values, Tally]:
-    """Attributes come in the layout's order."""
-    found = tally_patterns(fit.classifier, fit.patterns, rule)
-    classes, weights = fit.classifier.classes, fit.patterns.weights
-    profiles = len(classes.profiles)
+    found = tally_patterns(fit.calibration.classifier, fit.data.patterns, rule)
+    classes, weights = fit.calibration.classifier.classes, fit.data.patterns.weights
+    profiles = len(classes.space.profiles)
     values = all_indices(found.moments, profiles)
     if draws is None or not needs_draws(draws, fit.n_examinees):
         return values, found
@@ -22,11 +21,12 @@ def plain_indices(fit: Fit, rule: Rule, draws: int | None, seed: int) -> tuple[V
     def by_profile(rows: Integers) -> Floats:
         return found.posteriors[rows].take(classes.class_of, axis=1) * classes.within
 
-    examinees = np.bincount(fit.row_of, fit.sample.counts)
-    arc, arm = attribute_draws(found.mastery, weights, examinees, draws, seed)
+    examinees = np.bincount(fit.data.row_of, fit.data.sample.counts)
+    if not classes.space.has_levels:
+        arc, arm = attribute_draws(found.mastery, weights, examinees, draws, seed)
+        values.attribute.update(arc=arc, arm=arm)
     same, prm = profile_draws(
         by_profile, profiles, found.consistency, weights, examinees, draws, seed
     )
-    values.attribute.update(arc=arc, arm=arm)
     values.pattern.update(prc=pooled_correlation(np.array(same), profiles), prm=np.array(prm))
     return values, found

@@ -7,7 +7,11 @@ from operator import itemgetter
 
 import pandas as pd
 
-from cdarel.cdm.layout import Layout
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Rule
+from cdarel.cdm.data import Data
+from cdarel.cdm.fixed import FixedItems
+from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally
 from cdarel.reliability.formulas.indices import Values
 from cdarel.reliability.refits.intervals import margins_of
 from cdarel.reliability.tables import tidy_table
@@ -21,27 +25,42 @@ class Groups:
     values: Values  # with a first axis over groups
     resampled: Values | None = None  # with first axes over refits and groups
 
-    def table(self, layout: Layout, freedom: int) -> pd.DataFrame:
+    def table(self, attributes: tuple[str, ...], freedom: int) -> pd.DataFrame:
         tables = {
-            (name, size): self._tidy(layout, freedom, itemgetter(g), cut=True)
+            (name, size): self._tidy(attributes, freedom, itemgetter(g), cut=True)
             for g, (name, size) in enumerate(zip(self.names, self.sizes, strict=True))
         }
         return _joined(tables, ["group", "examinees"])
 
-    def differences(self, layout: Layout, freedom: int) -> pd.DataFrame:
+    def differences(self, attributes: tuple[str, ...], freedom: int) -> pd.DataFrame:
         tables = {
-            (self.names[a], self.names[b]): self._tidy(layout, freedom, _minus(a, b), cut=False)
+            (self.names[a], self.names[b]): self._tidy(attributes, freedom, _minus(a, b), cut=False)
             for a, b in combinations(range(len(self.names)), 2)
         }
         return _joined(tables, ["group", "versus"])
 
     def _tidy(
-        self, layout: Layout, freedom: int, pick: Callable[[Floats], Floats], cut: bool
+        self, attributes: tuple[str, ...], freedom: int, pick: Callable[[Floats], Floats], cut: bool
     ) -> pd.DataFrame:
         margins = Values({}, {})
         if self.resampled:
             margins = margins_of(self.resampled.map(lambda v: pick(v.swapaxes(0, 1))), freedom)
-        return tidy_table(layout, self.values.map(pick), margins, cut)
+        return tidy_table(attributes, self.values.map(pick), margins, cut)
+
+
+def moments_by_group(data: Data, pooled: Calibration, rule: Rule) -> Moments:
+    """The diagnoses that everyone is given, judged under each group's own profile shares."""
+    assert data.groups
+    recipe, found = FixedItems(pooled), {}
+    for group in range(len(data.groups.names)):
+        counts = data.sample.counts * (data.groups.codes == group)
+        if counts.any():
+            members = data.recounted(counts)
+            own = recipe.calibrate(members, threads=1).classifier
+            decided = pooled.classifier.decide(members.patterns, rule)
+            found[group] = tally(posteriors_of(own, members.patterns), *decided).moments
+    unknown = next(iter(found.values())).unknown()
+    return stack([found.get(group, unknown) for group in range(len(data.groups.names))])
 
 
 def _minus(first: int, second: int) -> Callable[[Floats], Floats]:

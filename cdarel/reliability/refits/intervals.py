@@ -30,7 +30,7 @@ def margins_of(refits: Values, freedom: int) -> Values:
 def bounds(name: str, estimate: Floats, half_width: Floats) -> tuple[Floats, Floats]:
     """Cut to the index's range; that of a user's own index is unknown."""
     lower, upper = estimate - half_width, estimate + half_width
-    if name not in MEANINGS:
+    if name not in MEANINGS or name == "mean_level":
         return lower, upper
     least = np.minimum(estimate, -1 if name.endswith(_SIGNED) else 0)
     return np.maximum(lower, least), np.minimum(upper, np.maximum(estimate, 1))

@@ -6,8 +6,10 @@ easy to classify. Each shrinkage here fades as the sample grows.
 
 import numpy as np
 
-from cdarel.cdm.estimator import Estimator
-from cdarel.cdm.model import Model
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.estimator import WeakPrior
+from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.engine.likelihood import expected_counts
 from cdarel.cdm.result import Fit
 from cdarel.support.typing import Floats
 
@@ -20,42 +22,39 @@ _MOST_SMOOTHING = 0.85
 _PSEUDO_EXAMINEES = 2.0
 
 
-def population_of(fit: Fit) -> Model:
-    settings = fit.layout.settings
-    steadied = _refit(fit, settings.structure)
-    alike = _pull_towards_mean(steadied)
+def population_of(fit: Fit) -> Calibration:
+    settings, layout = fit.calibration.settings, fit.calibration.layout
+    alike = _pull_towards_mean(fit, _refit(fit, settings.structure))
     shrunk = _refit(fit, settings.structure, alike)
-    if settings.structure != "free" or settings.hierarchy or len(fit.attributes) < 3:
+    ordered = settings.hierarchy or layout.space.has_levels
+    if settings.structure != "free" or ordered or len(fit.attributes) < 3:
         return shrunk
     # James and Stein's weight for the smooth structure: its saving in parameters over its misfit.
     smooth = _refit(fit, "higher_order", alike)
-    saving = shrunk.n_parameters - smooth.n_parameters
-    weight = _MOST_SMOOTHING * saving / max(2 * (shrunk.loglik - smooth.loglik), saving, 1)
-    return Model(
-        fit.layout,
-        (1 - weight) * shrunk.cells + weight * smooth.cells,
-        (1 - weight) * shrunk.profile_shares + weight * smooth.profile_shares,
-    )
+    saving = shrunk.estimation.parameters - smooth.estimation.parameters
+    misfit = 2 * (shrunk.estimation.loglik - smooth.estimation.loglik)
+    weight = _MOST_SMOOTHING * saving / max(misfit, saving, 1)
+    cells = (1 - weight) * shrunk.cells + weight * smooth.cells
+    shares = (1 - weight) * shrunk.shares + weight * smooth.shares
+    return Calibration.from_cells(layout, settings, cells, shares)
 
 
-def _refit(fit: Fit, structure: str, pseudo_answers: Floats | None = None) -> Fit:
-    settings = fit.layout.settings._replace(prior="weak", structure=structure)
-    layout = fit.layout.with_settings(settings)
-    estimator = Estimator(layout, fit.n_examinees, pseudo_answers, _PSEUDO_EXAMINEES)
-    estimates = estimator.run(fit.patterns, threads=1)
-    return Fit(estimator, estimates, fit.responses, fit.sample, (fit.patterns, fit.row_of))
+def _refit(fit: Fit, structure: str, pseudo_answers: Floats | float = 0) -> Calibration:
+    settings = fit.calibration.settings._replace(prior="weak", structure=structure)
+    prior = WeakPrior(_PSEUDO_EXAMINEES, pseudo_answers)
+    return MaximumLikelihood(fit.recipe.qmatrix, settings, prior).calibrate(fit.data, threads=1)
 
 
-def _pull_towards_mean(fit: Fit) -> Floats:
+def _pull_towards_mean(fit: Fit, steadied: Calibration) -> Floats:
     """Empirical Bayes pseudo-answers for guess and slip: many if the items are alike."""
-    layout, counts = fit.layout, fit.estimate.counts
+    layout, counts = steadied.layout, expected_counts(fit.data.patterns, steadied.table)[0]
     answers = (counts.right + counts.wrong)[:, : layout.classes]
-    sizes = np.bincount(layout.cell_by_class.ravel(), answers.ravel(), len(fit.cells))
-    pseudo = np.zeros((2, len(fit.cells)))
+    sizes = np.bincount(layout.cell_by_class.ravel(), answers.ravel(), len(steadied.cells))
+    pseudo = np.zeros((2, len(steadied.cells)))
     for cells in (layout.cell_starts[:-1], layout.cell_starts[1:] - 1):
-        cells = cells[layout.answered]
+        cells = cells[layout.items.answered]
         if len(cells) >= 3:
-            values = fit.cells[cells]
+            values = steadied.cells[cells]
             mean = values.mean()
             noise = _VARIANCE_INFLATION * mean * (1 - mean) / (np.median(sizes[cells]) + 1)
             spread = max(values.var(ddof=1) - noise, noise / 2, _LEAST_SPREAD**2)

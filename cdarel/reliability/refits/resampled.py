@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.classifier import Classifier, Rule
-from cdarel.cdm.result import Fit, classifier_of
-from cdarel.engine.em import Estimate
-from cdarel.engine.sample import take_sample
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Rule
+from cdarel.cdm.data import Data
+from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.indices import Values
-from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally, tally_patterns
-from cdarel.reliability.refits.units import SamplingUnits
+from cdarel.reliability.formulas.moments import Moments, posteriors_of, tally, tally_patterns
+from cdarel.reliability.refits.groups import moments_by_group
 from cdarel.support.parallel import generator
 from cdarel.support.typing import Integers
 
@@ -27,66 +27,56 @@ class Resample(NamedTuple):
     converged: bool
 
 
+def resample(data: Data, rng: np.random.Generator) -> Data:
+    """Of examinees, or of whole clusters. No order of the rows changes it."""
+    counts = data.sample.counts
+    if data.clusters:
+        count = len(data.clusters.names)
+        picks = np.bincount(rng.integers(count, size=count), minlength=count)
+        return data.recounted(counts * picks[data.clusters.codes])
+    drawn = data.examinee_rows[rng.integers(data.size, size=data.size)]
+    return data.recounted(np.bincount(drawn, minlength=len(counts)).astype(float))
+
+
 @dataclass(frozen=True, eq=False)
 class Resampler:
     fit: Fit
-    units: SamplingUnits
+    data: Data  # the fit's, with groups and clusters
     rule: Rule
     decisions: Integers  # the fit's, by pattern
     custom: CustomIndices
     seed: int
 
     def __call__(self, number: int) -> Resample:
-        fit = self.fit
-        counts = self.units.resample(generator(self.seed, _RESAMPLE_STREAM, number))
-        patterns = fit.patterns.weighted(self.units.pattern_weights(counts))
-        estimates = fit.estimator.run(patterns, threads=1)
-        classifier = classifier_of(fit.estimator, estimates[0])
-        no_ties = np.zeros_like(self.decisions)
-        kept = tally(posteriors_of(classifier, fit.patterns), self.decisions, no_ties)
+        data = resample(self.data, generator(self.seed, _RESAMPLE_STREAM, number))
+        calibration = self.fit.recipe.calibrate(data, self.fit.calibration, threads=1)
+        classifier, no_ties = calibration.classifier, np.zeros_like(self.decisions)
+        kept = tally(posteriors_of(classifier, self.fit.data.patterns), self.decisions, no_ties)
         custom = Values({}, {})
         if self.custom:
             custom = custom_values(
                 self.custom,
-                self._as_fit(counts, estimates),
+                self._as_fit(data, calibration),
                 lambda: generator(self.seed, _CUSTOM_STREAM, number),
             )
         return Resample(
-            tally_patterns(classifier, patterns, self.rule).moments,
+            tally_patterns(classifier, data.patterns, self.rule).moments,
             kept.moments,
-            self.by_group(counts, estimates[0], classifier),
+            moments_by_group(data, calibration, self.rule) if data.groups else None,
             custom,
-            estimates[0].converged,
+            calibration.estimation.converged,
         )
 
-    def by_group(
-        self, counts: Integers, calibrated: Estimate, pooled: Classifier
-    ) -> Moments | None:
-        """The diagnoses that everyone is given, judged under each group's own profile shares."""
-        if self.units.groups is None:
-            return None
-        estimator, found = self.fit.estimator, []
-        for group in range(self.units.groups.max() + 1):
-            patterns = self.fit.patterns.weighted(self.units.pattern_weights(counts, group))
-            if len(patterns.codes):
-                own = classifier_of(estimator, estimator.run_shares(patterns, calibrated))
-                decided = pooled.decide(patterns, self.rule)
-                found.append(tally(posteriors_of(own, patterns), *decided).moments)
-            else:
-                found.append(Moments.unknown(pooled.classes.attributes))
-        return stack(found)
-
-    def _as_fit(self, counts: Integers, estimates: list[Estimate]) -> Fit:
+    def _as_fit(self, data: Data, calibration: Calibration) -> Fit:
         """With a row per drawn examinee, since a user's index may know nothing of frequencies."""
-        fit, data = self.fit, self.fit.responses
-        rows = np.arange(len(data.values))[fit.sample.rows][self.units.rows].repeat(counts)
+        read = data.responses
+        rows = np.arange(len(read.values))[data.sample.rows][data.examinee_rows]
         drawn = replace(
-            data,
-            values=data.values[rows],
-            examinees=data.examinees[rows],
-            weights=None if data.weights is None else data.weights[rows],
+            read,
+            values=read.values[rows],
+            examinees=read.examinees[rows],
+            weights=None if read.weights is None else read.weights[rows],
             frequencies=None,
-            extra=None if data.extra is None else data.extra.iloc[rows],
+            extra=None if read.extra is None else read.extra.iloc[rows],
         )
-        sample = take_sample(drawn.values, drawn.weights, None)
-        return Fit(fit.estimator, estimates, drawn, sample, sample.pack(fit.layout.item_order))
+        return Fit(self.fit.recipe, Data.of(drawn, data.ladders, data.items), calibration)

@@ -10,15 +10,14 @@ import numpy as np
 
 from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.result import Fit
-from cdarel.engine.draw import draw_classes
+from cdarel.cdm.cohort import Roster
 from cdarel.reliability.formulas.indices import headline
 from cdarel.reliability.formulas.moments import Moments, stack, tally_patterns
 from cdarel.reliability.refits.population import population_of
-from cdarel.reliability.refits.retesting import Administration, Cohort
-from cdarel.reliability.refits.units import SamplingUnits
+from cdarel.reliability.refits.retesting import real_accuracy, real_agreement
 from cdarel.support.errors import CdarelError
 from cdarel.support.parallel import generator
-from cdarel.support.typing import Floats, Integers
+from cdarel.support.typing import Floats
 
 MOST_SIMULATED_ANSWERS = 10**8
 _COHORT_SITTINGS = 8
@@ -52,35 +51,29 @@ def cohort_sizes(replicates: int) -> list[int]:
 
 
 class Simulator:
-    def __init__(self, fit: Fit, units: SamplingUnits, rule: Rule, seed: int, adjust: bool) -> None:
+    def __init__(self, fit: Fit, rule: Rule, seed: int, adjust: bool) -> None:
         self.fit, self.rule, self.seed, self.adjust = fit, rule, seed, adjust
-        self.population = population_of(fit)
-        self.success = self.population.cells[fit.layout.cell_by_class]
-        self.weights = units.weights.repeat(units.counts)
+        self.population, self.roster = population_of(fit), Roster.of(fit.data)
+        self.space = fit.calibration.layout.space
         self.newcomers = max(_NEWCOMERS_PER_EXAMINEE * fit.n_examinees, _LEAST_NEWCOMERS)
-        self.like = None
-        if fit.patterns.radix == 3:
-            self.like = np.asfortranarray(
-                fit.patterns.answers()[units.patterns.repeat(units.counts)]
-            )
 
     def __call__(self, number: int, sittings: int) -> CohortResult:
         rng = generator(self.seed, _STREAM, number)
-        cohort = self._cohort(self.weights, self.like, rng)
+        cohort = self.population.cohort(self.roster, rng)
         decisions, own, classifiers, unconverged = [], [], [], 0
         for _ in range(sittings):
             sitting = cohort.administer(rng)
-            classifier, converged = sitting.refit(self.fit.estimator)
-            unconverged += not converged
+            calibration = self.fit.recipe.calibrate(sitting, threads=1)
+            unconverged += not calibration.estimation.converged
             if self.adjust:
-                found = tally_patterns(classifier, sitting.patterns, self.rule)
+                found = tally_patterns(calibration.classifier, sitting.patterns, self.rule)
                 decisions.append(found.decisions[sitting.row_of])
                 own.append(found.moments)
-                classifiers.append(classifier)
+                classifiers.append(calibration.classifier)
             else:
-                decisions.append(sitting.decisions(classifier, self.rule))
+                decisions.append(calibration.classifier.diagnose(sitting, self.rule))
         real = self._try_on_newcomers(classifiers, rng) if self.adjust else []
-        return CohortResult(cohort.agreement(decisions), own, real, unconverged)
+        return CohortResult(real_agreement(self.space, cohort, decisions), own, real, unconverged)
 
     def adjustment(
         self, results: list[CohortResult], resampled_variance: Floats
@@ -99,24 +92,15 @@ class Simulator:
         unexplained = resampled_variance - own_variance
         return optimism, np.maximum(variance * (1 + hidden), variance + unexplained)
 
-    def _cohort(self, weights: Floats, like: Integers | None, rng: np.random.Generator) -> Cohort:
-        layout = self.fit.layout
-        drawn = draw_classes(self.population.profile_shares, len(weights), rng)
-        columns, profiles = layout.class_of[drawn], layout.profiles[drawn]
-        return Cohort(self.success, columns, profiles, weights, len(layout.attributes), like)
-
     def _try_on_newcomers(
         self, classifiers: list[Classifier], rng: np.random.Generator
     ) -> list[Floats]:
-        like = None
-        if self.like is not None:
-            like = self.like.T.take(draw_classes(self.weights, self.newcomers, rng), axis=1).T
-        cohort = self._cohort(np.ones(self.newcomers), like, rng)
-        sittings: list[Administration] = [cohort.administer(rng), cohort.administer(rng)]
-        real = []
+        cohort = self.population.cohort(Roster.drawn(self.fit.data, self.newcomers, rng), rng)
+        sittings, real = [cohort.administer(rng), cohort.administer(rng)], []
         for classifier in classifiers:
-            decisions = [sitting.decisions(classifier, self.rule) for sitting in sittings]
-            real.append(np.array([cohort.accuracy(decisions[0]), cohort.agreement(decisions)]))
+            decisions = [classifier.diagnose(sitting, self.rule) for sitting in sittings]
+            accuracy = real_accuracy(self.space, cohort, decisions[0])
+            real.append(np.array([accuracy, real_agreement(self.space, cohort, decisions)]))
         return real
 
 

@@ -1,0 +1,114 @@
+"""What a recipe makes of data: the items' table and the profiles' shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.cohort import Cohort, Roster
+from cdarel.cdm.data import Data
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.settings import MODEL_TITLES, Settings
+from cdarel.engine.draw import draw_classes
+from cdarel.engine.likelihood import ClassTable, make_table
+from cdarel.support.typing import Floats, Integers
+
+if TYPE_CHECKING:
+    from cdarel.cdm.estimator import Maximum
+
+
+class Estimation(NamedTuple):
+    """How a calibration came about. One that was loaded or assumed has the defaults."""
+
+    loglik: float = np.nan
+    parameters: int = 0
+    converged: bool = True
+    iterations: int = 0
+    start_logliks: tuple[float, ...] = ()
+    notices: tuple[str, ...] = ()  # doubts that the estimate is the one that was sought
+    maximum: "Maximum | None" = None  # what large-sample theory needs of a maximum likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Items follow the layout's order, and shares by profile follow `space.profiles`."""
+
+    layout: Layout
+    settings: Settings
+    classifier: Classifier  # under the pooled shares
+    estimation: Estimation = field(default_factory=Estimation)
+    group_shares: Mapping[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def from_cells(
+        cls, layout: Layout, settings: Settings, cells: Floats, shares: Floats, **more: Any
+    ) -> Self:
+        by_class = np.bincount(layout.class_of, shares)
+        of_class, even = by_class[layout.class_of], 1 / layout.sizes[layout.class_of]
+        within = np.divide(shares, of_class, out=even, where=of_class > 0)
+        classes = Classes(layout.space, layout.class_of, within, layout.classes)
+        table = make_table(cells[layout.cell_by_class], by_class)
+        return cls(layout, settings, Classifier(classes, table), **more)
+
+    @property
+    def table(self) -> ClassTable:
+        return self.classifier.table
+
+    @cached_property
+    def success(self) -> Floats:
+        """Items × classes, as a mean over the nodes."""
+        joint = self.classifier.joint_shares
+        columns = self.table.success[:, : joint.size]
+        if len(joint) == 1:
+            return columns
+        return joint.sum(axis=1) @ columns.reshape(-1, *joint.shape)
+
+    @cached_property
+    def cells(self) -> Floats:
+        cells = np.full(len(self.layout.cell_masks), 0.5)
+        cells[self.layout.cell_by_class] = self.success
+        return cells
+
+    @cached_property
+    def shares(self) -> Floats:
+        by_class = self.classifier.joint_shares.sum(axis=0)
+        return by_class[self.layout.class_of] * self.classifier.classes.within
+
+    @property
+    def rule_title(self) -> str:
+        return MODEL_TITLES[self.settings.name]
+
+    @property
+    def title(self) -> str:
+        traits = {
+            "for graded items": self.layout.ladders.graded,
+            "under a hierarchy": self.settings.hierarchy,
+            "with independent attributes": self.settings.structure == "independent",
+            "with a higher-order structure": self.settings.structure == "higher_order",
+            "(weak prior)": self.settings.prior,
+        }
+        return " ".join([self.rule_title, *(text for text, holds in traits.items() if holds)])
+
+    def cohort(self, roster: Roster, rng: np.random.Generator) -> Cohort:
+        """Draw the roster's profiles, each from its group's shares where those are known."""
+        places = draw_classes(self.shares, roster.size, rng)
+        if roster.groups and self.group_shares:
+            for code, name in enumerate(roster.groups.names):
+                members = np.flatnonzero(roster.groups.codes == code)
+                shares = self.group_shares.get(name, self.shares)
+                places[members] = draw_classes(shares, len(members), rng)
+        columns, joint = self.layout.class_of[places], self.classifier.joint_shares
+        if len(joint) > 1:
+            columns += joint.shape[1] * draw_classes(joint.sum(axis=1), roster.size, rng)
+        return Cohort(roster, self.table.success, columns, self.layout.space.profiles[places])
+
+    def simulate(
+        self, like: Data, rng: np.random.Generator, size: int | None = None
+    ) -> tuple[Data, Integers]:
+        """Answers and true profiles of as many examinees as `like` has, or of `size` new ones."""
+        roster = Roster.of(like) if size is None else Roster.drawn(like, size, rng)
+        cohort = self.cohort(roster, rng)
+        return cohort.administer(rng), cohort.profiles

@@ -1,0 +1,131 @@
+"""The answers that a recipe calibrates on: read once, and packed in a canonical order."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.ladders import Ladders
+from cdarel.cdm.layout_kernels import item_signatures
+from cdarel.engine.patterns import Patterns, by_item
+from cdarel.engine.sample import Sample, take_sample
+from cdarel.inputs import Responses
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Flags, Floats, Integers
+
+MOST_GROUPS = 30
+LEAST_CLUSTERS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class ItemOrder:
+    """The order of the steps inside, which no reordering of the input changes.
+
+    Resampled and simulated data keep their parent's, so that their profiles are comparable.
+    """
+
+    order: Integers  # for each place, the user's step there
+    answered: Flags  # by place
+
+    @staticmethod
+    def of(names: tuple[str, ...], sample: Sample | None = None) -> "ItemOrder":
+        signatures = np.ones(len(names))
+        if sample:
+            signatures = item_signatures(by_item(sample.answers), sample.counts)
+        ranked = sorted(zip(signatures.tolist(), names, range(len(names)), strict=True))
+        order = np.array([entry[2] for entry in ranked])
+        return ItemOrder(order, signatures[order] > 0)
+
+    @cached_property
+    def positions(self) -> Integers:
+        """For each of the user's steps, its place."""
+        return self.order.argsort()
+
+
+class Membership(NamedTuple):
+    """Groups or clusters, numbered in the order of their names."""
+
+    codes: Integers  # by row of the sample
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    responses: Responses  # every row as it was read, with scores by item
+    ladders: Ladders
+    sample: Sample  # the rows that inform a fit, with answers by step in the user's order
+    items: ItemOrder
+    patterns: Patterns
+    row_of: Integers  # by row of the sample: its pattern
+    groups: Membership | None = None
+    clusters: Membership | None = None
+
+    @staticmethod
+    def of(responses: Responses, ladders: Ladders, items: ItemOrder | None = None) -> "Data":
+        """`items` is the order of a calibration that these data must suit."""
+        answers = ladders.to_steps(responses.values)
+        sample = take_sample(answers, responses.weights, responses.frequencies)
+        items = items or ItemOrder.of(ladders.names, sample)
+        return Data(responses, ladders, sample, items, *sample.pack(items.order))
+
+    @property
+    def size(self) -> int:
+        """Examinees."""
+        return self.sample.size
+
+    @cached_property
+    def has_missing(self) -> bool:
+        """Whether an item went unanswered; a step that nobody could reach is not missing."""
+        if self.ladders.graded:
+            return bool(self.sample.answers.T[self.ladders.firsts].min() < 0)
+        return self.patterns.radix == 3
+
+    @cached_property
+    def canonical_rows(self) -> Integers:
+        """The sample's rows, with those that are alike in every way side by side."""
+        memberships = [each.codes for each in (self.clusters, self.groups) if each]
+        weights = [] if self.sample.weights is None else [self.sample.weights]
+        return np.lexsort([*memberships, *weights, self.row_of])
+
+    @cached_property
+    def examinee_rows(self) -> Integers:
+        """Each examinee's row of the sample, in the canonical order."""
+        return self.canonical_rows.repeat(self.sample.counts[self.canonical_rows].astype(np.int64))
+
+    def labelled(self, group: Any = None, cluster: Any = None) -> "Data":
+        """With groups and clusters, each from a column name, a Series or an array."""
+        if group is None and cluster is None:
+            return self
+        return replace(
+            self,
+            groups=self._membership(group, "group", 2, MOST_GROUPS) or self.groups,
+            clusters=self._membership(cluster, "cluster", LEAST_CLUSTERS, self.size)
+            or self.clusters,
+        )
+
+    def recounted(self, counts: Floats) -> "Data":
+        """A resample or a subset: the sample's rows, each taken `counts` times."""
+        size, weights = int(counts.sum()), self.sample.weights
+        totals = np.bincount(self.row_of, counts if weights is None else counts * weights)
+        if weights is not None:
+            scale = size / totals.sum()
+            weights, totals = weights * scale, totals * scale
+        sample = replace(self.sample, counts=counts, weights=weights, size=size)
+        # A row that is not taken may point at any pattern.
+        row_of = np.maximum((totals > 0).cumsum() - 1, 0)[self.row_of]
+        return replace(self, sample=sample, patterns=self.patterns.weighted(totals), row_of=row_of)
+
+    def _membership(self, spec: Any, what: str, least: int, most: int) -> Membership | None:
+        if spec is None:
+            return None
+        codes, labels = pd.factorize(self.responses.labels(spec, what)[self.sample.rows])
+        names = [str(label) for label in labels]
+        if not least <= len(names) <= max(least, most):
+            limit = f"at least {least}" if len(names) < least else f"at most {most}"
+            raise CdarelError(
+                f"The {what} column has {len(names):,} different values; it needs {limit}."
+            )
+        order = np.argsort(names)
+        return Membership(order.argsort()[codes], tuple(names[place] for place in order))
