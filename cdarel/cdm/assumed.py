@@ -54,7 +54,7 @@ def assumed_cells(
 ) -> Floats:
     """Success by cell, rising in even steps on each item's link from `guess` to 1 − `slip`.
 
-    Guess and slip are by step, in the user's order. With `rng` the steps are random, but still monotone.
+    Guess and slip are in the user's order. With `rng` the rises are random, but still monotone.
     """
     progress, item_of = layout.cell_progress(), layout.cell_items
     low, high = guess[layout.items.order][item_of], 1 - slip[layout.items.order][item_of]

@@ -41,7 +41,9 @@ class Classification(Displayable):
     @cached_property
     def data(self) -> Data:
         """The answers in the calibration's order."""
-        return Data.of(self.responses, self.calibration.layout.ladders, self.calibration.layout.items)
+        return Data.of(
+            self.responses, self.calibration.layout.ladders, self.calibration.layout.items
+        )
 
     @cached_property
     def loglik(self) -> float:
@@ -60,7 +62,7 @@ class Classification(Displayable):
         reached = self._classifier.mastery(patterns)
         if not space.has_levels:
             return self._by_attribute(reached[:, space.first_bits][row_of])
-        columns = {}
+        columns: dict[tuple[str, int], Any] = {}
         for name, first, top in zip(space.attributes, space.first_bits, space.levels, strict=True):
             exactly = np.abs(np.diff(reached[:, first : first + top], prepend=1, append=0))
             columns |= {(name, level): exactly[row_of, level] for level in range(top + 1)}

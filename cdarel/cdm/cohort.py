@@ -34,7 +34,9 @@ class Roster:
         if not (like.has_missing or like.groups):
             return Roster(like, size, None, None, None)
         rows = like.canonical_rows
-        return Roster._from_rows(like, rows[draw_classes(like.sample.totals[rows], size, rng)], None)
+        return Roster._from_rows(
+            like, rows[draw_classes(like.sample.totals[rows], size, rng)], None
+        )
 
     @staticmethod
     def _from_rows(like: Data, rows: Integers, weights: Floats | None) -> "Roster":

@@ -114,7 +114,9 @@ class Estimator:
     @cached_property
     def free_parameters(self) -> int:
         items = self.model.items
-        of_items = int((items.starts[1:] - items.starts[:-1]) @ (self.layout.items.answered & ~items.anchored))
+        of_items = int(
+            (items.starts[1:] - items.starts[:-1]) @ (self.layout.items.answered & ~items.anchored)
+        )
         of_structure = len(self._start) - self.item_parameters
         return of_items + min(of_structure, self.layout.classes - 1)
 

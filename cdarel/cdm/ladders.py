@@ -58,7 +58,9 @@ class Ladders:
         items = pd.Index(self.items, name="item")
         if not self.graded:
             return items
-        return pd.MultiIndex.from_arrays([items[self.item_of], self.heights], names=["item", "step"])
+        return pd.MultiIndex.from_arrays(
+            [items[self.item_of], self.heights], names=["item", "step"]
+        )
 
     def to_steps(self, scores: Integers) -> Integers:
         """Examinees × items as examinees × steps."""

@@ -49,7 +49,7 @@ class MaximumLikelihood(Recipe):
         return Layout(self.qmatrix, self.settings, data.items)
 
     def anchors(self, layout: Layout) -> Floats | None:
-        """By cell: the chance at which it is fixed, or NaN. An item is fixed whole or not at all."""
+        """By cell: the chance at which it is fixed, or NaN. An item is fixed whole."""
         return None
 
     def _estimator(self, data: Data) -> Estimator:

@@ -91,7 +91,8 @@ class Model(Displayable):
             >>> fit.effects("logit").index.get_level_values("term")[:2].tolist()
             ['intercept', 'A1']
         """
-        index, effects = self._layout.ladders.index(), {}
+        index = self._layout.ladders.index()
+        effects: dict[tuple[Any, ...], float] = {}
         for place, label in enumerate(index.to_frame().itertuples(index=False, name=None)):
             own = Effects(self._layout, place, link)
             values = own.of(LINK_FUNCTIONS[own.link](self.calibration.cells[own.cells]))
@@ -103,7 +104,7 @@ class Model(Displayable):
 
         Args:
             responses: a DataFrame, array or path; or one examinee as a Series or dict. Items are
-                matched by name.
+                matched by name, and those that are absent count as missing.
             **options: how to read them, as for `cdarel.fit`.
 
         Returns:
@@ -116,7 +117,9 @@ class Model(Displayable):
             (1, 3)
         """
         qmatrix = self._layout.qmatrix
-        read = read_responses(responses, qmatrix.items, scores=qmatrix.scores, **options)
+        read = read_responses(
+            responses, qmatrix.items, scores=qmatrix.scores, short_form=True, **options
+        )
         return Classification(self.calibration, read)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:

@@ -18,7 +18,18 @@ from cdarel.support.display import Block
 from cdarel.support.errors import check_between
 from cdarel.support.files import check_free
 
-_FITTING = ("structure", "prior", "monotone", "accelerate", "starts", "seed", "tol", "max_iter")
+_FITTING = (
+    "structure",
+    "prior",
+    "monotone",
+    "accelerate",
+    "starts",
+    "seed",
+    "tol",
+    "max_iter",
+    "graded",
+    "levels",
+)
 _ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "jobs")
 
 
@@ -98,5 +109,7 @@ def _rival(name: str, fit: Fit) -> Any:
     if name.lower() in TITLES:
         return cdarel.irt.fit_validated(fit.responses, name)
     qmatrix = fit.recipe.qmatrix
-    recipe = recipe_for(qmatrix, fit.recipe.settings._replace(rules=read_settings(qmatrix, name).rules))
+    recipe = recipe_for(
+        qmatrix, fit.recipe.settings._replace(rules=read_settings(qmatrix, name).rules)
+    )
     return Fit(recipe, fit.data, recipe.calibrate(fit.data))

@@ -48,6 +48,11 @@ def _assess(parser: ArgumentParser) -> None:
     )
     model = parser.add_argument_group("the model")
     _model(model)
+    for name, meaning in (
+        ("--graded", "scores may be partial credit; a step column in the Q-matrix says so too"),
+        ("--levels", "an entry of the Q-matrix above 1 is the level that the item needs"),
+    ):
+        model.add_argument(name, action="store_const", const=True, help=meaning)
     model.add_argument(
         "--structure", metavar="S", help="free (default), independent or higher-order"
     )

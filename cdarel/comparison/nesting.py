@@ -55,12 +55,17 @@ def _embedded(
     small: Fit, large: Fit, masks: Integers, items: tuple[Integers, Integers]
 ) -> str | None:
     """`masks` are the smaller model's profiles, written as the larger one's."""
-    if _rank(small) > _rank(large) or not np.isin(masks, large.calibration.layout.space.profiles).all():
+    if (
+        _rank(small) > _rank(large)
+        or not np.isin(masks, large.calibration.layout.space.profiles).all()
+    ):
         return None
     monotone = small.calibration.settings.monotone, large.calibration.settings.monotone
     if monotone == (False, True):
         return None
-    classes = large.calibration.layout.class_of[large.calibration.layout.space.profiles.searchsorted(masks)]
+    classes = large.calibration.layout.class_of[
+        large.calibration.layout.space.profiles.searchsorted(masks)
+    ]
     level = False
     for own, other in zip(*items, strict=True):
         if not small.calibration.layout.items.answered[own]:
@@ -95,7 +100,10 @@ def _rank(fit: Fit) -> int:
 
 def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> bool:
     """Whether the larger model's terms for an item can give whatever the smaller model's can."""
-    link, terms = large.calibration.layout.links[other], maximum_of(large).estimator.model.items.terms
+    link, terms = (
+        large.calibration.layout.links[other],
+        maximum_of(large).estimator.model.items.terms,
+    )
     if link == SATURATED:
         return True
     used = np.flatnonzero(holder >= 0)

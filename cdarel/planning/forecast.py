@@ -46,7 +46,9 @@ class PlannedTest:
     @property
     def examinees(self) -> int:
         """How many a simulated forecast takes."""
-        return min(max(_SIMULATED_CELLS // len(self.space.profiles), _LEAST_EXAMINEES), _MOST_EXAMINEES)
+        return min(
+            max(_SIMULATED_CELLS // len(self.space.profiles), _LEAST_EXAMINEES), _MOST_EXAMINEES
+        )
 
     def with_item(self, needs: int, guess: float, slip: float) -> "PlannedTest":
         row = np.where(self.space.profiles & needs == needs, 1 - slip, guess)

@@ -4,9 +4,9 @@ from typing import Any
 
 from cdarel.cdm.assumed import assumed_cells, check_quality, normal_shares, read_item_values
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.result import Fit
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.model import Model
+from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import read_settings
 from cdarel.inputs import read_qmatrix
 from cdarel.planning.lengthening import GOAL_INDICES, GOAL_LEVELS, Goal, lengthen
@@ -98,7 +98,9 @@ def _assume(
     slips = read_item_values("slip", _DEFAULT_QUALITY if slip is None else slip, qmatrix.items)
     check_quality(guesses, slips)
     shares = normal_shares(layout, correlation, mastery_rate)
-    assumed = Model(Calibration.from_cells(layout, settings, assumed_cells(layout, guesses, slips), shares))
+    assumed = Model(
+        Calibration.from_cells(layout, settings, assumed_cells(layout, guesses, slips), shares)
+    )
     return assumed, (
         f"{assumed.title} with mean guess {guesses.mean():.2f} and slip {slips.mean():.2f}, "
         f"attribute correlation {correlation:g} and mastery rate {mastery_rate:g}"

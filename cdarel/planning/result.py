@@ -58,7 +58,9 @@ class Plan(Displayable):
         """The Q-matrix rows of the advised items."""
         needs = np.array(self._searched().needs, np.int64)
         names = pd.Index([f"new{number + 1}" for number in range(len(needs))], name="item")
-        return pd.DataFrame(self.model.calibration.layout.space.values(needs), names, list(self.model.attributes))
+        return pd.DataFrame(
+            self.model.calibration.layout.space.values(needs), names, list(self.model.attributes)
+        )
 
     @property
     def forecast_after(self) -> pd.DataFrame:
@@ -80,7 +82,9 @@ class Plan(Displayable):
             )
         if not count:
             return f"{aim} is already reached."
-        kinds = Counter(" + ".join(self.model.calibration.layout.space.names(needs)) for needs in search.needs)
+        kinds = Counter(
+            " + ".join(self.model.calibration.layout.space.names(needs)) for needs in search.needs
+        )
         what = listed((f"{number} on {kind}" for kind, number in kinds.most_common()), 20)
         return f"{aim} takes {count} more item{'s' * (count > 1)} ({quality}): {what}."
 

@@ -28,7 +28,6 @@ from cdarel.reliability.refits.simulated import (
 from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.support.errors import CdarelError, check_count
 from cdarel.support.parallel import generator, in_threads, job_count, with_progress
-from cdarel.support.typing import Integers
 
 DEFAULT_REPLICATES = 200
 MOST_REPLICATES = 100_000
@@ -71,7 +70,9 @@ def assess(
     data = fit.data.labelled(group, cluster)
     values, found = plain_indices(fit, chosen, check_draws(draws), seed)
     values.update(custom_values(custom, fit, partial(generator, seed, _CUSTOM_STREAM)))
-    findings = Findings(values, found, chosen, replicates, seed, len(data.clusters.names) if data.clusters else 0)
+    findings = Findings(
+        values, found, chosen, replicates, seed, len(data.clusters.names) if data.clusters else 0
+    )
     if replicates and fit.n_parameters > fit.n_examinees:
         replicates, findings.replicates, findings.refits_withheld = 0, 0, True
         for name in ADJUSTED:
@@ -96,7 +97,10 @@ def _groups(fit: Fit, data: Data, rule: Rule) -> Groups | None:
     if not data.groups:
         return None
     sizes = np.bincount(data.groups.codes, data.sample.counts).astype(int).tolist()
-    moments, profiles = moments_by_group(data, fit.calibration, rule), len(fit.calibration.layout.space.profiles)
+    moments, profiles = (
+        moments_by_group(data, fit.calibration, rule),
+        len(fit.calibration.layout.space.profiles),
+    )
     return Groups(list(data.groups.names), sizes, all_indices(moments, profiles))
 
 

@@ -12,7 +12,9 @@ WHOLE_PROFILE = "whole profile"
 _COLUMNS = ["level", "attribute", "index", "estimate", "lower", "upper"]
 
 
-def tidy_table(attributes: tuple[str, ...], values: Values, margins: Values, cut: bool = True) -> pd.DataFrame:
+def tidy_table(
+    attributes: tuple[str, ...], values: Values, margins: Values, cut: bool = True
+) -> pd.DataFrame:
     """`cut` keeps intervals within an index's range, which does not hold for differences."""
     rows = []
     places: list[list[tuple]] = [

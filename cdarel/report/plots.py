@@ -54,7 +54,9 @@ def mastery(fit: Fit) -> Figure:
         0.7 + 1.3 * -(-count // columns), count, columns, sharex=True, sharey=True
     )
     probabilities = fit.calibration.classifier.mastery(fit.data.patterns)
-    for axes, name, bit in zip(panels, fit.attributes, fit.calibration.layout.space.first_bits, strict=True):
+    for axes, name, bit in zip(
+        panels, fit.attributes, fit.calibration.layout.space.first_bits, strict=True
+    ):
         heights, edges = np.histogram(probabilities[:, bit], 15, (0, 1), weights=weights)
         axes.stairs(heights / weights.sum(), edges, fill=True, color=BLUE)
         axes.yaxis.set_major_formatter(_as_percent)

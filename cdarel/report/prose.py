@@ -53,7 +53,8 @@ def diagnostic_methods(result: Assessment) -> str:
     settings, source = fit.calibration.settings, "2009" if fit.name == "dina" else "2011"
     sentences = [
         f"The answers of {fit.n_examinees:,} examinees to {fit.n_items:,} items were fitted with "
-        f"the {fit.calibration.rule_title} model (de la Torre, {source}) {_estimation(settings.prior)}",
+        f"the {fit.calibration.rule_title} model (de la Torre, {source}) "
+        f"{_estimation(settings.prior)}",
         *_data_sentences(result),
     ]
     if settings.monotone:

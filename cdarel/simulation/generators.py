@@ -14,13 +14,13 @@ from cdarel.cdm.assumed import (
     normal_shares,
     read_item_values,
 )
+from cdarel.cdm.cohort import Cohort, Roster
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import check_attribute_count, read_hierarchy
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.inputs import QMatrix, read_qmatrix
-from cdarel.cdm.cohort import Cohort, Roster
 from cdarel.support.errors import CdarelError, check_count, listed
 from cdarel.support.typing import Floats, Integers
 
@@ -97,7 +97,9 @@ def draw_item_values(ranges: Floats, items: int, rng: np.random.Generator) -> Fl
     return rng.uniform(ranges[:, :1], ranges[:, 1:], (2, items)).clip(1e-9)
 
 
-def draw_world(truth: Layout, cells: Floats, places: Integers, rng: np.random.Generator) -> Integers:
+def draw_world(
+    truth: Layout, cells: Floats, places: Integers, rng: np.random.Generator
+) -> Integers:
     """Examinees × items in the user's order, for the profiles at `places`."""
     success = cells[truth.cell_by_class[truth.items.positions]]
     return draw_answers(success, truth.class_of[places], rng)

@@ -72,9 +72,7 @@ class Procedure:
             except Exception as error:
                 record["errors"].append(f"{name}: {_describe(error)}")
         cohort = make_cohort(truth, cells, places, fit)
-        truths = simulate_truths(
-            cohort, fit, self.rule, self.administrations, stream(_TRUTH)
-        )
+        truths = simulate_truths(cohort, fit, self.rule, self.administrations, stream(_TRUTH))
         record["unconverged"] = unconverged + truths.unconverged + (not fit.converged)
         by_level = truths.values[:, :-1].mean(axis=1), truths.values[:, -1]
         for level, found, true in zip(Values._fields, values, by_level, strict=True):

@@ -83,7 +83,8 @@ def checkpoint(steps: int = 0) -> None:
 @contextmanager
 def counting_steps(label: str, unit: str, shown: bool = True) -> Iterator[None]:
     """Show the steps that `checkpoint` reports, once work of unknown length has taken a second."""
-    started, bars, lock, total = time.monotonic(), [], threading.Lock(), 0
+    started, lock, total = time.monotonic(), threading.Lock(), 0
+    bars: list[Any] = []
 
     def on_step(steps: int) -> None:
         nonlocal total

@@ -17,9 +17,8 @@ from common import HERE
 import cdarel
 from cdarel import reliability, simulation
 from cdarel.cdm.classifier import Rule
-from cdarel.cdm.fitting import fit_validated
 from cdarel.datasets import Dataset
-from cdarel.inputs import read_test
+from cdarel.simulation.conditions import PROTOCOLS
 from cdarel.simulation.generators import make_cohort, read_world
 
 _R_COMMAND = (
@@ -155,13 +154,13 @@ def _grid_step(peers: Peers) -> np.ndarray:
             simulation.item_parameters(q, seed=rng),
         )
         data = Dataset(simulation.responses(people, q, items, seed=rng), pd.DataFrame(q.values))
-        fit = fit_validated(*read_test(data.responses, q), condition.fitted)
-        cohort = make_cohort(*read_world(people, q, items, "dina"), fit.layout)
+        fit = cdarel.fit(data.responses, q, **PROTOCOLS[levels["protocol"]])
+        cohort = make_cohort(*read_world(people, q, items, "dina"), fit)
 
         def steps(cohort: Any = cohort, fit: Any = fit) -> None:
             for _ in range(50):
                 sitting = cohort.administer(rng)
-                sitting.decisions(sitting.refit(fit.estimator)[0], Rule())
+                fit.recipe.calibrate(sitting).classifier.diagnose(sitting, Rule())
 
         times.append((seconds(steps) / 50, _cdm_seconds(peers, "dina", data)))
     return np.mean(times, axis=0)

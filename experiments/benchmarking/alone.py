@@ -191,8 +191,11 @@ def inner_loop() -> pd.DataFrame:
     rows = {}
     for size in ((3000, 28, 3), (100_000, 30, 5), (5000, 50, 10)):
         fit = cdarel.fit(*simulated(*size))
-        taken = seconds(partial(expected_counts, fit.patterns, fit.estimate.table))
-        (patterns, width), classes = fit.patterns.codes.shape, len(fit.estimate.table.shares)
+        taken = seconds(partial(expected_counts, fit.data.patterns, fit.calibration.table))
+        (patterns, width), classes = (
+            fit.data.patterns.codes.shape,
+            len(fit.calibration.table.shares),
+        )
         # Each byte reads likelihoods, twice beyond 32 classes; all but the first update counts.
         accesses = width * (1 + (classes > WIDE)) + 2 * (width - 1)
         traffic = 8 * patterns * classes * accesses / taken / 1e9

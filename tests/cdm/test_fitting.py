@@ -6,7 +6,6 @@ from obvious import random_test
 
 import cdarel
 from cdarel import CdarelError, CdarelWarning
-from cdarel.cdm.fitting import fit_validated
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -92,7 +91,7 @@ def test_monotone_by_default():
 
 def test_a_large_fit_is_the_same_on_any_number_of_threads():
     fit = cdarel.fit(*random_test(4000, 30, 8)[:2])
-    alone = fit_validated(fit.responses, fit.layout.qmatrix, fit.layout.settings, threads=1)
+    alone = fit.recipe.calibrate(fit.data, threads=1).estimation
     assert alone.loglik == fit.loglik
     logliks = obvious.posterior_and_logliks(
         fit.responses.values, fit.success_probabilities, fit.class_probabilities

@@ -8,6 +8,7 @@ from obvious import random_test
 
 import cdarel
 from cdarel import CdarelError
+from cdarel.cdm import storage
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -32,7 +33,7 @@ def test_a_loaded_model_classifies_as_its_fit_does(tmp_path, options):
         assert cohort.examinees(rule).equals(fit.examinees(rule))
     pd.testing.assert_series_equal(model.effects(), fit.effects())
     np.testing.assert_allclose(model.classify(answers.iloc[4]).mastery.iloc[0], fit.mastery.iloc[4])
-    assert model.to_json() == fit.to_json()
+    assert storage.dumps(model.calibration) == storage.dumps(fit.calibration)
 
 
 def test_format_1_opens():
@@ -45,7 +46,7 @@ def test_format_1_opens():
 def test_the_file_holds_no_examinee(tmp_path):
     answers, q, _ = random_test(100, 6, 2)
     answers.index = [f"secret{i}" for i in range(100)]
-    assert "secret" not in cdarel.fit(answers, q).to_json()
+    assert "secret" not in storage.dumps(cdarel.fit(answers, q).calibration)
 
 
 def test_saving_never_overwrites_unasked(tmp_path, ecpe_fit):
@@ -62,7 +63,7 @@ def test_saving_never_overwrites_unasked(tmp_path, ecpe_fit):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(format_version=2), "Upgrade cdarel"),
+        (lambda d: d.update(format_version=99), "Upgrade cdarel"),
         (lambda d: d.pop("format"), "not a whole model"),
         (lambda d: d.pop("items"), "'items' is absent"),
         (lambda d: d["items"][0]["success"].update({"00": 1.5}), "outside 0 to 1"),

@@ -8,7 +8,7 @@ from cdarel import CdarelError, simulation
 from cdarel.cdm.assumed import assumed_cells, normal_shares
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import read_settings
-from cdarel.reliability.refits.retesting import Cohort
+from cdarel.reliability.formulas.moment_kernels import pairwise_agreement
 from cdarel.simulation.qmatrices import built_in
 
 
@@ -64,7 +64,8 @@ def test_agreement_from_counts_equals_a_loop_over_pairs():
     expected = [
         np.average((differences & bits == 0).mean(axis=0), weights=weights) for bits in (1, 2, 4, 7)
     ]
-    np.testing.assert_allclose(Cohort(None, None, None, weights, 3).agreement(decisions), expected)
+    found = pairwise_agreement(np.sort(np.stack(decisions, axis=1)), weights, 1 << np.arange(3))
+    np.testing.assert_allclose(found, expected)
 
 
 def test_with_many_examinees_both_truths_are_the_model_implied_one():

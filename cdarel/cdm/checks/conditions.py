@@ -50,7 +50,7 @@ def identifiability(
     qmatrix: a DataFrame, array or path; or a fit, whose own model and answered items are used.
     """
     if isinstance(qmatrix, Fit):
-        fit, layout = qmatrix, qmatrix.layout
+        fit, layout = qmatrix, qmatrix.calibration.layout
         answered = layout.items.answered[layout.items.positions]
         whole = not fit.data.has_missing or fit.answered.max() == answered.sum()
         return _judge(layout.qmatrix, fit.calibration.settings, answered, layout, whole)

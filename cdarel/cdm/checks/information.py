@@ -10,13 +10,13 @@ from cdarel.cdm.checks.parameters import (
     NOBODY,
     curve_tangent,
     item_tangent,
+    maximum_of,
     on_edge,
     sum_by,
 )
 from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.profiles import to_bits
-from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import make_table, posterior
 from cdarel.engine.regression import LOGIT
@@ -105,7 +105,11 @@ class Information:
 
     def _curves(self) -> tuple[Floats, Flags]:
         """The tangent of the curves' free parameters, and the profiles that are empty."""
-        fit, model, split = self.fit, maximum_of(self.fit).estimator.model, maximum_of(self.fit).estimator.item_parameters
+        fit, model, split = (
+            self.fit,
+            maximum_of(self.fit).estimator.model,
+            maximum_of(self.fit).estimator.item_parameters,
+        )
         bits = to_bits(fit.calibration.layout.space.profiles, np.arange(len(fit.attributes)))
         rates = fit.calibration.shares @ bits
         uniform = np.minimum(rates, 1 - rates) * fit.n_examinees < NOBODY
@@ -120,11 +124,15 @@ class Information:
         success = fit.calibration.table.success[:, live]
         table, item_of = make_table(success, self.shares), np.arange(fit.n_items)
         item_of = item_of.repeat(np.diff(self.starts))
-        moves = np.hstack([t[fit.calibration.layout.cell_of[j, live]] for j, t in enumerate(self.tangents)])
+        moves = np.hstack(
+            [t[fit.calibration.layout.cell_of[j, live]] for j, t in enumerate(self.tangents)]
+        )
         if_right, if_wrong = moves / success.T[:, item_of], moves / (success.T[:, item_of] - 1)
         curves = None
         if self.curves is not None:
-            curves = ratio(sum_by(fit.calibration.layout.class_of, self.curves), self.shares[:, None], 0)
+            curves = ratio(
+                sum_by(fit.calibration.layout.class_of, self.curves), self.shares[:, None], 0
+            )
         size = split + (len(live) if curves is None else curves.shape[1])
         bread, total = np.zeros((size, size)), np.zeros(size)
         meat = np.zeros((size, size)) if rows.weighted else None

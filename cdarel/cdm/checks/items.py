@@ -6,9 +6,8 @@ from scipy.special import chdtrc, rel_entr
 
 from cdarel.cdm.checks.keys import key_evidence
 from cdarel.cdm.checks.limits import check_arguments
-from cdarel.cdm.checks.parameters import NOBODY
+from cdarel.cdm.checks.parameters import NOBODY, maximum_of
 from cdarel.cdm.checks.rows import rows_of
-from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.support.arithmetic import ratio
 
@@ -19,7 +18,11 @@ _LEVEL = 0.01
 def item_fit(fit: Fit) -> pd.DataFrame:
     """By item: proportion correct, discrimination, RMSD, and the flags `miskeyed` and `misfit`."""
     check_arguments(fit)
-    layout, (success, shares), counts = fit.calibration.layout, fit.calibration.table, maximum_of(fit).estimate.counts
+    layout, (success, shares), counts = (
+        fit.calibration.layout,
+        fit.calibration.table,
+        maximum_of(fit).estimate.counts,
+    )
     totals = counts.right + counts.wrong
     rmsd = np.sqrt((ratio(counts.right, totals, success) - success) ** 2 @ shares)
     # Thinly filled classes raise RMSD by chance alone, so its size is not enough.
@@ -37,7 +40,9 @@ def item_fit(fit: Fit) -> pd.DataFrame:
         "rest_correlation": correlations,
         "rmsd": rmsd,
     }
-    table = pd.DataFrame(np.where(layout.items.answered, [*columns.values()], np.nan).T, None, [*columns])
+    table = pd.DataFrame(
+        np.where(layout.items.answered, [*columns.values()], np.nan).T, None, [*columns]
+    )
     table = table.assign(
         misfit=(rmsd > _LARGE_RMSD) & (p < _LEVEL / fit.n_items), miskeyed=miskeyed
     )

@@ -6,8 +6,8 @@ A monotone fit can only flatten a mis-keyed item, so the evidence comes from the
 import numpy as np
 from scipy.special import ndtri
 
-from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.checks.parameters import maximum_of
+from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import posterior
 from cdarel.support.arithmetic import ratio
@@ -31,7 +31,11 @@ def key_evidence(fit: Fit) -> tuple[Floats, Flags]:
 
 def _sums(fit: Fit) -> Floats:
     """Power of the predictor × (weights, their squares) × answer × predictor × item."""
-    layout, table, counts = fit.calibration.layout, fit.calibration.table, maximum_of(fit).estimate.counts
+    layout, table, counts = (
+        fit.calibration.layout,
+        fit.calibration.table,
+        maximum_of(fit).estimate.counts,
+    )
     right, wrong = counts.right.sum(axis=1), counts.wrong.sum(axis=1)
     proportions = ratio(right, right + wrong, 0)
     masks = layout.cell_masks[layout.cell_by_class]

@@ -16,10 +16,9 @@ from cdarel.cdm.checks.limits import (
     check_cost,
     refuse_overfit,
 )
-from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, sum_by
+from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, maximum_of, sum_by
 from cdarel.cdm.checks.rows import Rows
 from cdarel.cdm.checks.tables import PairTables
-from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.patterns import pack
 from cdarel.support.arithmetic import ratio
@@ -121,7 +120,10 @@ def _booklets(tables: PairTables) -> Rows:
 
 def _check_cost(tables: PairTables, moments: int, booklets: int) -> None:
     fit, classes = tables.fit, tables.fit.calibration.layout.classes
-    size, of_items = len(maximum_of(fit).estimate.parameters), maximum_of(fit).estimator.item_parameters
+    size, of_items = (
+        len(maximum_of(fit).estimate.parameters),
+        maximum_of(fit).estimator.item_parameters,
+    )
     passes = booklets
     if tables.rows.weighted or not tables.complete:
         passes += 2 * min(len(tables.rows.counts), _EXAMINEES_FOR_SCALE)
@@ -159,7 +161,11 @@ def _overlap(booklets: Rows, pairs: Integers) -> Floats:
 
 def _jacobian(fit: Fit, pairs: Integers, success: Floats, by_class: Floats) -> Floats:
     """Moments × parameters. Those on a bound count too, which keeps the test's level."""
-    layout, shares, blocks = fit.calibration.layout, fit.calibration.table.shares[: fit.calibration.layout.classes], []
+    layout, shares, blocks = (
+        fit.calibration.layout,
+        fit.calibration.table.shares[: fit.calibration.layout.classes],
+        [],
+    )
     for item in range(fit.n_items):
         moments, others = _with_item(pairs, item)
         moves = item_tangent(fit, item)[layout.cell_of[item, : layout.classes]]

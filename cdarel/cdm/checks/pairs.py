@@ -33,7 +33,11 @@ def root_mean_square(pairs: pd.DataFrame) -> float:
 def pair_residuals(tables: PairTables) -> pd.DataFrame:
     fit = tables.fit
     first, second = np.triu_indices(fit.n_items, 1)
-    at = (..., fit.calibration.layout.items.positions[first], fit.calibration.layout.items.positions[second])
+    at = (
+        ...,
+        fit.calibration.layout.items.positions[first],
+        fit.calibration.layout.items.positions[second],
+    )
     observed = tables.observed[at]
     varied = (observed.sum(axis=0) > 0).all(axis=0) & (observed.sum(axis=1) > 0).all(axis=0)
     if not varied.any():

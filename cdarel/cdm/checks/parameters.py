@@ -49,7 +49,10 @@ def item_tangent(fit: Fit, item: int) -> Floats:
 def curve_tangent(fit: Fit) -> Floats:
     """Profiles × the parameters of an independent or higher-order structure."""
     estimator, scratch = maximum_of(fit).estimator, np.empty(fit.calibration.layout.classes)
-    at, structure = maximum_of(fit).estimate.parameters[estimator.item_parameters :], estimator.model.structure
+    at, structure = (
+        maximum_of(fit).estimate.parameters[estimator.item_parameters :],
+        estimator.model.structure,
+    )
     steps = _STEP * np.eye(len(at))
     ahead = [profile_shares(structure, at + step, scratch) for step in steps]
     behind = [profile_shares(structure, at - step, scratch) for step in steps]

@@ -47,4 +47,6 @@ def rows_of(fit: Fit) -> Rows:
     squares = sample.squares_by_pattern(fit.data.row_of)
     if squares is None or not sample.weights_differ:
         return Rows(fit.data.patterns, totals, totals, False)
-    return Rows(fit.data.patterns, squares, np.bincount(fit.data.row_of, sample.counts).astype(float), True)
+    return Rows(
+        fit.data.patterns, squares, np.bincount(fit.data.row_of, sample.counts).astype(float), True
+    )

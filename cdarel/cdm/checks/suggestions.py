@@ -7,10 +7,9 @@ import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_arguments, check_cost
-from cdarel.cdm.checks.parameters import NOBODY, sum_by
+from cdarel.cdm.checks.parameters import NOBODY, maximum_of, sum_by
 from cdarel.cdm.checks.rows import rows_of
 from cdarel.cdm.layout_kernels import ALL, WHICH
-from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import check_between
@@ -45,7 +44,11 @@ def suggest_rows(fit: Fit, *, cutoff: float = 0.95, effort: float = 1.0) -> pd.D
     `clear` marks a suggestion that fits the answers better than chance could explain.
     """
     check_arguments(fit, effort)
-    cutoff, layout, profiles = check_between("cutoff", cutoff, 0, 1), fit.calibration.layout, _Profiles(fit)
+    cutoff, layout, profiles = (
+        check_between("cutoff", cutoff, 0, 1),
+        fit.calibration.layout,
+        _Profiles(fit),
+    )
     work = 4 * len(fit.attributes) * profiles.deviations.size * ELEMENTWISE
     check_cost(f"Trying other rows for {fit.n_items:,} items", effort, work)
     records = []
@@ -64,11 +67,23 @@ class _Profiles:
     """Expected counts and success probabilities, profiles × items, without impossible profiles."""
 
     def __init__(self, fit: Fit) -> None:
-        self.fit, counts, kept = fit, maximum_of(fit).estimate.counts, fit.calibration.shares > 1e-14
-        self.masks, self.shares = fit.calibration.layout.space.profiles[kept], fit.calibration.shares[kept]
-        classes, within = fit.calibration.layout.class_of[kept], fit.calibration.classifier.classes.within[kept, None]
+        self.fit, counts, kept = (
+            fit,
+            maximum_of(fit).estimate.counts,
+            fit.calibration.shares > 1e-14,
+        )
+        self.masks, self.shares = (
+            fit.calibration.layout.space.profiles[kept],
+            fit.calibration.shares[kept],
+        )
+        classes, within = (
+            fit.calibration.layout.class_of[kept],
+            fit.calibration.classifier.classes.within[kept, None],
+        )
         self.right, self.wrong = counts.right.T[classes] * within, counts.wrong.T[classes] * within
-        success = ratio(self.right, self.right + self.wrong, fit.calibration.table.success.T[classes])
+        success = ratio(
+            self.right, self.right + self.wrong, fit.calibration.table.success.T[classes]
+        )
         centred = success - self.shares @ success / self.shares.sum()
         self.deviations = centred * self.shares[:, None]
         variances = self.shares @ centred**2
@@ -92,7 +107,10 @@ class _Search:
 
     def __init__(self, profiles: _Profiles, item: int, cutoff: float) -> None:
         self.profiles, self.item, self.cutoff = profiles, item, cutoff
-        self.layout, self.grouping = profiles.fit.calibration.layout, profiles.fit.calibration.layout.groupings[item]
+        self.layout, self.grouping = (
+            profiles.fit.calibration.layout,
+            profiles.fit.calibration.layout.groupings[item],
+        )
         self.counts = np.stack([profiles.right[:, item], profiles.wrong[:, item]])
         self.level = _LEVEL / (len(self.layout.needs) * self.layout.space.width)
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
+from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.profiles import to_bits
-from cdarel.cdm.checks.parameters import maximum_of
 from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import posterior
 from cdarel.support.arithmetic import ratio
@@ -77,8 +77,12 @@ class PairTables:
     def _refuse_selection(self) -> None:
         """An item's proportions stand for everyone only if those who answered it are typical."""
         fit = self.fit
-        mastered = to_bits(fit.calibration.layout.space.profiles, np.arange(len(fit.attributes))).sum(axis=1)
-        by_class = np.bincount(fit.calibration.layout.class_of, mastered * fit.calibration.classifier.classes.within)
+        mastered = to_bits(
+            fit.calibration.layout.space.profiles, np.arange(len(fit.attributes))
+        ).sum(axis=1)
+        by_class = np.bincount(
+            fit.calibration.layout.class_of, mastered * fit.calibration.classifier.classes.within
+        )
         mean = maximum_of(fit).estimate.counts.classes[: len(by_class)] @ by_class / fit.n_examinees
         excess, variance = np.zeros((2, fit.n_items))
         for piece in self.rows.pieces(max(fit.n_items, len(by_class) // 8)):

@@ -120,7 +120,9 @@ class StandardErrors(Displayable):
             errors = np.where(layout.sizes > 1, np.nan, by_class)[layout.class_of]
         else:
             errors = information.block().errors(information.curves)
-        edge = information.empty | ((1 - self._fit.calibration.shares) * self._fit.n_examinees < NOBODY)
+        edge = information.empty | (
+            (1 - self._fit.calibration.shares) * self._fit.n_examinees < NOBODY
+        )
         return errors, np.select([edge, ~(errors <= _LARGEST_ERROR)], [_BOUNDARY, _NOT_IDENTIFIED])
 
     def _effects_of(
@@ -128,7 +130,9 @@ class StandardErrors(Displayable):
     ) -> tuple[Floats, Integers]:
         fit, item = self._fit, self._fit.calibration.layout.items.positions[place]
         own = Effects(fit.calibration.layout, place, link)
-        gradients = information.tangents[item] / SLOPES[own.link](fit.calibration.cells[own.cells])[:, None]
+        gradients = (
+            information.tangents[item] / SLOPES[own.link](fit.calibration.cells[own.cells])[:, None]
+        )
         of_cells, down, codes = self._by_cell[1][own.cells], ties(fit, item)[0], []
         for _, _, cell in own.terms:
             # A tie marks the effect that it binds, not those that build on that one.

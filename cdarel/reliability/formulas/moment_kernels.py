@@ -85,7 +85,7 @@ def finish(posteriors: Floats, decided: Floats, has: Floats, sums: Floats, patte
 
 @kernel
 def share_set(masks: Integers, weights: Floats, attributes: Integers) -> Floats:
-    """The weighted share of masks that touch each attribute's mask, then of those that touch any."""
+    """The weighted share of masks that touch each attribute's mask, then that touch any."""
     shares, everyone = np.empty(len(attributes) + 1), 0.0
     for i in range(len(masks)):
         everyone += weights[i]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +59,12 @@ class Posteriors:
 
 
 def posteriors_of(classifier: Classifier, patterns: Patterns) -> Posteriors:
-    def compute(rows: slice | Integers) -> Floats:
-        return classifier.posterior(patterns.rows(rows))
-
+    compute = partial(_posterior_rows, classifier, patterns)
     return Posteriors(classifier.classes, patterns.weights, compute, classifier.nodes)
+
+
+def _posterior_rows(classifier: Classifier, patterns: Patterns, rows: slice | Integers) -> Floats:
+    return classifier.posterior(patterns.rows(rows))
 
 
 def posteriors_of_array(
@@ -117,7 +119,9 @@ def tally(posteriors: Posteriors, decisions: Integers, undetermined: Integers) -
     everyone = weights.sum()
     levels = _NO_LEVELS
     if space.has_levels:
-        levels = np.array(agreement_tables(posteriors, decisions, level_summaries(space, padded=True)))
+        levels = np.array(
+            agreement_tables(posteriors, decisions, level_summaries(space, padded=True))
+        )
     moments = Moments(sums[:, space.first_bits] / everyone, pattern / everyone, levels)
     in_doubt = kernels.share_set(undetermined, weights, space.attribute_masks)
     moments.attribute[kernels.UNDETERMINED] = in_doubt[:-1]

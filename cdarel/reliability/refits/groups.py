@@ -11,8 +11,8 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.fixed import FixedItems
-from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally
 from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally
 from cdarel.reliability.refits.intervals import margins_of
 from cdarel.reliability.tables import tidy_table
 from cdarel.support.typing import Floats

@@ -9,8 +9,8 @@ import numpy as np
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.estimator import WeakPrior
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
-from cdarel.engine.likelihood import expected_counts
 from cdarel.cdm.result import Fit
+from cdarel.engine.likelihood import expected_counts
 from cdarel.support.typing import Floats
 
 # Not knowing the profiles about doubles the sampling variance of a guess or slip.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.classifier import Classifier, Rule
-from cdarel.cdm.result import Fit
 from cdarel.cdm.cohort import Roster
+from cdarel.cdm.result import Fit
 from cdarel.reliability.formulas.indices import headline
 from cdarel.reliability.formulas.moments import Moments, stack, tally_patterns
 from cdarel.reliability.refits.population import population_of
