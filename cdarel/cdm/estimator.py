@@ -91,7 +91,7 @@ class Estimator:
         """The estimate from each start, the best first."""
         settings, layout = self.settings, self.layout
         found = [self._run(patterns, self._start, threads)]
-        for attempt in range(1, settings.starts):
+        for attempt in range(1, settings.starts or 1):
             rng = generator(settings.seed, attempt)
             guess, slip = rng.uniform(0.02, 0.45, (2, len(layout.needs)))[:, layout.cell_items]
             start = self._starting_values(guess, 1 - slip, rng.gamma(layout.sizes) + 1e-3)

@@ -31,7 +31,7 @@ def fit(
     tol: float = DEFAULTS.tol,
     max_iter: int = DEFAULTS.max_iter,
     accelerate: bool = DEFAULTS.accelerate,
-    starts: int = DEFAULTS.starts,
+    starts: int | None = DEFAULTS.starts,
     seed: int = DEFAULTS.seed,
     progress: bool = True,
     **options: Unpack[ReadOptions],
@@ -54,7 +54,8 @@ def fit(
         tol: EM stops when no probability moves by this much.
         max_iter: or after this many iterations.
         accelerate: False gives plain EM.
-        starts: every start after the first is random; the best is kept.
+        starts: by default the search for the highest maximum goes on as long as the data need.
+            A number gives exactly so many starts, all but the first random.
         seed: for the random starts.
         progress: show it on standard error, once the fit has taken a second.
         **options: how to read the inputs, such as id=, missing= and key=; see docs/input-files.md.

@@ -50,7 +50,7 @@ class Settings(NamedTuple):
     tol: float = 1e-6
     max_iter: int = 5000
     accelerate: bool = True
-    starts: int = 1
+    starts: int | None = None  # None: as many as the data need
     seed: int = 0
 
     @property
@@ -87,7 +87,7 @@ def read_settings(qmatrix: QMatrix, model: ModelChoice = "dina", **choices: Any)
         check_between("tol", asked.tol, 0, 1),
         check_count("max_iter", asked.max_iter, 1, MOST_ITERATIONS),
         check_flag("accelerate", asked.accelerate),
-        check_count("starts", asked.starts, 1, MOST_STARTS),
+        None if asked.starts is None else check_count("starts", asked.starts, 1, MOST_STARTS),
         check_count("seed", asked.seed),
     )
 

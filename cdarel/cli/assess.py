@@ -30,7 +30,7 @@ _FITTING = (
     "graded",
     "levels",
 )
-_ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "jobs")
+_ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "bands", "jobs")
 
 
 def execute(options: Namespace) -> None:

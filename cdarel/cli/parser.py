@@ -67,7 +67,12 @@ def _assess(parser: ArgumentParser) -> None:
     model.add_argument(
         "--no-accelerate", dest="accelerate", action="store_const", const=False, help="use plain EM"
     )
-    model.add_argument("--starts", type=int, metavar="N", help="keep the best of N starts (1)")
+    model.add_argument(
+        "--starts",
+        type=int,
+        metavar="N",
+        help="keep the best of exactly N starts (as many as the data need)",
+    )
     _stopping(model)
     model.add_argument(
         "--compare",
@@ -94,6 +99,12 @@ def _assess(parser: ArgumentParser) -> None:
         type=int,
         metavar="N",
         help="draws per examinee for ARC, ARM, PRC and PRM; 0 gives their limits (30000)",
+    )
+    indices.add_argument(
+        "--bands",
+        type=lambda text: [int(cut) for cut in text.split(",")],
+        metavar="N,N",
+        help="judge performance bands that begin at these numbers of attributes, such as 2,4",
     )
     indices.add_argument("--group", metavar="COLUMN", help="add indices by group")
     indices.add_argument("--cluster", metavar="COLUMN", help="resample whole classes or schools")

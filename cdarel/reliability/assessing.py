@@ -1,37 +1,24 @@
-"""All the indices of a fit at once, with intervals from two sets of refits."""
+"""The public way to assess a fit."""
 
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from cdarel.cdm.classifier import Rule, read_rule
-from cdarel.cdm.data import Data
+from cdarel.cdm.classifier import DEFAULT_THRESHOLD, read_rule
 from cdarel.cdm.result import Fit
-from cdarel.reliability.assessment import Assessment, Findings
-from cdarel.reliability.custom import CustomIndices, check_custom, custom_values
-from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS
+from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.custom import CustomIndices, check_custom
+from cdarel.reliability.estimating import Request, estimate_indices
+from cdarel.reliability.formulas.catalogue import MEANINGS
 from cdarel.reliability.formulas.draws import DEFAULT_DRAWS, check_draws
-from cdarel.reliability.formulas.indices import Values, all_indices, headline
-from cdarel.reliability.formulas.moments import stack
-from cdarel.reliability.formulas.plain import plain_indices
-from cdarel.reliability.refits.groups import Groups, moments_by_group
-from cdarel.reliability.refits.intervals import margin, margins_of
-from cdarel.reliability.refits.resampled import Resample, Resampler
-from cdarel.reliability.refits.simulated import (
-    CohortResult,
-    Simulator,
-    check_refittable,
-    cohort_sizes,
-    retest_refit,
-)
-from cdarel.reliability.verdicts import sample_shortfall
-from cdarel.support.errors import CdarelError, check_count
-from cdarel.support.parallel import generator, in_threads, job_count, with_progress
+from cdarel.reliability.formulas.summaries import read_summaries
+from cdarel.reliability.refits.simulated import check_refittable
+from cdarel.support.errors import CdarelError, check_count, check_flag
+from cdarel.support.parallel import job_count
 
 DEFAULT_REPLICATES = 200
 MOST_REPLICATES = 100_000
-_CUSTOM_STREAM = 400
 
 
 def assess(
@@ -40,48 +27,63 @@ def assess(
     seed: int = 0,
     *,
     rule: str = "map",
-    threshold: Any = 0.5,
+    threshold: Any = DEFAULT_THRESHOLD,
     draws: int | None = DEFAULT_DRAWS,
     group: Any = None,
     cluster: Any = None,
+    bands: Sequence[int] | None = None,
+    summaries: Mapping[str, Callable[[pd.Series], Any]] | None = None,
     indices: CustomIndices | None = None,
     jobs: int | None = None,
     progress: bool = True,
 ) -> Assessment:
     """Tell how far a fit's diagnoses can be trusted.
 
-    replicates: refits in each of two sets, one resampled and one simulated. They give the 95%
-        intervals, the adjusted indices, `retest_refit` and `accuracy_kreitchmann`; 0 skips those.
-    rule, threshold: the decision rule: "map", "mle", or "eap" above the threshold.
-    draws: per examinee for ARC, ARM, PRC and PRM; None gives their exact limits.
-    group: a column name, Series or array; adds indices by group and their differences.
-    cluster: likewise; whole clusters, such as classes or schools, are then resampled.
-    indices: your own, by name: functions of (fit, rng) that return a number for the pattern, one
-        per attribute, or {"attribute": ..., "pattern": ...}.
-    jobs: threads, by default one per core. The numbers do not depend on it.
+    Args:
+        fit: the result of `cdarel.fit`.
+        replicates: refits in each of two sets, one resampled and one simulated. They give the
+            plain indices' 95% intervals, `retest_refit` and `accuracy_kreitchmann`. 0 skips
+            those and the adjusted indices.
+        seed: for the random numbers.
+        rule: the decision rule: "map", "mle", or "eap" above the threshold.
+        threshold: for "eap": one number, one for each attribute, or a dict by attribute.
+        draws: per examinee for ARC, ARM, PRC and PRM; None gives their exact limits.
+        group: a column name, Series or array; adds indices by group and their differences.
+        cluster: likewise; whole clusters, such as classes or schools, are then resampled.
+        bands: the numbers of attributes mastered at which a higher performance band begins.
+            [2, 4] gives the bands 0–1, 2–3, and 4 or more.
+        summaries: further scores that you report, by name: functions from a profile, a Series by
+            attribute, to a number, a truth value or a label.
+        indices: your own, by name: functions of (fit, rng) that return a number for the pattern,
+            one per attribute, or {"attribute": ..., "pattern": ...}.
+        jobs: threads, by default one per core. The numbers do not depend on it.
+        progress: show it on standard error, once the work has taken a second.
+
+    Returns:
+        The indices with their intervals, and a verdict on each attribute.
+
+    Example:
+        >>> import cdarel
+        >>> fit = cdarel.fit(*cdarel.datasets.ecpe())
+        >>> result = cdarel.assess(fit, 0, summaries={"passes": lambda p: p.sum() >= 2})
+        >>> print(f"{result.pattern['accuracy']:.2f}")
+        0.79
     """
     if not isinstance(fit, Fit):
         raise CdarelError(
             f"assess needs the result of cdarel.fit(responses, qmatrix), not {type(fit).__name__}."
         )
-    replicates, seed = check_replicates(fit, replicates), check_count("seed", seed)
-    chosen, jobs = read_rule(rule, threshold, fit.attributes), job_count(jobs)
-    custom = check_custom(indices, MEANINGS)
-    data = fit.data.labelled(group, cluster)
-    values, found = plain_indices(fit, chosen, check_draws(draws), seed)
-    values.update(custom_values(custom, fit, partial(generator, seed, _CUSTOM_STREAM)))
-    findings = Findings(
-        values, found, chosen, replicates, seed, len(data.clusters.names) if data.clusters else 0
+    request = Request(
+        read_rule(rule, threshold, fit.attributes),
+        check_replicates(fit, replicates),
+        check_count("seed", seed),
+        check_draws(draws),
+        check_custom(indices, MEANINGS),
+        read_summaries(fit.calibration.layout.space, bands, summaries),
+        jobs=job_count(jobs),
+        progress=check_flag("progress", progress),
     )
-    if replicates and fit.n_parameters > fit.n_examinees:
-        replicates, findings.replicates, findings.refits_withheld = 0, 0, True
-        for name in ADJUSTED:
-            values.put(name, np.full(len(fit.attributes) + 1, np.nan))
-    findings.groups = _groups(fit, data, chosen)
-    if replicates:
-        resampler = Resampler(fit, data, chosen, found.decisions, custom, seed)
-        _add_refits(findings, resampler, jobs, progress)
-    return Assessment(fit, findings)
+    return Assessment(fit, estimate_indices(fit, request, fit.data.labelled(group, cluster)))
 
 
 def check_replicates(fit: Fit, replicates: int) -> int:
@@ -91,57 +93,3 @@ def check_replicates(fit: Fit, replicates: int) -> int:
     if replicates:
         check_refittable(fit)
     return replicates
-
-
-def _groups(fit: Fit, data: Data, rule: Rule) -> Groups | None:
-    if not data.groups:
-        return None
-    sizes = np.bincount(data.groups.codes, data.sample.counts).astype(int).tolist()
-    moments, profiles = (
-        moments_by_group(data, fit.calibration, rule),
-        len(fit.calibration.layout.space.profiles),
-    )
-    return Groups(list(data.groups.names), sizes, all_indices(moments, profiles))
-
-
-def _add_refits(findings: Findings, resampler: Resampler, jobs: int, progress: bool) -> None:
-    fit, replicates = resampler.fit, findings.replicates
-    adjust = sample_shortfall(fit) is None
-    simulator = Simulator(fit, findings.rule, findings.seed, adjust)
-    sizes = cohort_sizes(replicates)
-    numbers = np.split(np.arange(replicates), np.cumsum(sizes)[:-1])
-
-    def both_kinds(cohort: int) -> tuple[list[Resample], CohortResult]:
-        return list(map(resampler, numbers[cohort].tolist())), simulator(cohort, sizes[cohort])
-
-    done = in_threads(both_kinds, range(len(sizes)), jobs)
-    outcomes = list(with_progress(done, "Refitting", len(sizes), progress))
-    resamples = [resample for batch, _ in outcomes for resample in batch]
-    cohorts = [cohort for _, cohort in outcomes]
-    findings.unconverged = sum(not r.converged for r in resamples) + sum(
-        c.unconverged for c in cohorts
-    )
-
-    profiles, values = len(fit.calibration.layout.space.profiles), findings.values
-    own = stack([resample.own for resample in resamples])
-    spread = all_indices(own, profiles)
-    spread.update(Values.stack([resample.custom for resample in resamples]))
-    freedom = findings.freedom
-    margins = findings.margins = margins_of(spread, freedom)
-    if findings.groups:
-        by_group = stack([resample.groups for resample in resamples if resample.groups])
-        findings.groups.resampled = all_indices(by_group, profiles)
-
-    resampled_variance = headline(own).var(0, ddof=1)
-    values.put("accuracy_kreitchmann", headline(stack([r.kept for r in resamples])).mean(0)[0])
-    margins.put("accuracy_kreitchmann", margin(resampled_variance[0], freedom))
-    estimate, findings.monte_carlo_error = retest_refit(cohorts)
-    values.put("retest_refit", estimate)
-
-    adjusted = variance = np.full(resampled_variance.shape, np.nan)
-    if adjust:
-        optimism, variance = simulator.adjustment(cohorts, resampled_variance)
-        adjusted = np.clip(headline(findings.tally.moments) - optimism, 0, 1)
-    for row, name in enumerate(ADJUSTED):
-        values.put(name, adjusted[row])
-        margins.put(name, margin(variance[row], freedom))

@@ -1,57 +1,53 @@
 """The result of `assess`, under the user's labels."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
+from cdarel.reliability.estimating import Estimates, has_too_few_examinees
 from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN, in_order
 from cdarel.reliability.formulas.confusion import accuracy_by_profile, confusion_matrix
-from cdarel.reliability.formulas.indices import Values, why_undefined
-from cdarel.reliability.formulas.moments import Tally
+from cdarel.reliability.formulas.indices import why_undefined
+from cdarel.reliability.formulas.moments import agreement_tables
 from cdarel.reliability.refits.groups import Groups
+from cdarel.reliability.summary_tables import (
+    SummaryEstimate,
+    by_value_table,
+    overall_table,
+    summary_blocks,
+)
 from cdarel.reliability.tables import WHOLE_PROFILE, names_in, readable, tidy_table
 from cdarel.reliability.verdicts import Verdict, sample_shortfall, verdicts_of
 from cdarel.support.display import Block, Displayable, model_facts, without_nan
 from cdarel.support.errors import CdarelError, listed
-from cdarel.support.typing import Floats
-
-
-@dataclass(eq=False)
-class Findings:
-    """What `assess` computed."""
-
-    values: Values
-    tally: Tally
-    rule: Rule
-    replicates: int
-    seed: int
-    clusters: int
-    margins: Values = field(default_factory=lambda: Values({}, {}))
-    groups: Groups | None = None
-    monte_carlo_error: Floats | None = None
-    unconverged: int = 0
-    refits_withheld: bool = False
-
-    @property
-    def freedom(self) -> int:
-        """The degrees of freedom of a variance over refits."""
-        return min(self.replicates, self.clusters or self.replicates) - 1
 
 
 class Assessment(Displayable):
-    def __init__(self, fit: Fit, findings: Findings) -> None:
-        self.fit, self.findings = fit, findings
-        self.rule, self.replicates = str(findings.rule), findings.replicates
+    """The result of `cdarel.assess`.
+
+    Attributes:
+        fit: the fit that was assessed.
+        rule: the decision rule, in words.
+        replicates: the refits in each set that were asked for.
+
+    Example:
+        >>> import cdarel
+        >>> result = cdarel.assess(cdarel.fit(*cdarel.datasets.ecpe()), replicates=0)
+        >>> result.attributes["accuracy"].round(2).tolist()
+        [0.91, 0.86, 0.91]
+    """
+
+    def __init__(self, fit: Fit, estimates: Estimates) -> None:
+        self.fit, self.estimates = fit, estimates
+        self.rule, self.replicates = str(estimates.request.rule), estimates.request.replicates
 
     @cached_property
     def attributes(self) -> pd.DataFrame:
         """Attributes × indices."""
-        values = self.findings.values.attribute
+        values = self.estimates.values.attribute
         names = in_order(list(values))
         table = np.array([values[name] for name in names]).T
         index = pd.Index(self.fit.attributes, name="attribute")
@@ -60,38 +56,67 @@ class Assessment(Displayable):
     @cached_property
     def pattern(self) -> pd.Series:
         """The indices of the whole profile."""
-        values = self.findings.values.pattern
+        values = self.estimates.values.pattern
         names = pd.Index(in_order(list(values)), name="index")
         return pd.Series([float(values[name]) for name in names], names, name="pattern")
 
     def tidy(self) -> pd.DataFrame:
-        """A row per index, with columns level, attribute, index, estimate, lower and upper."""
-        return tidy_table(self.fit.attributes, self.findings.values, self.findings.margins)
+        """Every index with its 95% interval, where it has one.
+
+        Returns:
+            A row per index, with the columns level, attribute, index, estimate, lower and upper.
+
+        Example:
+            >>> import cdarel
+            >>> tidy = cdarel.assess(cdarel.fit(*cdarel.datasets.ecpe()), replicates=0).tidy()
+            >>> tidy["level"].unique().tolist()
+            ['attribute', 'pattern']
+        """
+        return tidy_table(self.fit.attributes, self.estimates.values, self.estimates.intervals)
+
+    @cached_property
+    def summaries(self) -> pd.DataFrame:
+        """The reliability of the number of attributes mastered, of levels, bands and your own.
+
+        A row per summary and index, with the columns summary, index, estimate, lower and upper.
+        """
+        return overall_table(self._summary_estimates)
+
+    @cached_property
+    def by_value(self) -> pd.DataFrame:
+        """As `summaries`, at each true `value`: its share, accuracy and standard error."""
+        return by_value_table(self._summary_estimates)
+
+    @cached_property
+    def _summary_estimates(self) -> list[SummaryEstimate]:
+        tally, summaries = self.estimates.tally, self.estimates.request.summaries
+        plain = agreement_tables(tally.posteriors, tally.decisions, summaries)
+        return [SummaryEstimate(*pair) for pair in zip(summaries, plain, strict=True)]
 
     @cached_property
     def by_profile(self) -> pd.DataFrame:
         """By true profile: its share, the share diagnosed so, and how often it is recognised."""
-        return accuracy_by_profile(self.findings.tally)
+        return accuracy_by_profile(self.estimates.tally)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
         """True profile × diagnosis; each row sums to 1."""
-        return confusion_matrix(self.findings.tally)
+        return confusion_matrix(self.estimates.tally)
 
     @cached_property
     def groups(self) -> pd.DataFrame:
         """As `tidy()`, by group."""
-        return self._grouped().table(self.fit.attributes, self.findings.freedom)
+        return self._grouped().table(self.fit.attributes, self.estimates.freedom)
 
     @cached_property
     def group_differences(self) -> pd.DataFrame:
         """As `tidy()`, for `group` minus `versus`."""
-        return self._grouped().differences(self.fit.attributes, self.findings.freedom)
+        return self._grouped().differences(self.fit.attributes, self.estimates.freedom)
 
     @property
     def monte_carlo_error(self) -> pd.Series:
         """The standard error that simulation leaves in `retest_refit`."""
-        errors = self.findings.monte_carlo_error
+        errors = self.estimates.monte_carlo_error
         if errors is None:
             raise CdarelError("retest_refit needs refits. Set replicates above 0.")
         labels = [*self.fit.attributes, WHOLE_PROFILE]
@@ -123,7 +148,7 @@ class Assessment(Displayable):
                 return "the sample is too small for the model"
             if name not in MEANINGS:
                 return "your function returned no number"
-            return why_undefined(self.findings.tally.moments, k)
+            return why_undefined(self.estimates.tally.moments, k)
 
         return {(where, name): reason(name, k) for where, name, k in places}
 
@@ -136,14 +161,14 @@ class Assessment(Displayable):
                 by_cause.setdefault((where, reason), []).append(name)
         for (where, reason), names in by_cause.items():
             notices.append(f"Undefined for {where}, because {reason}: {listed(names, 4)}.")
-        if self.findings.refits_withheld:
+        if self.replicates and has_too_few_examinees(self.fit):
             notices.append(
                 "With more parameters than examinees, refits would give no valid interval, so "
                 "none were run."
             )
-        if self.findings.unconverged:
+        if self.estimates.unconverged:
             notices.append(
-                f"{self.findings.unconverged:,} of {2 * self.replicates:,} refits did not "
+                f"{self.estimates.unconverged:,} of {self.estimates.refits:,} refits did not "
                 "converge. They are counted as they stood."
             )
         return notices
@@ -154,30 +179,42 @@ class Assessment(Displayable):
         return ADJUSTED if self.replicates and not self.shortfall else PLAIN
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain types for JSON; an undefined number is None."""
-        fit, findings = self.fit, self.findings
+        """The result as `cdarel assess --json` prints it.
+
+        Returns:
+            Plain types, with None for an undefined number.
+
+        Example:
+            >>> import cdarel
+            >>> result = cdarel.assess(cdarel.fit(*cdarel.datasets.ecpe()), replicates=0)
+            >>> result.to_dict()["model"]["examinees"]
+            2922
+        """
+        fit, estimates = self.fit, self.estimates
         document = {
             "model": {**model_facts(fit), "inseparable": list(fit.inseparable)},
             "attributes": self.attributes.to_dict("index"),
             "pattern": self.pattern.to_dict(),
+            "summaries": self.summaries.to_dict("records"),
+            "by_value": self.by_value.to_dict("records"),
             "rule": self.rule,
             "replicates": self.replicates,
-            "seed": findings.seed,
+            "seed": estimates.request.seed,
             "verdicts": {verdict.attribute: verdict.sentence for verdict in self.verdicts},
             "notices": self.notices,
         }
-        if self.replicates:
+        if estimates.refits:
             document["intervals"] = self.tidy().to_dict("records")
             document["retest_refit_monte_carlo_error"] = self.monte_carlo_error.to_dict()
-        if findings.groups:
+        if estimates.groups:
             document["groups"] = self.groups.to_dict("records")
             document["group_differences"] = self.group_differences.to_dict("records")
         return without_nan(document)
 
     def _grouped(self) -> Groups:
-        if self.findings.groups is None:
+        if self.estimates.groups is None:
             raise CdarelError("There are no groups. Pass group= to assess.")
-        return self.findings.groups
+        return self.estimates.groups
 
     def index_blocks(self, full: bool = False) -> list[Block]:
         """The tables alone, without the fit's headline or any notice."""
@@ -200,10 +237,11 @@ class Assessment(Displayable):
             blocks += ["Agreement between posterior draws", readable(tidy, list(PAPERS))]
             if own:
                 blocks += ["Your own indices", readable(tidy, own, intervals=True)]
+        blocks += summary_blocks(self.summaries, self.by_value if full else None)
         return [*blocks, *self.group_blocks()]
 
     def group_blocks(self) -> list[Block]:
-        if not self.findings.groups:
+        if not self.estimates.groups:
             return []
         names = [*PLAIN, *self.tie_index]
         return [
@@ -216,7 +254,7 @@ class Assessment(Displayable):
     @property
     def tie_index(self) -> list[str]:
         """What must stand beside a retest value: the undetermined share, if there is any."""
-        return ["undetermined"] if self.findings.values.pattern["undetermined"] > 0 else []
+        return ["undetermined"] if self.estimates.values.pattern["undetermined"] > 0 else []
 
     def verdict_lines(self) -> list[str]:
         return [f"{verdict.attribute}: {verdict.sentence}" for verdict in self.verdicts]

@@ -5,27 +5,23 @@ import pandas as pd
 
 from cdarel.reliability.formulas.catalogue import in_order
 from cdarel.reliability.formulas.indices import Values
-from cdarel.reliability.refits.intervals import bounds
+from cdarel.reliability.refits.intervals import Intervals
 from cdarel.support.display import cell_text
 
 WHOLE_PROFILE = "whole profile"
 _COLUMNS = ["level", "attribute", "index", "estimate", "lower", "upper"]
 
 
-def tidy_table(
-    attributes: tuple[str, ...], values: Values, margins: Values, cut: bool = True
-) -> pd.DataFrame:
-    """`cut` keeps intervals within an index's range, which does not hold for differences."""
+def tidy_table(attributes: tuple[str, ...], values: Values, intervals: Intervals) -> pd.DataFrame:
     rows = []
-    places: list[list[tuple]] = [
-        [(name, k) for k, name in enumerate(attributes)],
-        [(None, 0)],
-    ]
-    for level, estimates, widths, at in zip(Values._fields, values, margins, places, strict=True):
+    levels = zip(Values._fields, values, intervals.lower, intervals.upper, strict=True)
+    for (level, estimates, lower, upper), labels in zip(levels, (attributes, [None]), strict=True):
+        blank = np.full(len(labels), np.nan)
         for name in in_order(list(estimates)):
-            estimate, width = np.atleast_1d(estimates[name]), widths.get(name, np.array(np.nan))
-            lower, upper = bounds(name if cut else "", estimate, width)
-            rows += [(level, label, name, estimate[k], lower[k], upper[k]) for label, k in at]
+            figures = (np.ravel(each.get(name, blank)) for each in (estimates, lower, upper))
+            rows += [
+                (level, label, name, *own) for label, *own in zip(labels, *figures, strict=True)
+            ]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 

@@ -131,4 +131,4 @@ def _advice(result: Assessment, target: float) -> Plan | str:
             "For a test this large the search can take minutes. Run: "
             f"cdarel plan model.json --target {target:g}"
         )
-    return plan(fit, target=target, seed=result.findings.seed)
+    return plan(fit, target=target, seed=result.estimates.request.seed)

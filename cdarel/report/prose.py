@@ -49,7 +49,7 @@ def _data_sentences(result: Assessment | IrtFit) -> list[str]:
 
 
 def diagnostic_methods(result: Assessment) -> str:
-    fit, findings = result.fit, result.findings
+    fit, estimates = result.fit, result.estimates
     settings, source = fit.calibration.settings, "2009" if fit.name == "dina" else "2011"
     sentences = [
         f"The answers of {fit.n_examinees:,} examinees to {fit.n_items:,} items were fitted with "
@@ -78,11 +78,15 @@ def diagnostic_methods(result: Assessment) -> str:
             f"with {result.replicates:,} refits, which also gave their 95% intervals."
         )
     if result.replicates:
-        units = f"the {findings.clusters:,} clusters" if findings.clusters else "examinees"
+        units = (
+            f"the {len(estimates.data.clusters.names):,} clusters"
+            if estimates.data.clusters
+            else "examinees"
+        )
         which = "The other" if result.leading == ADJUSTED else "The 95%"
         sentences.append(
             f"{which} intervals come from {result.replicates:,} refits to resamples of {units} "
-            f"(seed {findings.seed})."
+            f"(seed {estimates.request.seed})."
         )
     return " ".join(sentences)
 

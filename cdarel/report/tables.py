@@ -31,7 +31,7 @@ def examinee_table(cohort: Classification, rule: str, threshold: Any) -> pd.Data
 
 def index_table(result: Assessment) -> pd.DataFrame:
     """With groups, their rows follow and name the `group`, and for a difference its `versus`."""
-    if not result.findings.groups:
+    if not result.estimates.groups:
         return result.tidy()
     return pd.concat([result.tidy(), result.groups, result.group_differences], ignore_index=True)
 

@@ -72,7 +72,7 @@ def _diagnostic_contents(
         csv_text(tables.index_table(result)),
         csv_text(tables.with_labels(items)),
         csv_text(tables.with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]]))),
-        csv_text(tables.examinee_table(fit.classification, *result.findings.rule)),
+        csv_text(tables.examinee_table(fit.classification, *result.estimates.request.rule)),
         storage.dumps(fit.calibration),
     ]
 

@@ -15,19 +15,15 @@ from cdarel.cdm.layout import Layout
 from cdarel.cdm.result import Fit
 from cdarel.engine.draw import draw_classes
 from cdarel.inputs import Responses
-from cdarel.reliability.assessing import assess
 from cdarel.reliability.custom import CustomIndices, custom_values
-from cdarel.reliability.formulas.catalogue import ADJUSTED
+from cdarel.reliability.estimating import Request, estimate_indices
 from cdarel.reliability.formulas.indices import Values
-from cdarel.reliability.formulas.plain import plain_indices
-from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.generators import draw_item_values, draw_world, make_cohort
 from cdarel.simulation.truth import TRUTHS, simulate_truths
 from cdarel.support.parallel import generator
 
 _WORLD, _INDICES, _CUSTOM, _TRUTH = range(4)
-_NEED_BOTH_SETS = {*ADJUSTED, "accuracy_kreitchmann"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,19 +79,11 @@ class Procedure:
             }
 
     def _built_in(self, fit: Fit, seed: int) -> tuple[Values, int]:
-        if _NEED_BOTH_SETS & set(self.indices):
-            name, threshold = self.rule
-            findings = assess(
-                fit, self.refits, seed, rule=name, threshold=threshold, draws=self.draws, jobs=1,
-                progress=False,
-            ).findings  # fmt: skip
-            return findings.values, findings.unconverged
-        values, cohorts = plain_indices(fit, self.rule, self.draws, seed)[0], []
-        if "retest_refit" in self.indices:
-            simulator = Simulator(fit, self.rule, seed, adjust=False)
-            cohorts = [simulator(*task) for task in enumerate(cohort_sizes(self.refits))]
-            values.put("retest_refit", retest_refit(cohorts)[0])
-        return values, sum(cohort.unconverged for cohort in cohorts)
+        request = Request(
+            self.rule, self.refits, seed, self.draws, wanted=self.indices, intervals=False
+        )
+        found = estimate_indices(fit, request)
+        return found.values, found.unconverged
 
 
 def _describe(error: Exception) -> str:

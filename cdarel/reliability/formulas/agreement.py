@@ -12,8 +12,8 @@ from cdarel.support.typing import Floats
 _EMPTY = 1e-7
 
 
-def _distances(tables: Floats) -> Floats:
-    values = np.arange(tables.shape[-1])
+def _distances(tables: Floats, scale: Floats | None = None) -> Floats:
+    values = np.arange(tables.shape[-1]) if scale is None else scale
     return np.abs(values[:, None] - values)
 
 
@@ -22,9 +22,9 @@ def within(tables: Floats, distance: int = 0) -> Floats:
     return np.minimum((tables * (_distances(tables) <= distance)).sum(axis=(-2, -1)), 1)
 
 
-def kappa(tables: Floats, weighted: bool = False) -> Floats:
-    """Cohen's κ; `weighted` counts a disagreement by its squared distance."""
-    penalties = _distances(tables) ** 2 if weighted else _distances(tables) > 0
+def kappa(tables: Floats, scale: Floats | None = None) -> Floats:
+    """Cohen's κ; given the values' `scale`, a disagreement counts by its squared distance."""
+    penalties = _distances(tables) > 0 if scale is None else _distances(tables, scale) ** 2
     by_chance = tables.sum(axis=-1)[..., :, None] * tables.sum(axis=-2)[..., None, :]
     observed, expected = ((each * penalties).sum(axis=(-2, -1)) for each in (tables, by_chance))
     return 1 - ratio(observed, expected * (expected > _EMPTY))
@@ -34,9 +34,9 @@ def accuracy_by_truth(tables: Floats) -> Floats:
     return _given_truth(tables, _distances(tables) == 0)
 
 
-def error_by_truth(tables: Floats) -> Floats:
+def error_by_truth(tables: Floats, scale: Floats) -> Floats:
     """The root mean square distance of the report from each true value."""
-    return np.sqrt(_given_truth(tables, _distances(tables) ** 2))
+    return np.sqrt(_given_truth(tables, _distances(tables, scale) ** 2))
 
 
 def _given_truth(tables: Floats, scores: Floats) -> Floats:

@@ -13,7 +13,7 @@ from cdarel.cdm.data import Data
 from cdarel.cdm.fixed import FixedItems
 from cdarel.reliability.formulas.indices import Values
 from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally
-from cdarel.reliability.refits.intervals import margins_of
+from cdarel.reliability.refits.intervals import Intervals, margins_of
 from cdarel.reliability.tables import tidy_table
 from cdarel.support.typing import Floats
 
@@ -45,7 +45,8 @@ class Groups:
         margins = Values({}, {})
         if self.resampled:
             margins = margins_of(self.resampled.map(lambda v: pick(v.swapaxes(0, 1))), freedom)
-        return tidy_table(attributes, self.values.map(pick), margins, cut)
+        values = self.values.map(pick)
+        return tidy_table(attributes, values, Intervals.around(values, margins, cut))
 
 
 def moments_by_group(data: Data, pooled: Calibration, rule: Rule) -> Moments:

@@ -1,5 +1,7 @@
 """95% intervals: the estimate ± Student's t × its standard deviation over refits."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from cdarel.reliability.formulas.catalogue import MEANINGS
@@ -27,10 +29,30 @@ def margins_of(refits: Values, freedom: int) -> Values:
     return refits.map(of)
 
 
-def bounds(name: str, estimate: Floats, half_width: Floats) -> tuple[Floats, Floats]:
-    """Cut to the index's range; that of a user's own index is unknown."""
-    lower, upper = estimate - half_width, estimate + half_width
-    if name not in MEANINGS or name == "mean_level":
-        return lower, upper
-    least = np.minimum(estimate, -1 if name.endswith(_SIGNED) else 0)
-    return np.maximum(lower, least), np.minimum(upper, np.maximum(estimate, 1))
+@dataclass(frozen=True)
+class Intervals:
+    """The ends of each index that has an interval."""
+
+    lower: Values = field(default_factory=lambda: Values({}, {}))
+    upper: Values = field(default_factory=lambda: Values({}, {}))
+
+    @staticmethod
+    def around(values: Values, margins: Values, cut: bool = True) -> "Intervals":
+        """`cut` keeps intervals within an index's range, which does not hold for differences."""
+        found = Intervals()
+        for estimates, widths, lower, upper in zip(
+            values, margins, found.lower, found.upper, strict=True
+        ):
+            for name, width in widths.items():
+                estimate = estimates[name]
+                lower[name], upper[name] = estimate - width, estimate + width
+                # The range of a user's own index is unknown.
+                if cut and name in MEANINGS:
+                    least = np.minimum(estimate, -1 if name.endswith(_SIGNED) else 0)
+                    most = np.inf if name == "mean_level" else np.maximum(estimate, 1)
+                    lower[name], upper[name] = np.clip([lower[name], upper[name]], least, most)
+        return found
+
+    def update(self, other: "Intervals") -> None:
+        self.lower.update(other.lower)
+        self.upper.update(other.upper)

@@ -1,0 +1,154 @@
+"""Computes the indices that a request asks for: the plain ones, then those that need refits."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from cdarel.cdm.classifier import Rule
+from cdarel.cdm.data import Data
+from cdarel.cdm.result import Fit
+from cdarel.reliability.custom import CustomIndices, custom_values
+from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS
+from cdarel.reliability.formulas.draws import DEFAULT_DRAWS
+from cdarel.reliability.formulas.indices import Values, all_indices, headline
+from cdarel.reliability.formulas.moments import Tally, stack
+from cdarel.reliability.formulas.plain import plain_indices
+from cdarel.reliability.formulas.summaries import Summary
+from cdarel.reliability.refits.groups import Groups, moments_by_group
+from cdarel.reliability.refits.intervals import Intervals, margin, margins_of
+from cdarel.reliability.refits.resampled import Resampler
+from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
+from cdarel.reliability.verdicts import sample_shortfall
+from cdarel.support.parallel import generator, in_threads, with_progress
+from cdarel.support.typing import Floats
+
+_CUSTOM_STREAM = 400
+# Resamples go to the threads in batches, since a small one takes less time than its handover.
+_BATCH = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    """A validated call of `assess`. A study narrows `wanted`, and skips the work of the rest."""
+
+    rule: Rule
+    replicates: int
+    seed: int
+    draws: int | None = DEFAULT_DRAWS
+    custom: CustomIndices = field(default_factory=dict)
+    summaries: tuple[Summary, ...] = ()
+    wanted: Collection[str] = tuple(MEANINGS)
+    intervals: bool = True  # of the plain indices; the adjusted ones always have theirs
+    jobs: int = 1
+    progress: bool = False
+
+    def wants(self, *names: str) -> bool:
+        return bool(self.replicates) and any(name in self.wanted for name in names)
+
+
+@dataclass(eq=False)
+class Estimates:
+    request: Request
+    data: Data  # the fit's, with the groups and clusters of the request
+    values: Values
+    tally: Tally
+    intervals: Intervals = field(default_factory=Intervals)
+    groups: Groups | None = None
+    monte_carlo_error: Floats | None = None
+    refits: int = 0
+    unconverged: int = 0
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of a variance over resamples."""
+        replicates, clusters = self.request.replicates, self.data.clusters
+        return min(replicates, len(clusters.names) if clusters else replicates) - 1
+
+
+def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Estimates:
+    """`data` are the fit's own, labelled with groups and clusters."""
+    values, tally = plain_indices(fit, request.rule, request.draws, request.seed)
+    values.update(
+        custom_values(request.custom, fit, partial(generator, request.seed, _CUSTOM_STREAM))
+    )
+    found = Estimates(request, data or fit.data, values, tally)
+    _add_groups(fit, found)
+    if has_too_few_examinees(fit):
+        for name in filter(request.wants, ADJUSTED):
+            values.put(name, np.full(len(fit.attributes) + 1, np.nan))
+        return found
+    variance = np.zeros((2, len(fit.attributes) + 1))
+    if request.wants("accuracy_kreitchmann", *ADJUSTED) or (
+        request.replicates and request.intervals
+    ):
+        variance = _add_resamples(fit, found)
+    if request.wants("retest_refit", *ADJUSTED):
+        _add_simulated(fit, found, variance)
+    return found
+
+
+def has_too_few_examinees(fit: Fit) -> bool:
+    """For refits to give a valid interval."""
+    return fit.n_parameters > fit.n_examinees
+
+
+def _profiles(fit: Fit) -> int:
+    return len(fit.calibration.layout.space.profiles)
+
+
+def _add_groups(fit: Fit, found: Estimates) -> None:
+    data = found.data
+    if data.groups:
+        sizes = np.bincount(data.groups.codes, data.sample.counts).astype(int).tolist()
+        moments = moments_by_group(data, fit.calibration, found.request.rule)
+        found.groups = Groups(list(data.groups.names), sizes, all_indices(moments, _profiles(fit)))
+
+
+def _add_resamples(fit: Fit, found: Estimates) -> Floats:
+    request, values = found.request, found.values
+    resampler = Resampler(
+        fit, found.data, request.rule, found.tally.decisions, request.custom, request.seed
+    )
+    numbers = range(request.replicates)
+    batches = [numbers[first : first + _BATCH] for first in numbers[::_BATCH]]
+    done = in_threads(lambda batch: list(map(resampler, batch)), batches, request.jobs)
+    shown = with_progress(done, "Resampling", len(batches), request.progress)
+    resamples = [resample for batch in shown for resample in batch]
+    found.refits += len(resamples)
+    found.unconverged += sum(not resample.converged for resample in resamples)
+
+    own = stack([resample.own for resample in resamples])
+    spread = all_indices(own, _profiles(fit))
+    spread.update(Values.stack([resample.custom for resample in resamples]))
+    margins, variance = margins_of(spread, found.freedom), headline(own).var(0, ddof=1)
+    values.put("accuracy_kreitchmann", headline(stack([r.kept for r in resamples])).mean(0)[0])
+    margins.put("accuracy_kreitchmann", margin(variance[0], found.freedom))
+    found.intervals.update(Intervals.around(values, margins))
+    if found.groups:
+        by_group = stack([resample.groups for resample in resamples if resample.groups])
+        found.groups.resampled = all_indices(by_group, _profiles(fit))
+    return variance
+
+
+def _add_simulated(fit: Fit, found: Estimates, resampled_variance: Floats) -> None:
+    request = found.request
+    adjust = request.wants(*ADJUSTED) and sample_shortfall(fit) is None
+    simulator = Simulator(fit, request.rule, request.seed, adjust)
+    tasks = list(enumerate(cohort_sizes(request.replicates)))
+    done = in_threads(lambda task: simulator(*task), tasks, request.jobs)
+    cohorts = list(with_progress(done, "Retesting", len(tasks), request.progress))
+    found.refits += request.replicates
+    found.unconverged += sum(cohort.unconverged for cohort in cohorts)
+    estimate, found.monte_carlo_error = retest_refit(cohorts)
+    found.values.put("retest_refit", estimate)
+    adjusted = variance = np.full(resampled_variance.shape, np.nan)
+    if adjust:
+        optimism, variance = simulator.adjustment(cohorts, resampled_variance)
+        adjusted = np.clip(headline(found.tally.moments) - optimism, 0, 1)
+    margins = Values({}, {})
+    for row, name in enumerate(ADJUSTED if request.wants(*ADJUSTED) else ()):
+        found.values.put(name, adjusted[row])
+        margins.put(name, margin(variance[row], found.freedom))
+    found.intervals.update(Intervals.around(found.values, margins))

@@ -1,0 +1,121 @@
+"""The reliability of each summary of the profile, as tables under the user's labels."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cdarel.reliability.formulas import agreement
+from cdarel.reliability.formulas.summaries import Summary
+from cdarel.reliability.tables import interval_text
+from cdarel.support.display import Block
+from cdarel.support.typing import Floats
+
+SUMMARY_MEANINGS = {
+    "accuracy": "How often the reported value is the true one.",
+    "retest": "How often two sittings give the same value.",
+    "accuracy_within_one": "How often the reported value is the true one or next to it.",
+    "retest_within_one": "How often two sittings give the same value or neighbouring ones.",
+    "accuracy_weighted_kappa": "Cohen's κ between the true and the reported value, with "
+    "disagreements weighted by their squared distance.",
+    "retest_weighted_kappa": "The same weighted κ between two sittings.",
+    "share": "The share of examinees who truly have this value.",
+    "standard_error": "The root mean square distance of the reported value from this true one.",
+}
+_FIGURES = ["estimate", "lower", "upper"]
+_HEADINGS = {
+    "accuracy": "right",
+    "accuracy_within_one": "within one",
+    "retest": "retest agrees",
+    "retest_weighted_kappa": "retest weighted κ",
+}
+
+
+class SummaryEstimate(NamedTuple):
+    """Tables are (truth × report, report × report)."""
+
+    summary: Summary
+    plain: Floats
+    # Given a statistic of tables, which keeps their leading axes: the judge's estimate and ends.
+    judged: Callable[[Callable[[Floats], Floats]], Floats] | None = None
+
+
+def overall_table(estimates: list[SummaryEstimate]) -> pd.DataFrame:
+    rows = [
+        (each.summary.name, index, *figures)
+        for each in estimates
+        for index, figures in _figures(each, _overall_statistics(each.summary))
+    ]
+    return pd.DataFrame(rows, columns=["summary", "index", *_FIGURES])
+
+
+def by_value_table(estimates: list[SummaryEstimate]) -> pd.DataFrame:
+    rows = [
+        (each.summary.name, value, index, *own)
+        for each in estimates
+        for index, figures in _figures(each, _statistics_by_value(each.summary))
+        for value, own in zip(each.summary.values, figures.T, strict=True)
+    ]
+    columns = ["summary", "value", "index", *_FIGURES]
+    return pd.DataFrame(rows, None, columns, object).astype(dict.fromkeys(_FIGURES, float))
+
+
+def _overall_statistics(summary: Summary) -> dict[str, Callable[[Floats], Floats]]:
+    statistics: dict[str, Callable[[Floats], Floats]] = {
+        "": agreement.within,
+        "_within_one": lambda tables: agreement.within(tables, 1),
+        "_weighted_kappa": lambda tables: agreement.kappa(tables, summary.scale),
+    }
+    return {
+        table + ending: _of_table(place, statistic)
+        for ending, statistic in statistics.items()
+        for place, table in enumerate(("accuracy", "retest"))
+    }
+
+
+def _statistics_by_value(summary: Summary) -> dict[str, Callable[[Floats], Floats]]:
+    return {
+        "share": _of_table(0, lambda tables: tables.sum(axis=-1)),
+        "accuracy": _of_table(0, agreement.accuracy_by_truth),
+        "standard_error": _of_table(0, lambda t: agreement.error_by_truth(t, summary.scale)),
+    }
+
+
+def _of_table(place: int, statistic: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+    return lambda tables: statistic(tables[..., place, :, :])
+
+
+def _figures(
+    estimate: SummaryEstimate, statistics: dict[str, Callable[[Floats], Floats]]
+) -> Iterator[tuple[str, Floats]]:
+    for name, statistic in statistics.items() if estimate.judged else ():
+        yield f"{name}_adjusted", estimate.judged(statistic)  # type: ignore[misc]
+    for name, statistic in statistics.items():
+        plain = statistic(estimate.plain)
+        yield name, np.array([plain, plain * np.nan, plain * np.nan])
+
+
+def summary_blocks(overall: pd.DataFrame, by_value: pd.DataFrame | None) -> list[Block]:
+    """The judge's figures if there are any, or else the plain ones."""
+    if overall.empty:
+        return []
+    ending = "_adjusted" if (overall["index"] == "accuracy_adjusted").any() else ""
+    caveat = " [95% interval]" if ending else ", if the fitted model is true"
+    blocks: list[Block] = [
+        f"Scores made from the profile{caveat}",
+        _texts(overall, _HEADINGS, ending),
+    ]
+    if by_value is not None:
+        headings = {"share": "share", "accuracy": "right", "standard_error": "standard error"}
+        blocks += ["At each true value", _texts(by_value, headings, ending)]
+    return blocks
+
+
+def _texts(tidy: pd.DataFrame, headings: dict[str, str], ending: str) -> pd.DataFrame:
+    labels = list(tidy.columns[: tidy.columns.get_loc("index")])
+    columns = {}
+    for name, heading in headings.items():
+        rows = tidy[tidy["index"] == name + ending].astype(dict.fromkeys(labels, str))
+        columns[heading] = [interval_text(*figures) for figures in rows[_FIGURES].to_numpy()]
+    return pd.DataFrame(columns, rows.set_index(labels).index)
