@@ -2,7 +2,7 @@
 
 from cdarel.inputs.data import MISSING, AnswerLog, QMatrix, Responses
 from cdarel.inputs.log import read_log
-from cdarel.inputs.options import ReadOptions
+from cdarel.inputs.options import LogOptions, ReadOptions
 from cdarel.inputs.qmatrix import read_qmatrix
 from cdarel.inputs.responses import read_responses, read_test
 from cdarel.inputs.rows import read_weights
@@ -10,6 +10,7 @@ from cdarel.inputs.rows import read_weights
 __all__ = [
     "MISSING",
     "AnswerLog",
+    "LogOptions",
     "QMatrix",
     "ReadOptions",
     "Responses",

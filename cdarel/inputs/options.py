@@ -8,7 +8,9 @@ from cdarel.support.errors import CdarelError, check_choice, listed
 SCORING = ("key", "correct", "pass_mark")
 
 
-class ReadOptions(TypedDict, total=False):
+class LogOptions(TypedDict, total=False):
+    """Those that `read_log` shares with the other readers."""
+
     id: Any  # the column that names the examinees
     sheet: str | int | None  # a name, or a number counted from 1
     qmatrix_sheet: str | int | None
@@ -19,6 +21,10 @@ class ReadOptions(TypedDict, total=False):
     key: Any  # the right answer to each item: a path, dict or Series
     pass_mark: Any  # the lowest score that counts as right: a number, "50%", or a dict by item
     exclude: Any  # one column or several
+
+
+class ReadOptions(LogOptions, total=False):
+    pass
 
 
 def check_options(options: ReadOptions) -> None:
