@@ -11,17 +11,42 @@ _FOLDER = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
 
 class Dataset(NamedTuple):
+    """Examinees × items and items × attributes, in the order that `cdarel.fit` takes them.
+
+    Example:
+        >>> import cdarel
+        >>> responses, qmatrix = cdarel.datasets.ecpe()
+    """
+
     responses: pd.DataFrame
     qmatrix: pd.DataFrame
 
 
 def ecpe() -> Dataset:
-    """English grammar: 2,922 examinees, 28 items, 3 attributes (Templin & Hoffman 2013)."""
+    """English grammar: three attributes of the ECPE (Templin & Hoffman 2013).
+
+    Returns:
+        Its `responses` and `qmatrix`.
+
+    Example:
+        >>> import cdarel
+        >>> cdarel.datasets.ecpe().responses.shape
+        (2922, 28)
+    """
     return _load("ecpe")
 
 
 def fraction() -> Dataset:
-    """Tatsuoka's fraction subtraction: 536 examinees, 15 items, 5 attributes."""
+    """Tatsuoka's fraction subtraction, with the five attributes of de la Torre (2009).
+
+    Returns:
+        Its `responses` and `qmatrix`.
+
+    Example:
+        >>> import cdarel
+        >>> cdarel.datasets.fraction().responses.shape
+        (536, 15)
+    """
     return _load("fraction")
 
 

@@ -100,3 +100,32 @@ def implied_performance(success, shares, profiles):
     says = given @ profiles
     accuracy = [*shares @ np.where(profiles, says, 1 - says), shares @ given.diagonal()]
     return np.array([accuracy, [*shares @ (says**2 + (1 - says) ** 2), shares @ (given**2).sum(1)]])
+
+
+def graded_test(examinees, seed=0, missing=0.0, steps=(2, 3, 1, 2, 1, 3, 1, 2)):
+    """Scores, a Q-matrix with a row for each step, and the true profiles."""
+    cleared, q, truth = random_test(examinees, sum(steps), 3, seed)
+    items = np.repeat([f"item{j}" for j in range(len(steps))], steps)
+    scores = cleared.T.groupby(items).cumprod().groupby(items).sum().T
+    scores = scores.mask(np.random.default_rng(seed).random(scores.shape) < missing)
+    q.index = pd.Index(items, name="item")
+    q.insert(0, "step", q.groupby("item").cumcount() + 1)
+    return scores, q, truth
+
+
+def levels_test(examinees, seed=0, tops=(2, 3, 1)):
+    """Responses, a Q-matrix of levels, and the true levels."""
+    rng, count = np.random.default_rng(seed), len(tops)
+    alone = [
+        level * np.eye(count, dtype=int)[k] for k in range(count) for level in range(1, tops[k] + 1)
+    ]
+    pairs = [alone[j] + alone[-1] for j in range(len(alone) - tops[-1])]
+    q = pd.DataFrame([*alone * 3, *pairs]).add_prefix("a").add_prefix("i", axis=0)
+    latent = stats.norm.cdf(
+        (rng.normal(size=(examinees, 1)) + rng.normal(size=(examinees, count))) / 2**0.5
+    )
+    truth = (latent * (np.array(tops) + 1)).astype(int)
+    able = (truth[:, None] >= q.to_numpy()).all(axis=2)
+    guess, slip = rng.uniform(0.1, 0.25, (2, len(q)))
+    answers = rng.random(able.shape) < np.where(able, 1 - slip, guess)
+    return pd.DataFrame(answers * 1, columns=q.index), q, truth

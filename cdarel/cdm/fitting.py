@@ -17,7 +17,7 @@ from cdarel.support.parallel import counting_steps
 
 def fit(
     responses: Any,
-    qmatrix: Any,
+    qmatrix: Any = None,
     model: ModelChoice = "dina",
     *,
     weights: Any = None,
@@ -40,7 +40,8 @@ def fit(
 
     Args:
         responses: examinees × items, as a DataFrame, an array (NaN is missing) or a path.
-        qmatrix: items × attributes, likewise. A `step` column declares graded items.
+        qmatrix: items × attributes, likewise. A `step` column declares graded items. It may
+            be left out if the responses' workbook, R file or log holds it too.
         model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
             list or a mapping by item name.
         weights: sampling weights, whose scale does not matter. A column name, Series or array.

@@ -34,7 +34,7 @@ _ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "bands", "jobs")
 
 
 def execute(options: Namespace) -> None:
-    sources = inputs(options, "responses", "qmatrix")
+    sources = inputs(options, "responses", *["qmatrix"] * bool(options.example or options.qmatrix))
     if options.out:
         from cdarel.report.writing import DIAGNOSTIC_FILES
 

@@ -35,7 +35,12 @@ def build_parser() -> ArgumentParser:
 
 def _assess(parser: ArgumentParser) -> None:
     parser.add_argument("responses", nargs="?", metavar="RESPONSES", help="examinees × items")
-    parser.add_argument("qmatrix", nargs="?", metavar="QMATRIX", help="items × attributes")
+    parser.add_argument(
+        "qmatrix",
+        nargs="?",
+        metavar="QMATRIX",
+        help="items × attributes, unless RESPONSES holds them",
+    )
     _example(parser)
     _output(parser, "DIR", "write report.html, CSV tables and model.json here")
     parser.add_argument("--full", action="store_true", help="print every index, item and check")

@@ -16,7 +16,7 @@ from cdarel.comparison.bootstrap import MOST_ANSWERS, null_statistics
 from cdarel.comparison.matching import AnyFit, data_of, matching_order, order_by_name
 from cdarel.comparison.nesting import Entry, nesting
 from cdarel.support.display import Block, Displayable
-from cdarel.support.errors import CdarelError, check_count, listed
+from cdarel.support.errors import CdarelError, check_count, check_flag, listed
 from cdarel.support.parallel import job_count
 from cdarel.support.typing import Floats
 
@@ -28,8 +28,22 @@ _TEST_COLUMNS = {"statistic": float, "df": int, "p": float, "method": object, "n
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Displayable):
-    models: pd.DataFrame  # by model: loglik, parameters, aic, bic, delta_aic, delta_bic
-    tests: pd.DataFrame  # by smaller and larger model: statistic, df, p, method, note
+    """The result of `cdarel.compare`.
+
+    Attributes:
+        models: by model: loglik, parameters, aic, bic, delta_aic and delta_bic.
+        tests: by smaller and larger model: statistic, df, p, method and note.
+        notices: what a reader should know.
+
+    Example:
+        >>> import cdarel
+        >>> fits = [cdarel.fit(*cdarel.datasets.ecpe(), model) for model in ("dina", "dino")]
+        >>> cdarel.compare(*fits).tests.empty
+        True
+    """
+
+    models: pd.DataFrame
+    tests: pd.DataFrame
     notices: list[str]
 
     def blocks(self, full: bool) -> list[Block]:
@@ -53,20 +67,32 @@ def compare(
     replicates: int = 199,
     seed: int = 0,
     jobs: int | None = None,
-    progress: bool = False,
+    progress: bool = True,
 ) -> Comparison:
     """AIC and BIC of fits to the same answers, and likelihood-ratio tests of the nested pairs.
 
-    fits: results of `cdarel.fit` or `cdarel.irt.fit`, or one mapping from names to them.
-    replicates: for each test that needs the parametric bootstrap; 0 leaves those out.
-    jobs: workers, by default one per core. Their number changes no result.
+    Args:
+        *fits: results of `cdarel.fit` or `cdarel.irt.fit`, or one mapping from names to them.
+        replicates: for each test that needs the parametric bootstrap; 0 leaves those out.
+        seed: for the bootstrap.
+        jobs: threads, by default one per core. Their number changes no result.
+        progress: show it on standard error, once the bootstrap has taken a second.
+
+    Returns:
+        The tables `models` and `tests`, and `notices`.
+
+    Example:
+        >>> import cdarel
+        >>> fits = [cdarel.fit(*cdarel.datasets.ecpe(), model) for model in ("dina", "gdina")]
+        >>> cdarel.compare(*fits, replicates=0).models["aic"].idxmin()
+        'G-DINA'
     """
     simulate = partial(
         null_statistics,
         replicates=check_count("replicates", replicates, 0, MOST_REPLICATES),
         seed=check_count("seed", seed),
         jobs=job_count(jobs),
-        progress=progress,
+        progress=check_flag("progress", progress),
     )
     entries = _entries(_named(fits))
     weighted = data_of(entries[0].fit).sample.weights_differ

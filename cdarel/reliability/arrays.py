@@ -28,58 +28,192 @@ from cdarel.reliability.formulas.draws import (
     profile_draws,
 )
 from cdarel.reliability.formulas.moments import Moments, posteriors_of_array, tally
-from cdarel.support.errors import CdarelError, CdarelWarning, check_count, listed
+from cdarel.support.errors import CdarelError, CdarelWarning, check_choice, check_count, listed
 from cdarel.support.typing import Floats
 
 
 def tetrachoric(mastery: Any, weights: Any = None) -> Any:
-    """Templin and Bradshaw's (2013) attribute reliability."""
+    """Templin and Bradshaw's (2013) attribute reliability.
+
+    Args:
+        mastery: examinees × attributes: the probabilities of mastery.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A value for each attribute: a Series for a DataFrame, and a number for one attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.tetrachoric([0.9, 0.2, 0.7])
+        >>> print(f"{value:.3f}")
+        0.542
+    """
     return _like(mastery, formulas.mastery_tetrachoric(*_means(mastery, weights)), "tetrachoric")
 
 
 def attribute_consistency(mastery: Any, weights: Any = None) -> Any:
-    """Wang et al.'s (2015) chance that two posterior draws agree on each attribute."""
+    """Wang et al.'s (2015) chance that two posterior draws agree on each attribute.
+
+    Args:
+        mastery: examinees × attributes: the probabilities of mastery.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A value for each attribute: a Series for a DataFrame, and a number for one attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.attribute_consistency([0.9, 0.2, 0.7])
+        >>> print(f"{value:.3f}")
+        0.693
+    """
     return _like(mastery, formulas.consistency(*_means(mastery, weights)), "consistency")
 
 
 def squared_biserial(mastery: Any, weights: Any = None) -> Any:
-    """Johnson and Sinharay's (2020) share of each attribute's variance that is explained."""
+    """Johnson and Sinharay's (2020) share of each attribute's variance that is explained.
+
+    Args:
+        mastery: examinees × attributes: the probabilities of mastery.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A value for each attribute: a Series for a DataFrame, and a number for one attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.squared_biserial([0.9, 0.2, 0.7])
+        >>> print(f"{value:.3f}")
+        0.361
+    """
     return _like(mastery, formulas.squared_biserial(*_means(mastery, weights)), "squared_biserial")
 
 
 def information(mastery: Any, weights: Any = None) -> Any:
-    """Johnson and Sinharay's (2020) information reliability, whose maximum is 0.75."""
+    """Johnson and Sinharay's (2020) information reliability, whose maximum is 0.75.
+
+    Args:
+        mastery: examinees × attributes: the probabilities of mastery.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A value for each attribute: a Series for a DataFrame, and a number for one attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.information([0.9, 0.2, 0.7])
+        >>> print(f"{value:.3f}")
+        0.322
+    """
     values, shares = read_mastery(mastery, weights)
     result = formulas.information(shares @ values, shares @ formulas.entropy(values))
     return _like(mastery, result, "information")
 
 
 def arc(mastery: Any, draws: int | None = DEFAULT_DRAWS, seed: int = 0, weights: Any = None) -> Any:
-    """Guo and Zhang's (2018) ARC, as reconstructed. `draws=None` gives the exact limit."""
+    """Guo and Zhang's (2018) ARC, as reconstructed.
+
+    Args:
+        mastery: examinees × attributes: the probabilities of mastery.
+        draws: from each examinee's posterior; None gives the exact limit.
+        seed: for the draws.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A value for each attribute: a Series for a DataFrame, and a number for one attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.arc([0.9, 0.2, 0.7], draws=None)
+        >>> print(f"{value:.3f}")
+        0.601
+    """
     return _like(mastery, _attribute_bootstrap(mastery, draws, seed, weights)[0], "arc")
 
 
 def arm(mastery: Any, draws: int | None = DEFAULT_DRAWS, seed: int = 0, weights: Any = None) -> Any:
-    """Guo and Zhang's (2018) ARM, as reconstructed. `draws=None` gives the exact limit."""
+    """Guo and Zhang's (2018) ARM, as reconstructed.
+
+    Args:
+        mastery: examinees × attributes: the probabilities of mastery.
+        draws: from each examinee's posterior; None gives the exact limit.
+        seed: for the draws.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A value for each attribute: a Series for a DataFrame, and a number for one attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.arm([0.9, 0.2, 0.7], draws=None)
+        >>> print(f"{value:.3f}")
+        0.693
+    """
     return _like(mastery, _attribute_bootstrap(mastery, draws, seed, weights)[1], "arm")
 
 
 def pattern_consistency(posterior: Any, weights: Any = None) -> float:
-    """Wang et al.'s (2015) chance that two posterior draws give the same profile."""
+    """Wang et al.'s (2015) chance that two posterior draws give the same profile.
+
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        The index.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.pattern_consistency([[0.9, 0.1], [0.2, 0.8]])
+        >>> print(f"{value:.3f}")
+        0.750
+    """
     return _pattern_bootstrap(posterior, None, 0, weights)[1]
 
 
 def prc(
     posterior: Any, draws: int | None = DEFAULT_DRAWS, seed: int = 0, weights: Any = None
 ) -> float:
-    """Guo and Zhang's (2018) PRC, as reconstructed. `draws=None` gives the exact limit."""
+    """Guo and Zhang's (2018) PRC, as reconstructed.
+
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        draws: from each examinee's posterior; None gives the exact limit.
+        seed: for the draws.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        The index.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.prc([[0.9, 0.1], [0.2, 0.8]], draws=None)
+        >>> print(f"{value:.3f}")
+        0.500
+    """
     return _pattern_bootstrap(posterior, draws, seed, weights)[0]
 
 
 def prm(
     posterior: Any, draws: int | None = DEFAULT_DRAWS, seed: int = 0, weights: Any = None
 ) -> float:
-    """Guo and Zhang's (2018) PRM, as reconstructed. `draws=None` gives the exact limit."""
+    """Guo and Zhang's (2018) PRM, as reconstructed.
+
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        draws: from each examinee's posterior; None gives the exact limit.
+        seed: for the draws.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        The index.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.prm([[0.9, 0.1], [0.2, 0.8]], draws=None)
+        >>> print(f"{value:.3f}")
+        0.750
+    """
     return _pattern_bootstrap(posterior, draws, seed, weights)[1]
 
 
@@ -92,12 +226,25 @@ def indices(
     threshold: float = 0.5,
     weights: Any = None,
 ) -> pd.DataFrame:
-    """Every index that needs no refit: a row per attribute, then one for the pattern.
+    """Every index that needs no refit, with the bootstrap indices at their limits.
 
-    profiles: what the posterior's columns stand for: labels such as "010", or profiles ×
-        attributes of 0 and 1. A DataFrame's column labels serve by default.
-    decisions: examinees × attributes of 0 and 1, in place of `rule` ("map" or "eap").
-    The bootstrap indices are given at their limits.
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        profiles: what the posterior's columns stand for: labels such as "010", or profiles ×
+            attributes of 0 and 1. A DataFrame's column labels serve by default.
+        decisions: examinees × attributes of 0 and 1, in place of a rule.
+        rule: "map", or "eap" above the threshold.
+        threshold: for "eap".
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A column per index, and a row per attribute, then one for the "pattern".
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.indices([[0.9, 0.1], [0.2, 0.8]], ["0", "1"])["arc"]["A1"]
+        >>> print(f"{value:.3f}")
+        0.704
     """
     moments, names, count = _moments(posterior, profiles, decisions, rule, threshold, weights)
     values = formulas.all_indices(moments, count)
@@ -109,21 +256,71 @@ def indices(
 
 
 def accuracy(posterior: Any, profiles: Any = None, **options: Any) -> pd.Series:
-    """How often the diagnosis is right: by attribute, then "pattern". Options as for `indices`."""
+    """How often the diagnosis is right.
+
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        profiles: what the posterior's columns stand for: labels such as "010", or profiles ×
+            attributes of 0 and 1. A DataFrame's column labels serve by default.
+        **options: `decisions`, `rule`, `threshold` and `weights`, as for `indices`.
+
+    Returns:
+        A Series by attribute, then for the "pattern".
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.accuracy([[0.9, 0.1], [0.2, 0.8]], ["0", "1"])["pattern"]
+        >>> print(f"{value:.3f}")
+        0.850
+    """
     return _headline(0, "accuracy", posterior, profiles, options)
 
 
 def retest(posterior: Any, profiles: Any = None, **options: Any) -> pd.Series:
-    """How often two sittings agree: by attribute, then "pattern". Options as for `indices`."""
+    """How often two sittings agree.
+
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        profiles: what the posterior's columns stand for: labels such as "010", or profiles ×
+            attributes of 0 and 1. A DataFrame's column labels serve by default.
+        **options: `decisions`, `rule`, `threshold` and `weights`, as for `indices`.
+
+    Returns:
+        A Series by attribute, then for the "pattern".
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.retest([[0.9, 0.1], [0.2, 0.8]], ["0", "1"])["pattern"]
+        >>> print(f"{value:.3f}")
+        0.747
+    """
     return _headline(1, "retest", posterior, profiles, options)
 
 
 def parallel_forms(posterior: Any, profiles: Any = None, weights: Any = None) -> pd.Series:
-    """Johnson and Sinharay's (2020) correlation of mastery probabilities between two sittings."""
+    """Johnson and Sinharay's (2020) correlation of mastery probabilities between two sittings.
+
+    Args:
+        posterior: examinees × profiles: probabilities that sum to 1 in each row.
+        profiles: what the posterior's columns stand for: labels such as "010", or profiles ×
+            attributes of 0 and 1. A DataFrame's column labels serve by default.
+        weights: sampling weights, one for each row.
+
+    Returns:
+        A Series by attribute.
+
+    Example:
+        >>> from cdarel import reliability
+        >>> value = reliability.parallel_forms([[0.9, 0.1], [0.2, 0.8]], ["0", "1"])["A1"]
+        >>> print(f"{value:.3f}")
+        0.495
+    """
     return indices(posterior, profiles, weights=weights)["parallel_forms"].iloc[:-1]
 
 
 def _headline(row: int, name: str, posterior: Any, profiles: Any, options: dict) -> pd.Series:
+    for option in options:
+        check_choice("option", option, ("decisions", "rule", "threshold", "weights"))
     moments, names, _ = _moments(posterior, profiles, **options)
     return pd.Series(formulas.headline(moments)[row], [*names, "pattern"], name=name)
 

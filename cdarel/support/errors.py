@@ -7,11 +7,27 @@ from types import UnionType
 
 
 class CdarelError(ValueError):
-    """The base of every error that a user can cause."""
+    """The base of every error that a user can cause.
+
+    Example:
+        >>> import cdarel
+        >>> try:
+        ...     cdarel.fit(*cdarel.datasets.ecpe(), model="dinna")
+        ... except cdarel.CdarelError as error:
+        ...     print(error)
+        Unknown model 'dinna'. ... Did you mean 'dina'?
+    """
 
 
 class CdarelWarning(UserWarning):
-    """A result that needs the user's attention, such as a fit that did not converge."""
+    """A result that needs the user's attention, such as a fit that did not converge.
+
+    Example:
+        >>> import cdarel, warnings
+        >>> with warnings.catch_warnings(action="ignore", category=cdarel.CdarelWarning):
+        ...     cdarel.fit(*cdarel.datasets.ecpe(), max_iter=2).converged
+        False
+    """
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
