@@ -41,6 +41,9 @@ class Calibration:
     classifier: Classifier  # under the pooled shares
     estimation: Estimation = field(default_factory=Estimation)
     group_shares: Mapping[str, Floats] = field(default_factory=dict)
+    anchors: tuple[str, ...] = ()  # the items that were held at an older calibration's values
+    # By item: the effective number of examinees behind it, for telling drift from noise.
+    answer_counts: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def from_cells(

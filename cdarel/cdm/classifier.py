@@ -96,6 +96,8 @@ class Classifier:
     classes: Classes
     table: ClassTable
     nodes: int = 1
+    # The one that gives the diagnoses, if not this: a saved model's, on a cohort with other shares.
+    operational: "Classifier | None" = None
 
     @property
     def joint_shares(self) -> Floats:
@@ -121,6 +123,8 @@ class Classifier:
 
     def decide(self, patterns: Patterns, rule: Rule) -> tuple[Integers, Integers]:
         """By pattern, as `Classes.decide`."""
+        if self.operational:
+            return self.operational.decide(patterns, rule)
         source = self.with_shares(np.ones(self.classes.count)) if rule.name == "mle" else self
         decisions, undetermined = np.empty((2, len(patterns.codes)), np.int64)
         for rows in self.chunks(patterns):

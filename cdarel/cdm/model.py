@@ -68,6 +68,18 @@ class Model(Displayable):
         return pd.Series(self.calibration.shares[space.display_order], index, name="probability")
 
     @cached_property
+    def group_probabilities(self) -> pd.DataFrame:
+        """Profiles × groups: each group's own shares. Without groups there are no columns."""
+        order, groups = self._layout.space.display_order, self.calibration.group_shares
+        columns = {name: shares[order] for name, shares in groups.items()}
+        return pd.DataFrame(columns, self.class_probabilities.index).rename_axis(columns="group")
+
+    @property
+    def anchors(self) -> tuple[str, ...]:
+        """The items that were held at an older calibration's values."""
+        return self.calibration.anchors
+
+    @cached_property
     def success_probabilities(self) -> pd.DataFrame:
         """Items × profiles: the probability of a correct answer, or of clearing a step reached."""
         layout = self._layout

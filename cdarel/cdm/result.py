@@ -55,6 +55,8 @@ class Fit(Displayable):
     qmatrix: pd.DataFrame = _from(Model, "qmatrix")
     items: pd.DataFrame = _from(Model, "items")
     class_probabilities: pd.Series = _from(Model, "class_probabilities")
+    group_probabilities: pd.DataFrame = _from(Model, "group_probabilities")
+    anchors: tuple[str, ...] = _from(Model, "anchors")
     success_probabilities: pd.DataFrame = _from(Model, "success_probabilities")
     effects: Callable[..., pd.Series] = _from(Model, "effects")
     classify: Callable[..., Classification] = _from(Model, "classify")

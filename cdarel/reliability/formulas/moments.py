@@ -95,8 +95,9 @@ class Tally:
 
 def tally_patterns(classifier: Classifier, patterns: Patterns, rule: Rule) -> Tally:
     posteriors = posteriors_of(classifier, patterns)
-    decided = classifier.decide(patterns, rule) if rule.name == "mle" else posteriors.decide(rule)
-    return tally(posteriors, *decided)
+    if rule.name == "mle" or classifier.operational:
+        return tally(posteriors, *classifier.decide(patterns, rule))
+    return tally(posteriors, *posteriors.decide(rule))
 
 
 def tally(posteriors: Posteriors, decisions: Integers, undetermined: Integers) -> Tally:
