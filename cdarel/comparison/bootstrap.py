@@ -46,5 +46,5 @@ def _refit(entry: Entry, drawn: Data, columns: Integers) -> float:
     if isinstance(fit, Fit):
         groups = drawn.groups if fit.data.groups else None
         data = replace(Data.of(responses, fit.data.ladders, fit.data.items), groups=groups)
-        return fit.recipe.calibrate(data, threads=1).estimation.loglik
+        return fit.recipe.calibrate(data, fit.calibration, threads=1).estimation.loglik
     return irt.fit_validated(responses, fit.name, prior=fit.prior, D=fit.D, threads=1).loglik
