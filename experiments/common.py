@@ -1,5 +1,6 @@
 """What the experiments share: where their results go, and how they are written."""
 
+import atexit
 import json
 import shutil
 import tempfile
@@ -21,11 +22,12 @@ def results_folder(name: str) -> Path:
 
 
 def run_study(study: Study, folder: Path, prefix: str = "") -> StudyResults:
-    """Keep the summaries and the manifest, but not the database of replications."""
-    with tempfile.TemporaryDirectory() as scratch:
-        results = study.run(scratch)
-        for path in [*Path(scratch).glob("summary*.csv"), Path(scratch, "manifest.json")]:
-            shutil.copy(path, folder / f"{prefix}{path.name}")
+    """Keep the tables and the manifest. The replications last until the script ends."""
+    scratch = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, scratch)
+    results = study.run(scratch)
+    for path in [*scratch.glob("*.csv"), scratch / "manifest.json"]:
+        shutil.copy(path, folder / f"{prefix}{path.name}")
     return results
 
 

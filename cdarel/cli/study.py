@@ -1,9 +1,11 @@
 """cdarel study"""
 
 from argparse import Namespace
+from pathlib import Path
 
 from cdarel.cli.common import notify, show
 from cdarel.simulation import Study
+from cdarel.simulation.folder import REPORT
 
 
 def execute(options: Namespace) -> None:
@@ -14,4 +16,4 @@ def execute(options: Namespace) -> None:
         notify(["Finished replications are stored. The same command resumes the study."])
         raise
     show(results.blocks(full=False))
-    notify([f"The summaries are in {options.out}."])
+    notify([f"The report is {Path(options.out, REPORT)}, beside the tables."])

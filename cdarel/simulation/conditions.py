@@ -1,142 +1,241 @@
 """A study's factors, crossed into validated conditions."""
 
 import json
+import math
 import zlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cdarel.cdm.assumed import check_population
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Rule, read_rule
+from cdarel.cdm.data import MOST_GROUPS
 from cdarel.cdm.layout import Layout
-from cdarel.cdm.profiles import check_attribute_count
-from cdarel.cdm.settings import DEFAULTS, Settings, read_settings
-from cdarel.inputs import QMatrix, read_qmatrix
-from cdarel.simulation.generators import PAPER_RANGE, read_ranges
-from cdarel.simulation.qmatrices import BUILT_IN, built_in, first_items
-from cdarel.support.errors import CdarelError, check_between, check_choice, check_count
+from cdarel.cdm.settings import Settings, read_settings
+from cdarel.inputs import QMatrix
+from cdarel.simulation.factors import (
+    FACTORS,
+    MOST_EXAMINEES,
+    RANGES,
+    levels_of,
+    name_of,
+    read_number,
+    read_rates,
+)
+from cdarel.simulation.generators import read_ranges, read_true_rules
+from cdarel.simulation.instruments import INSTRUMENT_FACTORS, Instrument, read_instruments
+from cdarel.simulation.qmatrices import count_of, with_errors
+from cdarel.simulation.skills import Skills
+from cdarel.support.errors import CdarelError, check_choice, check_count, listed
+from cdarel.support.typing import Floats, Integers
 
-# With their defaults. K and J default to those of the Q-matrix.
-FACTORS: dict[str, Any] = {
-    "K": None,
-    "rho": 0.5,
-    "J": None,
-    "N": 1000,
-    "qmatrix": "paper",
-    "guess": PAPER_RANGE,
-    "slip": PAPER_RANGE,
-    "mastery_rate": 0.5,
-    "true_model": "dina",
-    "hierarchy": "none",
-    "model": "true",
-    "fit_hierarchy": True,
-    "structure": "free",
-    "prior": "none",
-    "protocol": "default",
-    "max_iter": DEFAULTS.max_iter,
-}
-# Conditions that agree on these and on the Q-matrix get the same data, which pairs their results.
-_GENERATING = ("rho", "N", "guess", "slip", "mastery_rate", "true_model", "hierarchy")
 PROTOCOLS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {"tol": 1e-3, "accelerate": False, "monotone": False},
+    "paper": {"tol": 1e-3, "accelerate": False, "monotone": False, "starts": 1},
 }
+# Conditions that agree on these and on the Q-matrix share their random numbers.
+_SEEDING = ("rho", "N", "guess", "slip", "mastery_rate", "true_model", "hierarchy")
+_FIXED_BY_POPULATION = (
+    "qmatrix", "K", "steps", "levels", "rho", "guess", "slip", "mastery_rate", "true_model",
+    "hierarchy", "continuous", "impact",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
     levels: dict[str, Any]  # by factor, in plain types
     qmatrix: QMatrix
+    given: QMatrix  # to the fit, before any errors
+    population: Calibration | None
     truth: Settings
-    fitted: Settings
+    fitted: Settings | None  # None for a user's classifier
+    rule: Rule
 
     @property
     def stream(self) -> int:
         """Depends on what generates the data, and not on what else the study holds."""
-        generating = [self.levels[name] for name in _GENERATING]
-        return zlib.crc32(json.dumps([generating, self.qmatrix.values.tolist()]).encode())
+        seeding = [self.levels[name] for name in _SEEDING]
+        return zlib.crc32(json.dumps([seeding, self.qmatrix.values.tolist()]).encode())
+
+    @property
+    def test_name(self) -> str:
+        levels = self.levels
+        more = [n for n in ("steps", "levels", "fit_qmatrix") if levels[n] != FACTORS[n]]
+        return ", ".join([levels["qmatrix"], *(f"{n} = {levels[n]}" for n in ("K", "J", *more))])
+
+    def with_starts(self, starts: int) -> "Condition":
+        fitted = self.fitted and self.fitted._replace(starts=starts)
+        return replace(self, levels=self.levels | {"starts": starts}, fitted=fitted)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.population.layout if self.population else Layout(self.qmatrix, self.truth)
+
+    @cached_property
+    def profiles(self) -> Integers:
+        """The permitted ones × attributes."""
+        return self.layout.space.values(self.layout.space.profiles)
+
+    @cached_property
+    def skills(self) -> list[Skills]:
+        """Of the reference groups, then of the focal group."""
+        levels, tops = self.levels, self.qmatrix.values.max(axis=0).astype(int)
+        rates = read_rates(levels["mastery_rate"], self.qmatrix.attributes)
+        return [Skills.of(levels["rho"], rates, tops, shift) for shift in (0, levels["impact"])]
+
+    @cached_property
+    def shares(self) -> list[Floats]:
+        """As `skills`, by profile."""
+        if self.population:
+            return [self.population.shares] * 2
+        reference = self.skills[0].shares(self.profiles)
+        return [
+            reference,
+            self.skills[1].shares(self.profiles) if self.levels["impact"] else reference,
+        ]
 
 
-def cross(factors: Mapping[str, Any], folder: Path) -> list[Condition]:
-    """Q-matrix files are looked for in `folder`."""
-    given = {**FACTORS, **factors}
-    tests = list(_tests(given.pop("qmatrix"), given.pop("K"), given.pop("J"), folder))
-    levels = {name: _levels(name, value) for name, value in given.items()}
-    conditions = [
-        _condition({**own, **dict(zip(levels, chosen, strict=True))}, qmatrix)
-        for own, qmatrix in tests
-        for chosen in product(*levels.values())
-    ]
-    return sorted(conditions, key=lambda c: [c.levels[name] for name in ("K", "rho", "J", "N")])
+def cross(
+    factors: Mapping[str, Any],
+    folder: Path,
+    generators: Collection[str],
+    classifiers: Collection[str],
+) -> list[Condition]:
+    """Files are looked for in `folder`. The user's generators and classifiers come by name."""
+    given = {**FACTORS, **_implied(factors, generators, classifiers), **factors}
+    levels = {
+        name: levels_of(name, given[name]) for name in FACTORS if name not in INSTRUMENT_FACTORS
+    }
+    for factor, own in (("true_model", generators), ("model", classifiers)):
+        if unused := [name for name in own if name not in levels[factor]]:
+            raise CdarelError(f"Nothing uses {listed(unused)}. Add it to the levels of {factor}.")
+    tests = read_instruments(given, folder, math.prod(map(len, levels.values())))
+    if any(test.population for test in tests):
+        if clash := [name for name in _FIXED_BY_POPULATION if name in factors]:
+            raise CdarelError(f"A population leaves no room for {listed(clash)}. Leave one out.")
+        levels |= {name: [None] for name in ("rho", "guess", "slip", "mastery_rate")}
+    conditions, checked = [], set[Any]()
+    for test, chosen in product(tests, product(*levels.values())):
+        own_levels = test.levels | dict(zip(levels, chosen, strict=True))
+        conditions.append(_condition(own_levels, test, generators, classifiers))
+        _check_size(conditions[-1], checked)
+    _check_crossing(conditions, levels)
+    return sorted(
+        conditions, key=lambda c: [c.levels[name] or 0 for name in ("K", "rho", "J", "N")]
+    )
 
 
-def _levels(name: str, value: Any) -> list[Any]:
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    many = isinstance(value, list | tuple | range)
-    if many and not value:
-        raise CdarelError(f"{name} has no levels. Give it a value, or leave it out.")
-    # A range and a hierarchy are lists themselves.
-    if many and name in ("guess", "slip"):
-        many = any(isinstance(level, list | tuple) for level in value)
-    elif many and name == "hierarchy":
-        many = not (
-            isinstance(value[0], list | tuple) and value[0] and isinstance(value[0][0], str)
+def _implied(
+    factors: Mapping[str, Any], generators: Collection[str], classifiers: Collection[str]
+) -> dict[str, Any]:
+    """Defaults that follow from the other keys."""
+    implied: dict[str, Any] = {"model": ["true", *classifiers]}
+    if generators:
+        implied["true_model"] = list(generators)
+    if {"impact", "dif_items"} & factors.keys():
+        implied["groups"] = 2
+    return implied
+
+
+def _condition(
+    levels: dict[str, Any],
+    test: Instrument,
+    generators: Collection[str],
+    classifiers: Collection[str],
+) -> Condition:
+    qmatrix = test.qmatrix
+    levels["N"] = check_count("N", levels["N"], 2, MOST_EXAMINEES)
+    for name in RANGES.keys() - ({"rho"} if test.population else set()):
+        levels[name] = read_number(name, levels[name])
+    _check_groups(levels)
+    for name in ("fit_hierarchy", "fit_groups"):
+        if not isinstance(levels[name], bool):
+            raise CdarelError(f"{name} must be true or false, not {levels[name]!r}.")
+    if test.population:
+        settings = test.population.settings
+        truth = settings._replace(rules=settings.rules[: levels["J"]])
+        levels["true_model"], levels["hierarchy"] = (
+            settings.name,
+            list(settings.hierarchy) or "none",
         )
-    levels = list(value) if many else [value]
-    if len(set(map(repr, levels))) < len(levels):
-        raise CdarelError(f"{name} lists a level twice: {value!r}.")
-    return levels
+    else:
+        truth = _read_truth(levels, qmatrix, generators)
+    levels["prior"] = check_choice("prior", levels["prior"] or "none", ("none", "weak"))
+    rule = read_rule(levels["rule"], levels["threshold"], qmatrix.attributes)
+    levels["rule"] = rule.name
+    fitted = None if levels["model"] in list(classifiers) else _read_fitted(levels, test, truth)
+    with_errors(
+        test.given, count_of(levels["q_errors"], test.given.values.size), np.random.default_rng(0)
+    )
+    ordered = {name: levels[name] for name in FACTORS}
+    return Condition(ordered, qmatrix, test.given, test.population, truth, fitted, rule)
 
 
-def _tests(sources: Any, sizes: Any, lengths: Any, folder: Path) -> Iterator[tuple[dict, QMatrix]]:
-    if not isinstance(sources, Mapping):
-        many = _levels("qmatrix", sources) if isinstance(sources, list | tuple) else [sources]
-        sources = {
-            str(s) if isinstance(s, str | Path) else f"Q{i + 1}": s for i, s in enumerate(many)
-        }
-    named = [s for s in sources.values() if isinstance(s, str) and s in BUILT_IN]
-    counts = [] if sizes is None else [check_count("K", k, least=1) for k in _levels("K", sizes)]
-    check_attribute_count(max(counts, default=0))
-    found = set()
-    for (name, source), length in product(sources.items(), _levels("J", lengths)):
-        items = None if length is None else check_count("J", length, least=1)
-        if isinstance(source, str) and source in BUILT_IN:
-            whole = [built_in(source, count, items) for count in counts or [3]]
-        else:
-            whole = [read_qmatrix(folder / source if isinstance(source, str | Path) else source)]
-        for qmatrix in (first_items(each, items, name) for each in whole):
-            found.add(len(qmatrix.attributes))
-            yield {"K": len(qmatrix.attributes), "J": len(qmatrix.items), "qmatrix": name}, qmatrix
-    if counts and not named and found != set(counts):
-        raise CdarelError(
-            f"K = {counts}, but the Q-matrices have {sorted(found)} attributes. Leave K out."
-        )
-
-
-def _condition(levels: dict[str, Any], qmatrix: QMatrix) -> Condition:
-    levels["N"] = check_count("N", levels["N"], least=2)
-    levels["rho"] = 0.0 if levels["rho"] == 0 else check_between("rho", levels["rho"], 0, 1)
-    check_population(levels["rho"], levels["mastery_rate"])
+def _read_truth(levels: dict[str, Any], qmatrix: QMatrix, generators: Collection[str]) -> Settings:
     levels["guess"], levels["slip"] = read_ranges(levels["guess"], levels["slip"]).tolist()
-    hierarchy = levels["hierarchy"]
+    read_rates(levels["mastery_rate"], qmatrix.attributes)
+    hierarchy, model = levels["hierarchy"], levels["true_model"]
     if isinstance(hierarchy, str):
         linear = check_choice("hierarchy", hierarchy, ("none", "linear")) == "linear"
         hierarchy = list(pairwise(qmatrix.attributes)) if linear else None
-    if not isinstance(levels["fit_hierarchy"], bool):
-        raise CdarelError(f"fit_hierarchy must be true or false, not {levels['fit_hierarchy']!r}.")
-    truth = read_settings(qmatrix, levels["true_model"], hierarchy=hierarchy)
-    levels["prior"] = check_choice("prior", levels["prior"] or "none", ("none", "weak"))
-    fitted = read_settings(
-        qmatrix,
-        levels["true_model"] if levels["model"] == "true" else levels["model"],
-        structure=levels["structure"],
-        hierarchy=hierarchy if levels["fit_hierarchy"] else None,
-        prior=None if levels["prior"] == "none" else levels["prior"],
-        max_iter=levels["max_iter"],
+    if model in list(generators):
+        if levels["continuous"] or levels["dif_items"]:
+            raise CdarelError(
+                "Your generator sets the chances, so continuous and dif_items must be 0."
+            )
+        if levels["model"] == "true":
+            raise CdarelError(f'State the model to fit to {model!r}, such as model = "dina".')
+    drawn_later = model in ["mixed", *generators]
+    return read_true_rules(qmatrix, "dina" if drawn_later else model, hierarchy)
+
+
+def _read_fitted(levels: dict[str, Any], test: Instrument, truth: Settings) -> Settings:
+    model, starts = levels["model"], levels["starts"]
+    choices = {
+        "structure": levels["structure"],
+        "hierarchy": truth.hierarchy if levels["fit_hierarchy"] else None,
+        "prior": None if levels["prior"] == "none" else levels["prior"],
+        "max_iter": levels["max_iter"],
         **PROTOCOLS[check_choice("protocol", levels["protocol"], PROTOCOLS)],
+        **({} if starts == "auto" else {"starts": starts}),
+    }
+    if model == "true":
+        model = truth.rules if truth.name == "mixed" else truth.name
+    return read_settings(test.given, model, **choices)
+
+
+def _check_groups(levels: dict[str, Any]) -> None:
+    groups = levels["groups"] = check_count(
+        "groups", levels["groups"], 1, min(MOST_GROUPS, levels["N"])
     )
-    Layout(qmatrix, fitted)  # refuses a test past the size limits
-    return Condition({name: levels[name] for name in FACTORS}, qmatrix, truth, fitted)
+    if groups == 1 and (levels["impact"] or levels["dif_items"]):
+        raise CdarelError("impact and dif_items need groups of at least 2.")
+
+
+def _check_size(condition: Condition, checked: set[Any]) -> None:
+    """Laying a test out refuses one past the size limits."""
+    for settings in filter(None, (condition.truth, condition.fitted)):
+        if (key := (condition.qmatrix, settings.hierarchy)) not in checked:
+            Layout(condition.qmatrix, condition.truth._replace(hierarchy=settings.hierarchy))
+            checked.add(key)
+
+
+def _check_crossing(conditions: list[Condition], levels: dict[str, list[Any]]) -> None:
+    """Refuse a factor that would repeat conditions, or do nothing."""
+    found = {name: {name_of(c.levels[name]) for c in conditions} for name in FACTORS}
+    if len({name_of(condition.levels) for condition in conditions}) < len(conditions):
+        twice = [name for name, own in levels.items() if len(found[name]) < len(own)]
+        raise CdarelError(f"{listed(twice) or 'The design'} lists a level twice.")
+    if len(found["threshold"]) > 1 and '"eap"' not in found["rule"]:
+        raise CdarelError('threshold matters only to rule = "eap". Add that rule.')
+    sized, some = (
+        any(c.levels[name] for c in conditions for name in names)
+        for names in (("dif_guess", "dif_slip"), ("dif_items",))
+    )
+    if sized != some:
+        raise CdarelError("DIF needs both dif_items, and dif_guess or dif_slip.")

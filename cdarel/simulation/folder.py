@@ -1,29 +1,108 @@
-"""A study's folder: a manifest, and a database that takes each replication as it ends."""
+"""A study's folder: its manifest, and whether a design may resume or extend it."""
 
 import json
 import platform
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cdarel.simulation.factors import FACTORS, name_of
+from cdarel.simulation.store import DATABASE, set_aside
 from cdarel.support.errors import CdarelError, listed
 from cdarel.support.files import read_stored, write_files
 from cdarel.version import __version__
 
-FORMAT_VERSION = 1
-MANIFEST, DATABASE = "manifest.json", "replications.sqlite"
+FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
 SUMMARIES = {
     "refit": "summary.csv",
     "fixed": "summary_fixed.csv",
     "accuracy": "summary_accuracy.csv",
+    "new_accuracy": "summary_new_accuracy.csv",
+    "new_retest": "summary_new_retest.csv",
 }
+OUTCOMES, RECOVERY, REPORT, TABLES = "outcomes.csv", "recovery.csv", "report.html", "tables.tex"
+_FILES = (DATABASE, *SUMMARIES.values(), OUTCOMES, RECOVERY, REPORT, TABLES)
+_NEW_IN_FORMAT_2 = _FILES[4:]
+
+# The first format that stores an index as it is defined today.
+DEFINED_SINCE = {"accuracy_adjusted": 2, "retest_adjusted": 2}
+# What a study of format 1 did. A folder that was begun so goes on so.
+FORMAT_1_DEFAULTS = {
+    "starts": 1,
+    "truths": ["refit", "fixed", "accuracy"],
+    "intervals": False,
+    "recovery": False,
+}
+# New levels of a factor bring new entries in these.
+_BY_LEVEL = {
+    "qmatrices": "the Q-matrix",
+    "populations": "the population",
+    "custom_classifiers": "the code of your classifier",
+    "custom_generators": "the code of your generator",
+}
+_OWN_CODE = {"custom_indices": "your own indices", "custom_outcomes": "your own outcomes"}
+
+Design = dict[str, Any]
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    return read_stored(folder / MANIFEST, "study", FORMAT_VERSION)
+@dataclass(frozen=True)
+class Manifest:
+    document: dict[str, Any]
+
+    @staticmethod
+    def read(folder: Path) -> "Manifest":
+        manifest = Manifest(read_stored(folder / MANIFEST, "study", FORMAT_VERSION))
+        try:
+            manifest._check()
+        except (KeyError, TypeError, ValueError, AttributeError, IndexError):
+            raise CdarelError(
+                f"{folder / MANIFEST} is damaged. Restore it from a copy, or run the study into "
+                "another folder."
+            ) from None
+        return manifest
+
+    @property
+    def format(self) -> int:
+        return self.document["format_version"]
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """For the keys that a design leaves out, where they differ from today's."""
+        return FORMAT_1_DEFAULTS if self.format == 1 else self.document["defaults"]
+
+    @property
+    def design(self) -> Design:
+        own = {"custom_outcomes": {}, "truths": FORMAT_1_DEFAULTS["truths"]}
+        return own | self.document["design"]
+
+    @property
+    def order(self) -> list[int]:
+        """The conditions as the design crosses them. In the folder, later ones come last."""
+        return self.document.get("order") or list(range(self.shape[0]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.design["conditions"]), self.design["replications"]
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps(self.document, indent=1, ensure_ascii=False) + "\n"
+        write_files({folder / MANIFEST: text}, overwrite=True)
+
+    def _check(self) -> None:
+        design = self.design
+        if not (
+            sorted(self.order) == list(range(self.shape[0]))
+            and range(design["replications"])
+            and all({"K", "rho", "J", "N", "model"} <= c.keys() for c in design["conditions"])
+            and all(isinstance(n, str) for n in (*design["indices"], *design["custom_indices"]))
+            and set(design["truths"]) <= SUMMARIES.keys()
+            and isinstance(self.document["versions"], list)
+            and isinstance(self.defaults, dict)
+            and isinstance(design["rule"] if self.format == 1 else "", str)
+        ):
+            raise ValueError
 
 
 def current_versions() -> dict[str, str]:
@@ -31,89 +110,109 @@ def current_versions() -> dict[str, str]:
     return own | {name: version(name) for name in ("numpy", "numba")}
 
 
-def claim(folder: Path, design: dict[str, Any]) -> None:
-    """Start the folder's manifest, or check that it is this very study's."""
-    design, versions = json.loads(json.dumps(design)), current_versions()
-    if (folder / MANIFEST).exists():
-        manifest = read_manifest(folder)
-        if differing := _differences(manifest["design"], design):
-            raise CdarelError(
-                f"{folder} holds a different study: it differs in {listed(differing)}. Choose "
-                "another folder; results are never mixed or overwritten."
-            )
-        if versions in manifest["versions"]:
-            return
-    else:
-        if taken := [name for name in (DATABASE, *SUMMARIES.values()) if (folder / name).exists()]:
-            raise CdarelError(
-                f"{folder} holds {listed(taken)} but no {MANIFEST}. Choose another folder."
-            )
-        manifest = {
-            "format": "cdarel-study",
-            "format_version": FORMAT_VERSION,
-            "versions": [],
-            "design": design,
-        }
-    manifest["versions"].append(versions)
-    write_files({folder / MANIFEST: _dumps(manifest)}, overwrite=True)
-
-
-def _dumps(manifest: dict[str, Any]) -> str:
-    return json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
-
-
-def _differences(stored: dict[str, Any], design: dict[str, Any]) -> list[str]:
-    differing = [key for key in design if stored.get(key) != design[key]]
-    if "conditions" in differing:
-
-        def levels(study: dict[str, Any], factor: str) -> set[str]:
-            return {repr(condition.get(factor)) for condition in study["conditions"]}
-
-        factors = [f for f in design["conditions"][0] if levels(stored, f) != levels(design, f)]
-        differing = [key for key in differing if key != "conditions"] + (
-            factors or ["the order of levels"]
+def begin(folder: Path, design: Design) -> Manifest:
+    """Claim a folder that holds no study."""
+    if taken := [name for name in _FILES if (folder / name).exists()]:
+        raise CdarelError(
+            f"{folder} holds {listed(taken)} but no {MANIFEST}. Choose another folder."
         )
-    wording = {"custom_indices": "the code of your own indices", "qmatrices": "the Q-matrices"}
-    return [wording.get(key, key) for key in differing]
+    manifest = _manifest(_plain(design), [], {}, [])
+    manifest.write(folder)
+    return manifest
 
 
-class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+def continued(folder: Path, stored: Manifest, design: Design, old_code: dict[str, str]) -> Manifest:
+    """The manifest of a design that resumes or extends the stored one; any other is refused.
 
-    def add(self, condition: int, number: int, record: dict[str, Any]) -> None:
-        row = condition, number, json.dumps(record)
-        self._connection.execute("INSERT INTO replications VALUES (?, ?, ?)", row)
+    `old_code` has the fingerprints of the user's indices as format 1 took them.
+    """
+    design, before = _plain(design), stored.design
+    if changed := [n for n in before["indices"] if DEFINED_SINCE.get(n, 1) > stored.format]:
+        raise CdarelError(
+            f"{folder} cannot be resumed: the definition of {listed(changed)} has changed since "
+            "it was begun, and old and new values are never mixed. Run the study into another "
+            "folder. simulation.load_study still opens this one."
+        )
+    if stored.format == 1:
+        before = _from_format_1(before, design, old_code)
+    if differing := _differences(before, design):
+        raise CdarelError(
+            f"{folder} holds a different study: it differs in {listed(differing)}. A study may "
+            "gain replications, or levels of a factor. For anything else choose another folder; "
+            "results are never mixed or overwritten."
+        )
+    return _manifest(design, before["conditions"], stored.defaults, stored.document["versions"])
 
-    def finished(self) -> Iterator[tuple[int, int]]:
-        return self._connection.execute("SELECT condition, number FROM replications")
 
-    def records(self) -> Iterator[tuple[int, int, dict[str, Any]]]:
-        """In the order of the design, whatever order they ended in."""
-        rows = self._connection.execute("SELECT * FROM replications ORDER BY condition, number")
-        return ((condition, number, json.loads(record)) for condition, number, record in rows)
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    """Each statement commits by itself."""
-    return sqlite3.connect(path, timeout=0.2, isolation_level=None)
+def update(folder: Path, stored: Manifest, manifest: Manifest) -> None:
+    if stored.format == 1:
+        # Files of these names in such a folder are the user's.
+        for path in filter(Path.exists, (folder / name for name in _NEW_IN_FORMAT_2)):
+            set_aside(path, "earlier")
+    if manifest != stored:
+        manifest.write(folder)
 
 
-@contextmanager
-def open_store(folder: Path, writing: bool = False) -> Iterator[Store]:
-    """A writer keeps the database locked, so that two runs cannot share a folder."""
-    if not writing and not (folder / DATABASE).exists():
-        raise CdarelError(f"{folder} has no {DATABASE}. Run the study first.")
-    try:
-        with closing(_connect(folder / DATABASE)) as connection:
-            if writing:
-                connection.executescript(
-                    "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; "
-                    "CREATE TABLE IF NOT EXISTS replications (condition INTEGER, number INTEGER, "
-                    "record TEXT, PRIMARY KEY (condition, number)); COMMIT;"
-                )
-            yield Store(connection)
-    except sqlite3.Error as error:
-        busy = error.sqlite_errorname == "SQLITE_BUSY"
-        cause = "another run of the study is using it" if busy else error
-        raise CdarelError(f"Cannot use {folder / DATABASE}: {cause}.") from error
+def _plain(design: Design) -> Design:
+    return json.loads(json.dumps(design))
+
+
+def _manifest(design: Design, earlier: list[dict], defaults: dict, versions: list) -> Manifest:
+    """Earlier conditions keep their places, which their replications are stored under."""
+    conditions = {name_of(levels): levels for levels in (*earlier, *design["conditions"])}
+    places, current = {name: place for place, name in enumerate(conditions)}, current_versions()
+    document = {
+        "format": "cdarel-study",
+        "format_version": FORMAT_VERSION,
+        "versions": versions if current in versions else [*versions, current],
+        "defaults": defaults,
+        "order": [places[name_of(levels)] for levels in design["conditions"]],
+        "design": design | {"conditions": list(conditions.values())},
+    }
+    return Manifest(document)
+
+
+def _from_format_1(stored: Design, design: Design, old_code: dict[str, str]) -> Design:
+    """Its decision rule was a setting, in words that round the threshold or leave it out."""
+    rule, _, shown = stored["rule"].lower().partition(" above ")
+    thresholds = (c["threshold"] for c in design["conditions"] if isinstance(c["threshold"], float))
+    threshold = next((t for t in thresholds if shown in ("", f"{t:g}")), shown)
+    implied = _plain(FACTORS) | {"starts": 1, "rule": rule, "threshold": threshold}
+    code = {
+        name: design["custom_indices"][name] if old_code.get(name) == digest else digest
+        for name, digest in stored["custom_indices"].items()
+    }
+    return (
+        {"newcomers": design["newcomers"], **FORMAT_1_DEFAULTS}
+        | stored
+        | {"custom_indices": code, "conditions": [implied | c for c in stored["conditions"]]}
+    )
+
+
+def _differences(stored: Design, design: Design) -> list[str]:
+    differing = []
+    for key, value in design.items():
+        old = stored.get(key, {})
+        if key == "conditions":
+            differing += _lost_levels(old, value)
+        elif key == "replications":
+            differing += [f"replications, of which it has {old:,}"] * (value < old)
+        elif key in _BY_LEVEL:
+            differing += [f"{_BY_LEVEL[key]} {n!r}" for n in old if value.get(n, old[n]) != old[n]]
+        elif key in _OWN_CODE and old != value:
+            names = [name for name in old | value if old.get(name) != value.get(name)]
+            differing.append(f"the code of {_OWN_CODE[key]} ({listed(names)})")
+        elif old != value and not (isinstance(value, list) and set(old) == set(value)):
+            differing.append(key)
+    return differing
+
+
+def _lost_levels(stored: list[dict], conditions: list[dict]) -> list[str]:
+    if set(map(name_of, stored)) <= set(map(name_of, conditions)):
+        return []
+    lost = []
+    for factor in FACTORS:
+        levels = {name_of(condition[factor]) for condition in conditions}
+        if gone := sorted({name_of(condition.get(factor)) for condition in stored} - levels):
+            lost.append(f"{factor}, of which it has {listed(gone, 3)}")
+    return lost or ["its conditions"]

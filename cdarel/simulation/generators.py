@@ -1,31 +1,34 @@
-"""Random profiles, item parameters and responses."""
+"""Random profiles, item parameters and responses, for loops of your own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.assumed import (
-    assumed_cells,
-    check_population,
-    check_quality,
-    normal_shares,
-    read_item_values,
-)
-from cdarel.cdm.cohort import Cohort, Roster
+from cdarel.cdm.assumed import assumed_cells, check_quality, read_item_values
+from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.layout import Layout
-from cdarel.cdm.profiles import check_attribute_count, read_hierarchy
-from cdarel.cdm.result import Fit
-from cdarel.cdm.settings import ModelChoice, read_settings
+from cdarel.cdm.profiles import HIGHEST_LEVEL, ProfileSpace, read_hierarchy
+from cdarel.cdm.settings import RULES, ModelChoice, Settings, read_settings
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.inputs import QMatrix, read_qmatrix
-from cdarel.support.errors import CdarelError, check_count, listed
+from cdarel.simulation.factors import (
+    MOST_ANSWERS,
+    MOST_EXAMINEES,
+    MOST_ITEMS,
+    PAPER_RANGE,
+    plain,
+    read_number,
+    read_rates,
+)
+from cdarel.simulation.returned import as_profiles
+from cdarel.simulation.skills import Skills
+from cdarel.support.errors import CdarelError, check_count, check_type, listed
 from cdarel.support.typing import Floats, Integers
 
 Seed = int | np.random.Generator | None
-PAPER_RANGE = (0.15, 0.25)
 
 
 def profiles(
@@ -33,49 +36,134 @@ def profiles(
     attributes: int | Sequence[str],
     rho: float = 0.0,
     *,
-    mastery_rate: float = 0.5,
+    mastery_rate: Any = 0.5,
     hierarchy: Any = None,
+    levels: int = 2,
     seed: Seed = None,
 ) -> pd.DataFrame:
-    """Examinees × attributes of 0 and 1: normals with correlation `rho`, cut at `mastery_rate`.
+    """Draw profiles by cutting correlated normal skills.
 
-    Under a hierarchy, the permitted profiles keep their relative shares.
+    Args:
+        examinees: how many.
+        attributes: their number, or their names.
+        rho: the correlation of any two skills, from 0 to below 1.
+        mastery_rate: the share who have an attribute: one number, or a list or dict of them.
+        hierarchy: pairs of names, the prerequisite first. The permitted profiles keep their
+            relative shares.
+        levels: of each attribute, counting 0. At a rate of 0.5 they are equally common.
+        seed: a whole number or a numpy generator.
+
+    Returns:
+        Examinees × attributes: 0 or 1, or the level.
+
+    Example:
+        >>> from cdarel import simulation
+        >>> people = simulation.profiles(20_000, ["add", "carry"], mastery_rate=[0.8, 0.3], seed=0)
+        >>> people.mean().round(1).tolist()
+        [0.8, 0.3]
     """
-    count, rng = check_count("examinees", examinees, least=1), np.random.default_rng(seed)
-    if isinstance(attributes, int | np.integer):
-        attributes = [f"A{k + 1}" for k in range(check_count("attributes", attributes, least=1))]
-    names = tuple(map(str, attributes))
-    if read_hierarchy(hierarchy, names):
-        alone = QMatrix(np.eye(len(names), dtype=np.int8), names, names)
-        layout = Layout(alone, read_settings(alone, hierarchy=hierarchy))
-        drawn = draw_classes(normal_shares(layout, rho, mastery_rate), count, rng)
-        return pd.DataFrame(layout.space.values(layout.space.profiles[drawn]), columns=names)
-    cut, normals = check_population(rho, mastery_rate), rng.standard_normal((count, len(names) + 1))
+    count, rng = check_count("examinees", examinees, 1, MOST_EXAMINEES), read_seed(seed)
+    if isinstance(attributes, Collection) and not isinstance(attributes, str):
+        names = tuple(map(str, attributes))
+    else:
+        names = tuple(
+            f"A{k + 1}" for k in range(check_count("attributes", attributes, 1, MOST_ITEMS))
+        )
+    if not names or len(set(names)) < len(names):
+        raise CdarelError("The attributes need names, and no name twice.")
+    check_count("Examinees × attributes", count * len(names), 1, MOST_ANSWERS)
+    tops = np.full(len(names), check_count("levels", levels, 2, HIGHEST_LEVEL + 1) - 1)
+    rho, rates = read_number("rho", rho), read_rates(plain("mastery_rate", mastery_rate), names)
+    skills = Skills.of(rho, rates, tops)
+    if pairs := read_hierarchy(hierarchy, names):
+        alone = QMatrix(np.diag(tops).astype(np.int8), names, names)
+        space = ProfileSpace.of(alone, pairs, np.argsort(names))
+        permitted = space.values(space.profiles)
+        return pd.DataFrame(
+            permitted[draw_classes(skills.shares(permitted), count, rng)], columns=names
+        )
+    normals = rng.standard_normal((count, len(names) + 1))
     latent = math.sqrt(rho) * normals[:, :1] + math.sqrt(1 - rho) * normals[:, 1:]
-    return pd.DataFrame((latent > cut).astype(int), columns=names)
+    passed = sum(latent > cuts for cuts in np.transpose(skills.cuts)[1:-1])
+    return pd.DataFrame(passed, columns=names)
 
 
 def item_parameters(
-    qmatrix: Any, guess: Any = PAPER_RANGE, slip: Any = PAPER_RANGE, *, seed: Seed = None
+    qmatrix: Any,
+    guess: Any = PAPER_RANGE,
+    slip: Any = PAPER_RANGE,
+    *,
+    levels: bool = False,
+    seed: Seed = None,
 ) -> pd.DataFrame:
-    """Guess and slip by item: each one number, or drawn uniformly from a (low, high) range."""
-    items, ranges = read_qmatrix(qmatrix).items, read_ranges(guess, slip)
-    values = draw_item_values(ranges, len(items), np.random.default_rng(seed))
-    return pd.DataFrame(values.T, pd.Index(items, name="item"), ["guess", "slip"])
+    """Draw each item's guess and slip.
+
+    Args:
+        qmatrix: items × attributes, as for `cdarel.fit`.
+        guess: one number, or a range (low, high) to draw from uniformly.
+        slip: likewise.
+        levels: an entry of the Q-matrix above 1 is the level that the item needs.
+        seed: a whole number or a numpy generator.
+
+    Returns:
+        The columns guess and slip, by item, or by step if items are graded.
+
+    Example:
+        >>> from cdarel import simulation
+        >>> simulation.item_parameters([[1, 0], [0, 1], [1, 1]], slip=0.1)["slip"].tolist()
+        [0.1, 0.1, 0.1]
+    """
+    index = Ladders.of(read_qmatrix(qmatrix, levels=levels)).index()
+    values = draw_item_values(read_ranges(guess, slip), len(index), read_seed(seed))
+    return pd.DataFrame(values.T, index, ["guess", "slip"])
 
 
 def responses(
-    profiles: Any, qmatrix: Any, items: Any, model: ModelChoice = "dina", *, seed: Seed = None
+    profiles: Any,
+    qmatrix: Any,
+    items: Any,
+    model: ModelChoice = "dina",
+    *,
+    levels: bool = False,
+    seed: Seed = None,
 ) -> pd.DataFrame:
-    """Examinees × items of 0 and 1, given `items` with columns guess and slip.
+    """Draw the answers of examinees whose profiles are known.
 
-    Under a model with partial credit, success rises in even steps from guess to 1 − slip.
+    The chance rises from guess to 1 − slip. Under A-CDM, LLM and R-RUM it does so in even steps on
+    the model's link. Under G-DINA it follows the square of the share of the item's attributes
+    that are mastered, so that they interact. Another seed gives a retest on the same items.
+
+    Args:
+        profiles: examinees × attributes.
+        qmatrix: items × attributes, as for `cdarel.fit`.
+        items: a table or dict with guess and slip, as `item_parameters` returns.
+        model: the rule, or one for each item, as for `cdarel.fit`.
+        levels: an entry of the Q-matrix above 1 is the level that the item needs.
+        seed: a whole number or a numpy generator.
+
+    Returns:
+        Examinees × items: 0 or 1, or the score.
+
+    Example:
+        >>> from cdarel import simulation
+        >>> exact = {"guess": 0, "slip": 0}
+        >>> simulation.responses([[1, 0]], [[1, 0], [0, 1], [1, 1]], exact, seed=0).to_numpy()
+        array([[1, 0, 0]])
     """
-    needs = read_qmatrix(qmatrix)
-    layout, cells, places = read_world(profiles, needs, items, model)
-    answers = draw_world(layout, cells, places, np.random.default_rng(seed))
+    needs = read_qmatrix(qmatrix, levels=levels)
+    _, chances, columns = read_examinees(profiles, needs, items, model)
+    scores = draw_scores(Ladders.of(needs), chances, columns, read_seed(seed))
     index = profiles.index if isinstance(profiles, pd.DataFrame) else None
-    return pd.DataFrame(answers.astype(int), index, needs.items)
+    return pd.DataFrame(scores.astype(int), index, needs.items)
+
+
+def read_seed(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise CdarelError(
+            f"seed must be a whole number or a numpy generator, not {seed!r}."
+        ) from None
 
 
 def read_ranges(guess: Any, slip: Any) -> Floats:
@@ -83,7 +171,7 @@ def read_ranges(guess: Any, slip: Any) -> Floats:
     ranges = []
     for name, value in (("guess", guess), ("slip", slip)):
         ends = list(value) if isinstance(value, list | tuple) else [value, value]
-        numbers = all(isinstance(end, int | float) and 0 <= end < 1 for end in ends)
+        numbers = all(isinstance(end, int | float | np.floating) and 0 <= end < 1 for end in ends)
         if not (numbers and len(ends) == 2 and ends[0] <= ends[1]):
             raise CdarelError(
                 f"{name} must be a probability or a range [low, high], not {value!r}."
@@ -97,48 +185,59 @@ def draw_item_values(ranges: Floats, items: int, rng: np.random.Generator) -> Fl
     return rng.uniform(ranges[:, :1], ranges[:, 1:], (2, items)).clip(1e-9)
 
 
-def draw_world(
-    truth: Layout, cells: Floats, places: Integers, rng: np.random.Generator
+def read_true_rules(qmatrix: QMatrix, model: Any, hierarchy: Any = None) -> Settings:
+    settings = read_settings(qmatrix, model, hierarchy=hierarchy)
+    if not set(settings.rules) <= RULES.keys() - {"flexible", "auto"}:
+        raise CdarelError(f"{model!r} can be fitted, but generates no answers. Name a rule.")
+    return settings
+
+
+def draw_scores(
+    ladders: Ladders, chances: Floats, columns: Integers, rng: np.random.Generator
 ) -> Integers:
-    """Examinees × items in the user's order, for the profiles at `places`."""
-    success = cells[truth.cell_by_class[truth.items.positions]]
-    return draw_answers(success, truth.class_of[places], rng)
+    """Examinees × items, from steps × columns."""
+    answers = draw_answers(chances, columns, rng)
+    ladders.stop_at_failures(answers, np.arange(len(chances)))
+    return ladders.to_scores(answers)
 
 
-def make_cohort(truth: Layout, cells: Floats, places: Integers, fit: Fit) -> Cohort:
-    """Examinees with the profiles at `places` in `truth`, in the order that `fit` uses."""
-    success = cells[truth.cell_by_class[truth.items.positions[fit.data.items.order]]]
-    masks = fit.calibration.layout.space.masks(truth.space.values(truth.space.profiles[places]))
-    return Cohort(Roster.of(fit.data), success, truth.class_of[places], masks)
-
-
-def read_world(
+def read_examinees(
     profiles: Any, qmatrix: QMatrix, items: Any, model: ModelChoice
-) -> tuple[Layout, Floats, Integers]:
-    """The true layout, its cells, and each examinee's place among its profiles."""
+) -> tuple[Integers, Floats, Integers]:
+    """Their profiles, the chances as steps × columns, and each examinee's column."""
+    known = _read_profiles(profiles, qmatrix)
+    check_count("Examinees × items", len(known) * len(qmatrix.values), 1, MOST_ANSWERS)
+    layout = Layout(qmatrix, read_true_rules(qmatrix, model), known=known)
+    guess, slip = _read_items(items, layout.ladders)
+    cells, own = assumed_cells(layout, guess, slip), layout.items.order[layout.cell_items]
+    saturated = np.array([RULES[rule] == RULES["gdina"] for rule in layout.rules])[
+        layout.cell_items
+    ]
+    interacting = guess[own] + (1 - slip - guess)[own] * layout.cell_progress() ** 2
+    chances = np.where(saturated, interacting, cells)[layout.cell_by_class[layout.items.positions]]
+    return (
+        known,
+        chances,
+        layout.class_of[layout.space.profiles.searchsorted(layout.space.masks(known))],
+    )
+
+
+def _read_profiles(profiles: Any, qmatrix: QMatrix) -> Integers:
     names = list(qmatrix.attributes)
-    check_attribute_count(len(names))
     if isinstance(profiles, pd.DataFrame) and not isinstance(profiles.columns, pd.RangeIndex):
         labels = [str(label) for label in profiles.columns]
         if sorted(labels) == sorted(names):
             profiles = profiles.iloc[:, [labels.index(name) for name in names]]
         elif labels != [f"A{k + 1}" for k in range(len(labels))]:
             raise CdarelError(f"The profiles have {listed(labels)}, the Q-matrix {listed(names)}.")
-    bits = np.asarray(profiles)
-    if (
-        bits.ndim != 2
-        or bits.shape[1] != len(names)
-        or not bits.size
-        or not np.isin(bits, (0, 1)).all()
-    ):
-        raise CdarelError(f"The profiles must be examinees × {len(names)} attributes of 0 and 1.")
+        profiles = profiles.to_numpy()
+    check_type("profiles", profiles, Collection, "examinees × attributes")
+    return as_profiles(profiles, max(len(profiles), 1), qmatrix, "The profiles")
+
+
+def _read_items(items: Any, ladders: Ladders) -> list[Floats]:
     if not hasattr(items, "keys") or not {"guess", "slip"} <= set(items.keys()):
         raise CdarelError("The item parameters need the columns guess and slip.")
-    guess, slip = (read_item_values(n, items[n], qmatrix.items) for n in ("guess", "slip"))
-    bits = bits.astype(np.int64)
-    truth = Layout(qmatrix, read_settings(qmatrix, model), known=bits)
-    return (
-        truth,
-        assumed_cells(truth, guess, slip),
-        truth.space.profiles.searchsorted(truth.space.masks(bits)),
-    )
+    if isinstance(items, pd.DataFrame) and items.index.nlevels > 1:
+        items = items.reindex(ladders.index()).reset_index(drop=True)
+    return [read_item_values(name, items[name], ladders.names) for name in ("guess", "slip")]

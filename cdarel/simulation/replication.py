@@ -1,90 +1,110 @@
-"""One replication: draw a world, assess one administration, and simulate the truth."""
+"""One replication under the user's labels: what is true, and what was found."""
 
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.assumed import assumed_cells, normal_shares
-from cdarel.cdm.classifier import Rule
-from cdarel.cdm.data import Data
-from cdarel.cdm.fitting import recipe_for
-from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import labels_of
 from cdarel.cdm.result import Fit
-from cdarel.engine.draw import draw_classes
-from cdarel.inputs import Responses
-from cdarel.reliability.custom import CustomIndices, custom_values
-from cdarel.reliability.estimating import Request, estimate_indices
-from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.assessment import Assessment
 from cdarel.simulation.conditions import Condition
-from cdarel.simulation.generators import draw_item_values, draw_world, make_cohort
-from cdarel.simulation.truth import TRUTHS, simulate_truths
-from cdarel.support.parallel import generator
-
-_WORLD, _INDICES, _CUSTOM, _TRUTH = range(4)
+from cdarel.simulation.diagnosers import Diagnoser, answer_frame
+from cdarel.simulation.qmatrices import as_frame
+from cdarel.simulation.world import World
 
 
-@dataclass(frozen=True, eq=False)
-class Procedure:
-    """What every replication of a study does."""
+class Replication:
+    """What a study hands to an outcome of your own. Tables by item have a row for each step.
 
-    seed: int
-    administrations: int
-    draws: int
-    refits: int
-    rule: Rule
-    indices: tuple[str, ...]
-    custom: CustomIndices
+    Attributes:
+        condition: the level of every factor.
+        number: of the replication within its condition, from 0.
+        fit: as from `cdarel.fit`; None under a classifier of your own.
+        assessment: as from `cdarel.assess`, with the indices that the study lists; likewise.
 
-    def replicate(self, condition: Condition, number: int) -> dict[str, Any]:
-        """A record in plain types. A failure is recorded, never raised or drawn again."""
-        record: dict[str, Any] = {"truths": {}, "estimates": {}, "unconverged": 0, "errors": []}
-        try:
-            self._fill(record, condition, number)
-        except Exception as error:
-            record["errors"].append(_describe(error))
-        return record
+    Example:
+        >>> import tempfile
+        >>> from cdarel import simulation
+        >>> def missed_masters(replication, rng):
+        ...     return (replication.diagnoses < replication.true_profiles).mean()
+        >>> own = {"missed": missed_masters}
+        >>> study = simulation.Study(N=100, replications=2, indices=[], custom_outcomes=own)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     study.run(folder, jobs=1).outcomes()["outcome"].tolist()[-3:]
+        ['missed.A1', 'missed.A2', 'missed.A3']
+    """
 
-    def _fill(self, record: dict[str, Any], condition: Condition, number: int) -> None:
-        stream = partial(generator, self.seed, condition.stream, number)
-        levels, qmatrix, rng = condition.levels, condition.qmatrix, stream(_WORLD)
-        truth = Layout(qmatrix, condition.truth)
-        shares = normal_shares(truth, levels["rho"], levels["mastery_rate"])
-        places = draw_classes(shares, levels["N"], rng)
-        guess, slip = draw_item_values(
-            np.array([levels["guess"], levels["slip"]]), levels["J"], rng
+    def __init__(
+        self, condition: Condition, number: int, world: World, diagnoser: Diagnoser
+    ) -> None:
+        self._condition, self._world, self._diagnoser = condition, world, diagnoser
+        self.condition: dict[str, Any] = dict(condition.levels)
+        self.number = number
+        self.fit: Fit | None = None
+        self.assessment: Assessment | None = None
+
+    @property
+    def responses(self) -> pd.DataFrame:
+        """Examinees × items; a missing answer is NaN."""
+        return answer_frame(self._diagnoser.data.responses)
+
+    @property
+    def groups(self) -> pd.Series:
+        """Each examinee's, from 1. The last is the focal group."""
+        return pd.Series(self._world.sample.groups + 1, name="group")
+
+    @property
+    def qmatrix(self) -> pd.DataFrame:
+        """The Q-matrix that the fit or classifier was given."""
+        return as_frame(self._world.given)
+
+    @property
+    def diagnoses(self) -> pd.DataFrame:
+        """Examinees × attributes, by the condition's decision rule or classifier."""
+        return self._by_attribute(self._diagnoses)
+
+    @property
+    def true_profiles(self) -> pd.DataFrame:
+        """Examinees × attributes."""
+        return self._by_attribute(self._world.sample.profiles)
+
+    @property
+    def true_qmatrix(self) -> pd.DataFrame:
+        """The Q-matrix that generated the answers."""
+        return as_frame(self._condition.qmatrix)
+
+    @property
+    def true_items(self) -> pd.DataFrame:
+        """By item: `guess` and `slip` outside the focal group, its `rule`, and if it has `dif`."""
+        items, ladders = self._world.items, self._diagnoser.data.ladders
+        by_item = {"rule": np.array(items.rules), "dif": self._world.dif}
+        columns = {name: values[ladders.item_of] for name, values in by_item.items()}
+        return pd.DataFrame({"guess": items.guess, "slip": items.slip, **columns}, ladders.index())
+
+    @property
+    def true_success_probabilities(self) -> pd.DataFrame:
+        """Items × profiles, outside the focal group and before `residual` and `continuous`."""
+        items, order = self._world.items, self._condition.layout.space.display_order
+        return pd.DataFrame(
+            (items.node_shares @ items.success)[:, order],
+            self._diagnoser.data.ladders.index(),
+            self.true_class_probabilities.index,
         )
-        cells = assumed_cells(truth, guess, slip, rng)
-        answers = draw_world(truth, cells, places, rng)
-        data = Data.of(Responses(answers, pd.RangeIndex(levels["N"]), qmatrix.items), truth.ladders)
-        recipe = recipe_for(qmatrix, condition.fitted)
-        fit = Fit(recipe, data, recipe.calibrate(data, threads=1))
-        values, unconverged = self._built_in(fit, int(stream(_INDICES).integers(2**63)))
-        for name, function in self.custom.items():
-            try:
-                values.update(custom_values({name: function}, fit, partial(stream, _CUSTOM)))
-            except Exception as error:
-                record["errors"].append(f"{name}: {_describe(error)}")
-        cohort = make_cohort(truth, cells, places, fit)
-        truths = simulate_truths(cohort, fit, self.rule, self.administrations, stream(_TRUTH))
-        record["unconverged"] = unconverged + truths.unconverged + (not fit.converged)
-        by_level = truths.values[:, :-1].mean(axis=1), truths.values[:, -1]
-        for level, found, true in zip(Values._fields, values, by_level, strict=True):
-            record["truths"][level] = dict(zip(TRUTHS, true.tolist(), strict=True))
-            means = {n: float(found[n].mean()) for n in (*self.indices, *self.custom) if n in found}
-            record["estimates"][level] = {
-                n: v if np.isfinite(v) else None for n, v in means.items()
-            }
 
-    def _built_in(self, fit: Fit, seed: int) -> tuple[Values, int]:
-        request = Request(
-            self.rule, self.refits, seed, self.draws, wanted=self.indices, intervals=False
-        )
-        found = estimate_indices(fit, request)
-        return found.values, found.unconverged
+    @property
+    def true_class_probabilities(self) -> pd.Series:
+        """The population's share of each permitted profile, labelled as in a fit."""
+        condition, groups = self._condition, self.condition["groups"]
+        order, (others, focal) = condition.layout.space.display_order, condition.shares
+        index = pd.Index(labels_of(condition.profiles[order]), name="profile")
+        return pd.Series((others + (focal - others) / groups)[order], index, name="probability")
 
+    @cached_property
+    def _diagnoses(self) -> np.ndarray:
+        return self._diagnoser.space.values(self._diagnoser.own())
 
-def _describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+    def _by_attribute(self, values: np.ndarray) -> pd.DataFrame:
+        columns = pd.Index(self._condition.qmatrix.attributes, name="attribute")
+        return pd.DataFrame(values, columns=columns, copy=True)

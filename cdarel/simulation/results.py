@@ -1,142 +1,351 @@
-"""A study's results: each index's bias and RMSE against each truth."""
+"""A study's results: the indices against each truth, the outcomes, and parameter recovery."""
 
 import json
-import math
-from collections import Counter, defaultdict
-from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.reliability.formulas.catalogue import MEANINGS
-from cdarel.simulation.folder import SUMMARIES, open_store, read_manifest
-from cdarel.simulation.truth import TRUTHS
+from cdarel.simulation import observations
+from cdarel.simulation.folder import SUMMARIES, Manifest
+from cdarel.simulation.store import DATABASE, Record, open_store
+from cdarel.simulation.tally import Observation, tally
 from cdarel.support.display import Block, Displayable
-from cdarel.support.errors import check_choice
-from cdarel.support.files import PathLike, write_files
-from cdarel.support.spreadsheet import csv_text
-from cdarel.support.typing import Floats
+from cdarel.support.errors import CdarelError, check_choice, check_flag
+from cdarel.support.files import PathLike, as_path
+from cdarel.support.parallel import counting_steps
 
 _ALWAYS_SHOWN = ("K", "rho", "J", "N")
 _FIGURES = ["truth", "bias", "rmse", "truth_se", "bias_se", "rmse_se"]
-_COUNTS = ["replications", "failures", "unconverged"]
-_ERRORS_SHOWN = 3
+_COVERAGE = ["coverage", "coverage_se", "width"]
+_ERRORS_KEPT, _ERRORS_SHOWN = 100, 3
+
+Factors = str | Sequence[str] | None
 
 
 def load_study(folder: PathLike) -> "StudyResults":
-    """Open a study's folder, finished or not."""
-    return StudyResults(Path(folder))
+    """Open a study's folder, finished or not, of this or any earlier release.
+
+    Args:
+        folder: where `Study.run` or `cdarel study` put it.
+
+    Returns:
+        The results of the replications that it holds.
+
+    Example:
+        >>> import tempfile
+        >>> from cdarel import simulation
+        >>> study = simulation.Study(N=100, replications=2, indices="accuracy")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = study.run(folder, jobs=1)
+        ...     simulation.load_study(folder).finished
+        2
+    """
+    with counting_steps("Summarising", "replications"):
+        return StudyResults(as_path(folder))
 
 
 class StudyResults(Displayable):
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.manifest = folder, read_manifest(folder)
-        design = self.manifest["design"]
-        levels = pd.DataFrame(design["conditions"]).map(_label)
-        varying = [f for f in levels if f in _ALWAYS_SHOWN or levels[f].nunique() > 1]
-        self.conditions: pd.DataFrame = levels[varying]
-        self.planned: int = len(levels) * design["replications"]
+    """What `Study.run` and `load_study` return. A column that ends in `_se` is a Monte Carlo error.
+
+    Args:
+        folder: the study's. Pooled and detailed tables read it again.
+        report: prepare the report's pooled tables in the same reading.
+
+    Attributes:
+        conditions: a row for each, with K, rho, J, N and the other factors that vary.
+        truths: those that the study computed.
+        planned: the number of replications in all conditions.
+        finished: how many of them the folder holds.
+        failed: how many of those met an error.
+        errors: how often each error was met.
+        unconverged: the number of fits that did not converge.
+        notices: the commonest errors, and any damage to the database.
+        manifest: the content of manifest.json.
+
+    Example:
+        >>> import tempfile
+        >>> from cdarel import simulation
+        >>> study = simulation.Study(N=[100, 200], replications=2, indices="accuracy")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     study.run(folder, jobs=1).conditions["N"].tolist()
+        [100, 200]
+    """
+
+    def __init__(self, folder: Path, report: bool = False) -> None:
+        self._manifest = manifest = Manifest.read(folder)
+        self.folder, self.manifest, self._design = folder, manifest.document, manifest.design
+        stored = self._design["conditions"]
+        self._levels = pd.DataFrame([stored[place] for place in manifest.order]).map(_label)
+        shown = [f for f, own in self._levels.items() if f in _ALWAYS_SHOWN or own.nunique() > 1]
+        self.conditions: pd.DataFrame = self._levels[shown]
+        self.truths: tuple[str, ...] = tuple(self._design["truths"])
+        self.planned: int = len(stored) * self._design["replications"]
         self.finished = self.failed = self.unconverged = 0
+        self._damaged = False
         self.errors: Counter[str] = Counter()
-        self._rows: dict[str, list[list[Any]]] = {truth: [] for truth in TRUTHS}
-        with open_store(folder) as store:
-            for condition, records in groupby(store.records(), key=itemgetter(0)):
-                self._summarise(condition, map(itemgetter(2), records))
+        self._tallies: dict[tuple[str, ...], pd.DataFrame] = {}
+        by_factor = [pooling for _, pooling in poolings(self.conditions)] if report else []
+        self._tally([tuple(shown), *by_factor], self._counted(self._records()))
+        self.notices = [f"{n:,} × {error}" for error, n in self.errors.most_common(_ERRORS_SHOWN)]
+        if self._damaged:
+            self.notices.append(
+                f"{DATABASE} is damaged, and only its sound replications are counted. Running the "
+                "study again redoes the rest."
+            )
 
-    def table(self, against: str = "refit") -> pd.DataFrame:
-        """By condition, level and index: the mean truth, bias and RMSE, with standard errors.
+    def table(
+        self, against: str | None = None, by: Factors = None, each: bool = False
+    ) -> pd.DataFrame:
+        """How well each index estimates a truth.
 
-        `against` is the "refit" or "fixed" retest truth, or the real "accuracy". `failures`
-        counts the replications that gave the index no value.
+        Args:
+            against: "refit", "fixed", "accuracy", "new_accuracy" or "new_retest". By default the
+                first of them that the study computed.
+            by: the factors to keep apart; the conditions are pooled over the others.
+            each: give each attribute its rows, in place of the mean over them and the pattern.
+
+        Returns:
+            By condition, `level` and `index`: the mean `truth`, `bias` and `rmse`; the counts of
+            `replications`, of `failures` to give a value, and of `unconverged` fits; and if there
+            are intervals, their `coverage` and `width`.
+
+        Example:
+            >>> import tempfile
+            >>> from cdarel import simulation
+            >>> study = simulation.Study(N=[100, 200], replications=2, indices="accuracy")
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     table = study.run(folder, jobs=1).table("new_accuracy", by=[])
+            >>> table[["level", "index", "replications"]]
+                   level     index  replications
+            0  attribute  accuracy             4
+            1    pattern  accuracy             4
         """
-        columns = [*self.conditions, "level", "index", *_FIGURES, *_COUNTS]
-        return pd.DataFrame(self._rows[check_choice("truth", against, TRUTHS)], columns=columns)
+        truth = check_choice("truth", self.truths[0] if against is None else against, SUMMARIES)
+        if truth not in self.truths:
+            raise CdarelError(
+                f"This study did not compute the truth {truth!r}. List it in truths, and run the "
+                "study into another folder."
+            )
+        factors, each = self._factors(by), check_flag("each", each)
+        place, detail = ("attribute", observations.of_each_attribute) if each else ("level", None)
+        rows = self._rows(truth, [place, "index"], factors, detail)
+        names = [*self._design["indices"], *self._design["custom_indices"]]
+        if not each:
+            rows = self._with_valueless(rows, factors, names, truth).sort_values("level")
+        ranks = {name: rank for rank, name in enumerate(names)}
+        rows["rank"] = rows["index"].map(ranks)
+        rows = rows.sort_values(
+            ["group", "rank"] if each else ["group", "level", "rank"], kind="stable"
+        )
+        rows["failures"] = rows["replications"] - rows["estimated"]
+        counts = ["replications", "failures", "unconverged"]
+        intervals = _COVERAGE * bool(rows["intervals"].any())
+        return self._labelled(rows, factors, [place, "index", *_FIGURES, *counts, *intervals])
+
+    def outcomes(self, by: Factors = None) -> pd.DataFrame:
+        """How well the diagnoses really did, and your own outcomes, each summarised as itself.
+
+        Args:
+            by: the factors to keep apart; the conditions are pooled over the others.
+
+        Returns:
+            By condition and `outcome`: its `mean` and `sd` over the `replications` that gave it a
+            value, and the number of `failures`.
+
+        Example:
+            >>> import tempfile
+            >>> from cdarel import simulation
+            >>> own = {"examinees": lambda replication, rng: len(replication.true_profiles)}
+            >>> study = simulation.Study(N=100, replications=2, indices=[], custom_outcomes=own)
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     outcomes = study.run(folder, jobs=1).outcomes()
+            >>> outcomes.query("outcome == 'examinees'")["mean"].tolist()
+            [100.0]
+        """
+        factors = self._factors(by)
+        rows = self._rows("outcome", ["outcome"], factors)
+        count = rows["estimated"]
+        variance = (rows["rmse"] ** 2 - rows["bias"] ** 2).clip(lower=0) * count
+        figures = {
+            "mean": rows["bias"],
+            "sd": np.sqrt(variance / (count - 1).where(count > 1)),
+            "mean_se": rows["bias_se"],
+            "replications": count,
+            "failures": rows["observed"] - count,
+        }
+        return self._labelled(rows.assign(**figures), factors, ["outcome", *figures])
+
+    def recovery(self, by: Factors = None, each: bool = False) -> pd.DataFrame:
+        """How well the fits recover the item parameters and the profiles' shares.
+
+        Args:
+            by: the factors to keep apart; the conditions are pooled over the others.
+            each: give each item, profile and attribute its row, under `name`.
+
+        Returns:
+            By condition and `parameter`: the mean `truth`, `bias` and `rmse` of so many
+            `estimates`, and the `coverage` and `width` of so many 95% `intervals`.
+
+        Example:
+            >>> import tempfile
+            >>> from cdarel import simulation
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     results = simulation.Study(replications=2, indices=[]).run(folder, jobs=1)
+            >>> results.recovery()["parameter"].tolist()
+            ['guess', 'slip', 'share', 'mastery_rate']
+        """
+        factors, each = self._factors(by), check_flag("each", each)
+        names = ["parameter", "name"] if each else ["parameter"]
+        rows = self._rows(
+            "recovery", names, factors, observations.of_each_parameter if each else None
+        )
+        columns = [*names, *_FIGURES, *_COVERAGE, "estimates", "intervals"]
+        return self._labelled(rows.rename(columns={"estimated": "estimates"}), factors, columns)
 
     @cached_property
     def replications(self) -> pd.DataFrame:
-        """A row per replication, level and index, with the estimate and the three truths."""
-        labels = self.conditions.to_numpy(object).tolist()
-        with open_store(self.folder) as store:
-            rows = [
-                [*labels[condition], number, level, name, value, *record["truths"][level].values()]
-                for condition, number, record in store.records()
-                for level, estimates in record["estimates"].items()
-                for name, value in estimates.items()
-            ]
-        columns = ["replication", "level", "index", "estimate", *(f"truth_{t}" for t in TRUTHS)]
-        return pd.DataFrame(rows, columns=[*self.conditions, *columns])
+        """A row for each replication, level and index, with the estimate and the truths."""
+        rows = [
+            (condition, number, level, name, value, *map(record["truths"][level].get, self.truths))
+            for condition, number, record in self._records()
+            for level, estimates in record["estimates"].items()
+            for name, value in estimates.items()
+        ]
+        return self._by_replication(
+            rows, ["level", "index", "estimate", *(f"truth_{truth}" for truth in self.truths)]
+        )
 
-    def write_summaries(self) -> None:
-        tables = {self.folder / name: csv_text(self.table(t)) for t, name in SUMMARIES.items()}
-        write_files(tables, overwrite=True)
+    @cached_property
+    def replication_outcomes(self) -> pd.DataFrame:
+        """A row for each replication and outcome, with its `value`."""
+        rows = [
+            (condition, number, key[1], value)
+            for condition, number, record in self._records()
+            for key, _, value, _, _ in observations.of_everything(self._design, record)
+            if key[0] == "outcome"
+        ]
+        return self._by_replication(rows, ["outcome", "value"])
 
-    def _summarise(self, condition: int, records: Any) -> None:
-        """Running sums, so that memory does not grow with the replications."""
-        sums: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros((6, len(TRUTHS))))
-        count = unconverged = 0
-        for record in records:
-            count, unconverged = count + 1, unconverged + record["unconverged"]
-            self.failed += bool(record["errors"])
-            self.errors.update(
-                e for e in record["errors"] if e in self.errors or len(self.errors) < 100
-            )
-            for level, estimates in record["estimates"].items():
-                truth = np.array([record["truths"][level][name] for name in TRUTHS])
-                for name, value in estimates.items():
-                    own = sums[level, name]
-                    if value is not None:
-                        error = value - truth
-                        own += [np.ones(len(truth)), truth, truth**2, error, error**2, error**4]
-        self.finished, self.unconverged = self.finished + count, self.unconverged + unconverged
-        design = self.manifest["design"]
-        names = [*design["indices"], *design["custom_indices"]]
-        for name in set(names) - {name for _, name in sums}:
-            sums["pattern", name] = np.zeros((6, len(TRUTHS)))
-        labels = self.conditions.to_numpy(object)[condition].tolist()
-        for level, name in sorted(sums, key=lambda key: (key[0], names.index(key[1]))):
-            for truth_name, own in zip(TRUTHS, sums[level, name].T, strict=True):
-                if name not in MEANINGS or name.startswith("accuracy") == (
-                    truth_name == "accuracy"
-                ):
-                    counts = [count, count - int(own[0]), unconverged]
-                    self._rows[truth_name].append([*labels, level, name, *_figures(*own), *counts])
+    @property
+    def headline(self) -> str:
+        """The counts, in a sentence."""
+        conditions = f"{len(self.conditions):,} condition{'s' * (len(self.conditions) > 1)}"
+        return (
+            f"{self.finished:,} of {self.planned:,} replications in {conditions}: "
+            f"{self.failed:,} failed, {self.unconverged:,} fits did not converge."
+        )
 
     def blocks(self, full: bool) -> list[Block]:
-        table = self.table()
-        means = table.pivot_table("rmse", "index", "level", sort=False).rename_axis(columns=None)
-        blocks: list[Block] = [
-            f"{self.finished:,} of {self.planned:,} replications in {len(self.conditions):,} "
-            f"conditions: {self.failed:,} failed, {self.unconverged:,} fits did not converge.",
-            *(f"{n:,} × {error}" for error, n in self.errors.most_common(_ERRORS_SHOWN)),
+        blocks: list[Block] = [self.headline, *self.notices]
+        tables = {truth: self.table(truth) for truth in self.truths}
+        for truth in [truth for truth, table in tables.items() if len(table)][:1]:
+            means = tables[truth].pivot_table("rmse", "index", "level", sort=False)
+            blocks += [f"Mean RMSE against the {truth} truth", means.rename_axis(columns=None)]
+        outcomes = self.outcomes()
+        if len(outcomes):
+            means = outcomes.assign(model=outcomes.get("model", "mean")).pivot_table(
+                "mean", "outcome", "model", sort=False
+            )
+            blocks += ["Outcomes, as means over the conditions", means.rename_axis(columns=None)]
+        if full:
+            whole = (*tables.values(), outcomes, self.recovery())
+            blocks += [table.set_index(list(self.conditions)) for table in whole if len(table)]
+        return blocks
+
+    def _records(self) -> Iterator[tuple[int, int, Record]]:
+        with open_store(self.folder, self._manifest.shape) as store:
+            self._damaged = store.was_damaged
+            yield from store.records(self._manifest.order)
+
+    def _counted(self, records: Iterable[Any]) -> Iterator[tuple[int, int, Record]]:
+        for condition, number, record in records:
+            self.finished, self.failed = self.finished + 1, self.failed + bool(record["errors"])
+            self.unconverged += record["unconverged"]
+            full = len(self.errors) >= _ERRORS_KEPT
+            self.errors.update(e for e in record["errors"] if e in self.errors or not full)
+            yield condition, number, record
+
+    def _factors(self, by: Factors) -> tuple[str, ...]:
+        if by is None:
+            return tuple(self.conditions)
+        names = by if isinstance(by, list | tuple) else [by]
+        return tuple(dict.fromkeys(check_choice("factor", n, list(self._levels)) for n in names))
+
+    def _groups(self, factors: tuple[str, ...]) -> np.ndarray:
+        """By condition: the first one with its levels of these factors."""
+        firsts: dict[tuple, int] = {}
+        rows = self._levels[list(factors)].to_numpy(object).tolist()
+        return np.array([firsts.setdefault(tuple(row), place) for place, row in enumerate(rows)])
+
+    def _tally(self, groupings: Iterable[tuple[str, ...]], records: Any = None) -> None:
+        """One pass over the records serves all these groupings."""
+        if wanted := [factors for factors in groupings if factors not in self._tallies]:
+            observe = partial(observations.of_everything, self._design)
+            found = tally(records or self._records(), observe, list(map(self._groups, wanted)))
+            self._tallies |= zip(wanted, found, strict=True)
+
+    def _rows(
+        self,
+        table: str,
+        names: list[str],
+        factors: tuple[str, ...],
+        detail: Callable[[Record], Iterable[Observation]] | None = None,
+    ) -> pd.DataFrame:
+        """A table's part of a tally, with the rest of each key under `names`."""
+        self._tally([factors])
+        rows = self._tallies[factors]
+        if detail:
+            rows = tally(self._records(), detail, [self._groups(factors)])[0]
+        rows = rows.loc[[key[0] == table for key in rows["key"]]]
+        keys = pd.DataFrame([key[1:] for key in rows["key"]], rows.index, names)
+        return rows.join(keys).join(self._counts(factors), on="group")
+
+    def _counts(self, factors: tuple[str, ...]) -> pd.DataFrame:
+        """Of the replications that fit a model."""
+        rows = self._tallies[factors]
+        rows = rows.loc[[key == observations.FITS for key in rows["key"]]].set_index("group")
+        unconverged = (rows["bias"] * rows["observed"]).round().astype(int)
+        return pd.DataFrame({"replications": rows["observed"], "unconverged": unconverged})
+
+    def _with_valueless(
+        self, rows: pd.DataFrame, factors: tuple[str, ...], names: list[str], truth: str
+    ) -> pd.DataFrame:
+        """An index that failed every time still gets a row."""
+        seen, counts = set(zip(rows["group"], rows["index"], strict=True)), self._counts(factors)
+        absent = [
+            (group, "pattern", name, 0, 0)
+            for group in counts.index
+            for name in names
+            if (group, name) not in seen and observations.is_judged_against(name, truth)
         ]
-        if len(table):
-            blocks += ["Mean RMSE against the refit truth", means]
-        return [*blocks, table.set_index(list(self.conditions))] if full else blocks
+        if not absent:
+            return rows
+        empty = pd.DataFrame(absent, columns=["group", "level", "index", "estimated", "intervals"])
+        return pd.concat([rows, empty.join(counts, on="group")], ignore_index=True)
+
+    def _labelled(
+        self, rows: pd.DataFrame, factors: Iterable[str], shown: list[str]
+    ) -> pd.DataFrame:
+        labels = self._levels[list(factors)].take(rows["group"]).reset_index(drop=True)
+        return labels.join(rows[shown].reset_index(drop=True))
+
+    def _by_replication(self, rows: list[tuple], names: list[str]) -> pd.DataFrame:
+        table = pd.DataFrame(rows, columns=["group", "replication", *names])
+        table = table.sort_values("group", kind="stable")
+        return self._labelled(table, self.conditions, ["replication", *names])
+
+
+def poolings(conditions: pd.DataFrame) -> list[tuple[str, tuple[str, ...]]]:
+    """Each factor that the report plots by, with the factors that it keeps apart for that."""
+    varying = [factor for factor, levels in conditions.items() if levels.nunique() > 1]
+    apart = ("model",) * ("model" in varying)
+    return [(f, (f, *apart)) for f in varying if f != "model"] or [("N", ("N", *apart))]
 
 
 def _label(level: Any) -> Any:
-    return json.dumps(level, ensure_ascii=False) if isinstance(level, list) else level
-
-
-def _figures(n: float, *sums: float) -> list[float]:
-    if not n:
-        return [math.nan] * len(_FIGURES)
-    truth, truth_square, bias, square, fourth = (total / n for total in sums)
-
-    def standard_error(mean: float, mean_square: float) -> float:
-        return math.sqrt(max(mean_square - mean**2, 0) / (n - 1)) if n > 1 else math.nan
-
-    rmse = math.sqrt(square)
-    rmse_se = standard_error(square, fourth) / (2 * rmse or 1)
-    return [
-        truth,
-        bias,
-        rmse,
-        standard_error(truth, truth_square),
-        standard_error(bias, square),
-        rmse_se,
-    ]
+    return json.dumps(level, ensure_ascii=False) if isinstance(level, list | dict) else level

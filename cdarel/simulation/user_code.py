@@ -1,107 +1,213 @@
-"""Loading a researcher's index from a file, and noticing when its code changes."""
+"""A researcher's own functions: loading them from files, and sending them to workers."""
 
-import hashlib
+import ast
+import builtins
+import functools
+import io
 import sys
-import sysconfig
-from collections.abc import Iterator
-from functools import partial
+import threading
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec, resolve_name
 from pathlib import Path
 from pickle import PicklingError
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import cloudpickle
-import joblib
 
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import CdarelError, check_type
 
-_INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-_INSTALLED.append(Path(__file__).parents[1])
+PACKAGE_PREFIX = "cdarel_user_"
+Functions = Mapping[str, Callable[..., Any]]
 
 
-def load_function(reference: str, folder: Path) -> Any:
-    """`reference` is "file.py:function", with the file looked for in `folder`."""
-    file, _, name = reference.rpartition(":")
-    path = folder / file
-    if not file or not path.is_file():
-        raise CdarelError(
-            f'Cannot find the index {reference!r}. Write "file.py:function", with the file in '
-            f"{folder.resolve()}."
-        )
-    if str(path.parent.resolve()) not in sys.path:
-        sys.path.append(str(path.parent.resolve()))
-    # Not imported as a module, so that the function travels to workers by value.
-    namespace: dict[str, Any] = {"__name__": "cdarel_user_index", "__file__": str(path)}
+class Source(NamedTuple):
+    path: str
+    text: bytes
+    is_package: bool
+
+
+class FolderCode:
+    """The Python files of a folder, as the modules of a package that one study alone sees.
+
+    So two studies may each have a `helpers.py`, and `sys.path` stays as it is. Workers get the
+    text as it was when the study was made, and need no copy of the files.
+    """
+
+    def __init__(self, folder: Path, sources: dict[str, Source] | None = None) -> None:
+        self.folder, self.sources = folder, sources or {"": Source(str(folder), b"", True)}
+        # The same name in every process, which numba's cache of the user's functions relies on.
+        self._package = f"{PACKAGE_PREFIX}{zlib.crc32(bytes(folder)):x}"
+        self._modules, self._lock = dict[str, ModuleType](), threading.RLock()
+
+    def __reduce__(self) -> tuple:
+        return FolderCode, (self.folder, self.sources)
+
+    def read(self, path: Path) -> str:
+        """Take in a file and the siblings that it imports, and return its module's name."""
+        name = path.stem.replace(".", "_")
+        self.sources.setdefault(name, Source(str(path), path.read_bytes(), False))
+        self.siblings(name, self.tree(name).body)
+        return name
+
+    def tree(self, name: str) -> ast.Module:
+        return ast.parse(self.sources[name].text, self.sources[name].path)
+
+    def siblings(self, name: str, statements: list[ast.stmt]) -> set[str]:
+        """The folder's modules that these statements of a module import, however indirectly."""
+        found, waiting = set(), list(self._imports(name, statements))
+        while waiting:
+            if (other := waiting.pop()) and other not in found and self._find(other):
+                found.add(other)
+                waiting += [other.rpartition(".")[0], *self._imports(other, self.tree(other).body)]
+        return found
+
+    def load(self, name: str) -> ModuleType:
+        with self._lock:
+            parent, _, child = name.rpartition(".")
+            package = self.load(parent) if name else None
+            if name not in self._modules:
+                try:
+                    self._execute(name)
+                except BaseException:
+                    del self._modules[name]
+                    raise
+                if package:
+                    setattr(package, child, self._modules[name])
+            return self._modules[name]
+
+    def _execute(self, name: str) -> None:
+        full, (path, text, is_package) = f"{self._package}.{name}".rstrip("."), self.sources[name]
+        spec = ModuleSpec(full, None, origin=path, is_package=is_package)
+        module = self._modules[name] = sys.modules[full] = module_from_spec(spec)
+        own_import = {"__import__": functools.partial(self._import, name)}
+        vars(module).update(__file__=path, __builtins__=vars(builtins) | own_import)
+        exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+
+    def _import(
+        self,
+        importer: str,
+        name: str,
+        globals: Any = None,
+        locals: Any = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        """The `import` statement of the folder's modules."""
+        own = self._resolve(importer, name, level)
+        if own not in self.sources:
+            return builtins.__import__(name, globals, locals, fromlist or (), level)
+        module = self.load(own)
+        for part in fromlist or ():
+            if (inner := f"{own}.{part}".lstrip(".")) in self.sources and not hasattr(module, part):
+                self.load(inner)
+        return module if fromlist else self.load(own.partition(".")[0])
+
+    def _resolve(self, importer: str, name: str, level: int) -> str:
+        if not level:
+            return name
+        package = importer if self.sources[importer].is_package else importer.rpartition(".")[0]
+        return resolve_name("." * level + name, f"folder.{package}".rstrip(".")).partition(".")[2]
+
+    def _imports(self, importer: str, statements: Iterable[ast.stmt]) -> Iterator[str]:
+        for node in (inner for statement in statements for inner in ast.walk(statement)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = self._resolve(importer, node.module or "", node.level)
+                yield from (base, *(f"{base}.{alias.name}".lstrip(".") for alias in node.names))
+
+    def _find(self, name: str) -> bool:
+        parts = name.split(".")
+        if name in self.sources or parts[0] in (*sys.stdlib_module_names, "cdarel"):
+            return name in self.sources
+        place = self.folder.joinpath(*parts)
+        for path in (place / "__init__.py", place.with_name(f"{place.name}.py")):
+            if path.is_file():
+                self.sources[name] = Source(str(path), path.read_bytes(), path.parent == place)
+                # A plain folder on the way to a module is a package too.
+                while (parent := name.rpartition(".")[0]) and not self._find(parent):
+                    self.sources[name := parent] = Source(str(self.folder), b"", True)
+                return True
+        return False
+
+
+class FileFunction:
+    def __init__(self, code: FolderCode, module: str, name: str) -> None:
+        self.code, self.module, self.name = code, module, name
+        self.load()
+
+    def __reduce__(self) -> tuple:
+        """A worker that cannot load the file fails as it unpacks, and not in each replication."""
+        return FileFunction, (self.code, self.module, self.name)
+
+    def load(self) -> Any:
+        return getattr(self.code.load(self.module), self.name, None)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.load()(*arguments)
+
+
+class Loader:
+    """Turns what a design names into functions. Files are looked for in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._codes = folder, dict[Path, FolderCode]()
+
+    def functions(self, key: str, given: Any, taken: Collection[str]) -> Functions:
+        check_type(key, given, Mapping | None, 'functions by name, as in {"mine": "file.py:mine"}')
+        functions = {}
+        for name, function in (given or {}).items():
+            check_type(f"A name in {key}", name, str, "text")
+            if name in taken:
+                raise CdarelError(f"{name!r} in {key} is a built-in name. Choose another.")
+            functions[name] = self._from_file(function) if isinstance(function, str) else function
+            if not callable(functions[name]):
+                raise CdarelError(f'{name!r} in {key} must be a function, or "file.py:function".')
+        return functions
+
+    def _from_file(self, reference: str) -> FileFunction:
+        file, _, name = reference.rpartition(":")
+        path = (self._folder / file).resolve()
+        if not file or not path.is_file():
+            raise CdarelError(
+                f'Cannot find {reference!r}. Write "file.py:function", with the file in '
+                f"{self._folder.resolve()}."
+            )
+        code = self._codes.setdefault(path.parent, FolderCode(path.parent))
+        try:
+            function = FileFunction(code, code.read(path), name)
+        except (Exception, SystemExit) as error:
+            raise CdarelError(f"Running {path} failed: {type(error).__name__}: {error}") from error
+        if not callable(function.load()):
+            raise CdarelError(f"{path} defines no function {name!r}.")
+        return function
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        """A cached function would travel by name, which a worker cannot find in a script."""
+        if isinstance(thing, _CACHED):
+            return _cached, (thing.__wrapped__, thing.cache_parameters())
+        return super().reducer_override(thing)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
+    return functools.lru_cache(**parameters)(function)
+
+
+_CACHED: Any = type(_cached(len, {}))
+
+
+def pack(thing: Any) -> bytes:
+    """As bytes, a task carries all it needs, so that any worker can take it over."""
+    buffer = io.BytesIO()
     try:
-        exec(compile(path.read_bytes(), str(path), "exec"), namespace)
-    except Exception as error:
-        raise CdarelError(f"Running {path} failed: {type(error).__name__}: {error}") from error
-    if name not in namespace:
-        raise CdarelError(f"{path} defines no function {name!r}.")
-    return namespace[name]
-
-
-def fingerprint(function: Any) -> str:
-    """A digest of the function's code and of the user's code and data that it refers to."""
-    try:
-        cloudpickle.dumps(function)
+        _Pickler(buffer).dump(thing)
     except (PicklingError, TypeError) as error:
         raise CdarelError(
-            f"Your index cannot be sent to workers: {error}. Open files and the like inside it."
+            f"Your function cannot be sent to workers: {error}. Open files and the like inside it."
         ) from error
-    return hashlib.sha256("\0".join(_parts(function, set())).encode()).hexdigest()
-
-
-def _is_users(file: str | None) -> bool:
-    return file is not None and not any(map(Path(file).is_relative_to, _INSTALLED))
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _parts(thing: Any, seen: set[int]) -> Iterator[str]:
-    if isinstance(thing, FunctionType | type | ModuleType):
-        if id(thing) in seen:
-            return
-        seen.add(id(thing))
-    inner: Any = []
-    if isinstance(thing, CodeType):
-        yield thing.co_code.hex()
-        inner = [thing.co_names, thing.co_consts]
-    elif isinstance(thing, FunctionType) and _is_users(thing.__code__.co_filename):
-        # Where the file lies is no part of its code.
-        names = [n for n in _names(thing.__code__) if n in thing.__globals__ and n != "__file__"]
-        used = [thing.__globals__[name] for name in names]
-        enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
-        inner = [thing.__code__, thing.__defaults__, thing.__kwdefaults__, enclosed, used]
-    elif isinstance(thing, ModuleType):
-        file = getattr(thing, "__file__", None)
-        yield Path(file).read_bytes().hex() if file and _is_users(file) else thing.__name__
-    elif isinstance(thing, type):
-        yield thing.__name__
-        methods = (getattr(value, "__func__", value) for value in vars(thing).values())
-        inner = [m for m in methods if isinstance(m, FunctionType | int | float)]
-    elif isinstance(thing, partial):
-        inner = [thing.func, thing.args, thing.keywords]
-    elif isinstance(thing, MethodType):
-        inner = [thing.__func__, thing.__self__]
-    elif hasattr(thing, "__wrapped__"):
-        inner = [thing.__wrapped__]
-    elif isinstance(thing, dict | list | tuple):
-        inner = thing.items() if isinstance(thing, dict) else thing
-    elif isinstance(thing, set | frozenset):
-        inner = sorted(thing, key=repr)  # its own order differs between processes
-    elif callable(thing):
-        yield getattr(thing, "__name__", "")
-        if not hasattr(thing, "__name__"):
-            inner = [type(thing), getattr(thing, "__dict__", None)]
-    elif type(thing).__module__ in ("cdarel_user_index", "__main__"):
-        inner = [type(thing), getattr(thing, "__dict__", None)]
-    else:
-        yield joblib.hash(thing)
-    for part in inner:
-        yield from _parts(part, seen)
+    return buffer.getvalue()

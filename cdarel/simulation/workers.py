@@ -1,49 +1,184 @@
-"""Where replications run: in this process, in local workers, or on a Dask cluster."""
+"""Workers for replications, local or on a Dask cluster, whose deaths cost no other result."""
 
 import os
+import signal
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from itertools import islice
+from typing import Any
 
-from joblib import Parallel, parallel_config
+from joblib.externals.loky import ProcessPoolExecutor
 
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import CdarelError, check_type
+from cdarel.support.parallel import checkpoint
 
-_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.5
+_ANSWER_SECONDS = 10
+_BUSY_SCHEDULER_SECONDS = 30
 _WAIT_FOR_WORKER_SECONDS = 60
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_RESUME = "Finished replications are stored, and running the study again resumes it."
 
 
-@contextmanager
-def workers(jobs: int, scheduler: str | None) -> Iterator[Parallel]:
-    """A `Parallel` that hands over each outcome as soon as it ends."""
-    options = {"return_as": "generator_unordered", "batch_size": 1}
-    if scheduler is None:
-        with parallel_config("loky", initializer=_leave_with, initargs=(os.getpid(),)):
-            try:
-                yield Parallel(jobs, **options)
-            except BrokenExecutor as error:
-                raise CdarelError(
-                    "A worker died, perhaps for lack of memory. Finished replications are stored: "
-                    "run the study again, with fewer jobs."
-                ) from error
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise CdarelError("A scheduler needs Dask. Install cdarel with its [dask] extra.") from None
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise CdarelError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with client, parallel_config("dask", wait_for_workers_timeout=_WAIT_FOR_WORKER_SECONDS):
+class Workers(ABC):
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many tasks may be under way."""
+
+    @abstractmethod
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future: ...
+
+    @abstractmethod
+    def result(self, future: Future) -> Any:
+        """None if the task's worker died."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def run(self, work: Callable[..., Any], tasks: Iterable[tuple]) -> Iterator[tuple[tuple, Any]]:
+        """Each task with its result as soon as it ends, or with None if it kills its worker.
+
+        A death may be the doing of another task, so the suspects run again at the end, alone.
+        """
+        suspects = []
+        for task, result in self._attempt(work, iter(tasks), alone=False):
+            if result is None:
+                suspects.append(task)
+            else:
+                yield task, result
+        yield from self._attempt(work, iter(suspects), alone=True)
+
+    def _attempt(
+        self, work: Callable[..., Any], tasks: Iterator[tuple], alone: bool
+    ) -> Iterator[tuple[tuple, Any]]:
+        running: dict[Future, tuple] = {}
+        while True:
+            capacity = self.capacity()
+            room = max((1 if alone else capacity) - len(running), 0)
+            running |= {self.submit(work, *task): task for task in islice(tasks, room)}
+            if not running:
+                return
+            wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+            checkpoint()
+            for future in [future for future in running if future.done()]:
+                yield running.pop(future), self.result(future)
+
+
+class LocalWorkers(Workers):
+    """A pool for each process, since a death breaks every task of its pool."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._idle: list[ProcessPoolExecutor] = []
+        self._busy: dict[Future, ProcessPoolExecutor] = {}
+
+    def capacity(self) -> int:
+        return self._jobs
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future:
+        if not self._idle:
+            start = {"initializer": _leave_with, "initargs": (os.getpid(),), "env": _ONE_THREAD}
+            self._idle.append(ProcessPoolExecutor(1, **start))
         try:
-            yield Parallel(-1, **options)
-        except TimeoutError as error:
+            future = self._idle[-1].submit(work, *arguments)
+        except BrokenExecutor:  # it was killed between two tasks
+            self._idle.pop().shutdown()
+            return self.submit(work, *arguments)
+        self._busy[future] = self._idle.pop()
+        return future
+
+    def result(self, future: Future) -> Any:
+        pool = self._busy.pop(future)
+        if isinstance(future.exception(), BrokenExecutor):
+            pool.shutdown()
+            return None
+        self._idle.append(pool)
+        return future.result()
+
+    def close(self) -> None:
+        for pool in (*self._idle, *self._busy.values()):
+            pool.shutdown(kill_workers=True)
+
+
+class DaskWorkers(Workers):
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            message = "A scheduler needs Dask. Install cdarel with its [dask] extra."
+            raise CdarelError(message) from None
+        try:
+            self._client = distributed.Client(
+                address, timeout=_ANSWER_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise CdarelError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        self._address, self._killed = address, distributed.KilledWorker
+        self._executor = self._client.get_executor(pure=False)
+        self._threads, self._asked, self._last_staffed = 0, 0.0, time.monotonic()
+
+    def capacity(self) -> int:
+        """Follows the cluster as it grows and shrinks. Tasks that wait make it grow, if it can."""
+        if time.monotonic() - self._asked > _POLL_SECONDS:
+            self._threads, self._asked = self._working_threads(), time.monotonic()
+            if self._threads:
+                self._last_staffed = self._asked
+            elif self._asked - self._last_staffed > _WAIT_FOR_WORKER_SECONDS:
+                raise CdarelError(
+                    f"The scheduler at {self._address} has no workers, or only ones that have "
+                    f"paused for lack of memory. Start some. {_RESUME}"
+                )
+        return 2 * self._threads + 2
+
+    def _working_threads(self) -> int:
+        try:
+            threads = self._client.nthreads(callback_timeout=_BUSY_SCHEDULER_SECONDS)
+            states = self._client.scheduler_info()["workers"]
+        except Exception as error:
+            raise self._lost_scheduler() from error
+        for address, state in states.items():
+            executing = state["metrics"].get("task_counts", {}).get("executing")
+            if state.get("status") == "paused" and not executing:
+                threads.pop(address, None)
+        return sum(threads.values())
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future:
+        try:
+            return self._executor.submit(work, *arguments)
+        except Exception as error:
+            raise self._lost_scheduler() from error
+
+    def result(self, future: Future) -> Any:
+        if future.cancelled():
+            raise self._lost_scheduler()
+        error = future.exception()
+        if isinstance(error, self._killed):
+            return None
+        if error:
             raise CdarelError(
-                f"The scheduler at {scheduler} has no workers. Start some."
+                f"A worker cannot run the study: {type(error).__name__}: {error}. Every worker "
+                f"needs this version of cdarel, and the packages that your code imports. {_RESUME}"
             ) from error
+        return future.result()
+
+    def close(self) -> None:
+        with suppress(TimeoutError):  # a scheduler that hangs
+            self._client.close(timeout=1)
+
+    def _lost_scheduler(self) -> CdarelError:
+        return CdarelError(f"Lost the Dask scheduler at {self._address}. {_RESUME}")
+
+
+def open_workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers | None]:
+    """One job needs none."""
+    check_type("scheduler", scheduler, str | None, 'an address such as "tcp://HOST:8786"')
+    if scheduler is not None:
+        return closing(DaskWorkers(scheduler))
+    return closing(LocalWorkers(jobs)) if jobs > 1 else nullcontext()
 
 
 def _leave_with(parent: int) -> None:
@@ -51,7 +186,8 @@ def _leave_with(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
+            time.sleep(_POLL_SECONDS)
+        signal.raise_signal(signal.SIGTERM)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle
     threading.Thread(target=watch, daemon=True).start()

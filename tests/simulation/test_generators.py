@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import obvious
+import pandas as pd
 import pytest
 
 from cdarel import CdarelError, simulation
@@ -91,3 +92,39 @@ def test_mismatched_profiles_are_refused():
     q = obvious.random_qmatrix(6, 2, np.random.default_rng(0))
     with pytest.raises(CdarelError, match="x and y"):
         simulation.responses(simulation.profiles(5, ["x", "y"]), q, simulation.item_parameters(q))
+
+
+def test_gdina_answers_have_interactions_that_no_seed_changes():
+    people = np.repeat(obvious.all_profiles(2), 20_000, axis=0)
+    q, items = [[1, 1], [1, 0], [0, 1]], {"guess": 0.1, "slip": 0.1}
+    for model, seed, between in (("acdm", 0, 0.5), ("gdina", 0, 0.3), ("lcdm", 1, 0.3)):
+        answers = simulation.responses(people, q, items, model, seed=seed).to_numpy()[:, 0]
+        means = answers.reshape(4, -1).mean(axis=1)
+        np.testing.assert_allclose(means, [0.1, between, between, 0.9], atol=0.012)
+
+
+def test_levels_and_steps_reach_the_answers():
+    q = pd.DataFrame({"item": ["a", "a", "b"], "step": [1, 2, 1], "x": [1, 2, 1], "y": [0, 0, 1]})
+    items = simulation.item_parameters(q, 0, 0, levels=True)[::-1]
+    answers = simulation.responses([[0, 1], [1, 1], [2, 0]], q, items, levels=True, seed=0)
+    assert answers.to_numpy().tolist() == [[0, 0], [1, 1], [2, 0]]
+    people = simulation.profiles(30_000, 2, levels=3, seed=0)
+    np.testing.assert_allclose(people["A2"].value_counts(normalize=True), 1 / 3, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: simulation.profiles(10**10, 3),
+        lambda: simulation.profiles(5, 10**10),
+        lambda: simulation.profiles(5, None),
+        lambda: simulation.profiles(5, 3, seed="x"),
+        lambda: simulation.responses(None, [[1]], {"guess": 0.1, "slip": 0.1}),
+        lambda: simulation.responses([[1]], [[1]], 0.1),
+        lambda: simulation.retest_truth([[1]], [[1]], {"guess": 0, "slip": 0}, priors="weak"),
+        lambda: simulation.load_study(3),
+    ],
+)
+def test_an_absurd_argument_is_refused(call):
+    with pytest.raises(CdarelError):
+        call()

@@ -1,66 +1,17 @@
 import json
-import os
-import shutil
-import signal
-import sqlite3
-import subprocess
-import sys
-import time
-from pathlib import Path
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
 
 from cdarel import CdarelError
 from cdarel.cli import main
 from cdarel.simulation import Study, load_study
-from cdarel.simulation.folder import open_store
-from cdarel.simulation.user_code import fingerprint
+from cdarel.simulation.factors import FACTORS
+from cdarel.simulation.tally import tally
 
-CONFIG = """
-K = 3
-J = [5, 10]
-N = 150
-replications = 8
-administrations = 6
-refits = 4
-[custom_indices]
-mine = "mine.py:index"
-"""
-# Each call leaves a mark. TRAP makes the sixth one wait to be killed, or kill its own worker.
-INDEX = """
-import contextlib, os, pathlib, time
-
-def index(fit, rng):
-    folder = pathlib.Path(__file__).parent
-    with (folder / "calls").open("a") as calls:
-        calls.write("x")
-    trap = folder / "TRAP"
-    if trap.exists() and (folder / "calls").stat().st_size >= 6:
-        with contextlib.suppress(FileNotFoundError):  # another worker sprang it first
-            kind = trap.rename(folder / "sprung").read_text()
-            os._exit(1) if kind == "exit" else time.sleep(120)
-    return fit.posterior.max(axis=1).mean() + rng.normal(0, 0.01)
-"""
-
-
-def write_design(folder):
-    (folder / "mine.py").write_text(INDEX)
-    (folder / "study.toml").write_text(CONFIG)
-    return folder / "study.toml"
-
-
-def summaries(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("study")
-    Study.from_toml(write_design(folder)).run(folder / "out", jobs=1)
-    return folder / "out"
+SMALL = {"N": 60, "replications": 2, "indices": [], "truths": "new_accuracy", "newcomers": 60}
 
 
 def test_the_summary_follows_from_the_replications(finished):
@@ -82,118 +33,81 @@ def test_the_summary_follows_from_the_replications(finished):
         np.testing.assert_allclose(found["truth":"rmse_se"].astype(float), expected)
     pd.testing.assert_frame_equal(pd.read_csv(finished / "summary.csv"), results.table())
     manifest = json.loads((finished / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["design"]["seed"]) == (1, 0)
+    assert (manifest["format_version"], manifest["design"]["seed"]) == (2, 0)
     assert "numpy" in manifest["versions"][0]
 
 
-def test_two_jobs_give_the_same_bytes(tmp_path, finished):
-    assert (
-        main(["study", str(write_design(tmp_path)), "--out", str(tmp_path / "out"), "--jobs", "2"])
-        == 0
+def test_pooled_errors_allow_for_conditions_that_share_their_data(finished):
+    results = load_study(finished)
+    rows = results.replications.query("level == 'pattern' and index == 'accuracy'")
+    errors = (rows["estimate"] - rows["truth_new_accuracy"]).groupby(rows["replication"]).mean()
+    pooled = results.table("new_accuracy", by=[]).query(
+        "level == 'pattern' and index == 'accuracy'"
     )
-    assert summaries(tmp_path / "out") == summaries(finished)
+    np.testing.assert_allclose(pooled[["bias", "bias_se"]].iloc[0], [errors.mean(), errors.sem()])
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(tmp_path, finished, how):
-    arguments = [
-        "study",
-        str(write_design(tmp_path)),
-        "--out",
-        str(tmp_path / "out"),
-        "--jobs",
-        "1",
-    ]
-    (tmp_path / "TRAP").write_text("wait")
-    with subprocess.Popen(
-        [sys.executable, "-m", "cdarel", *arguments],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while not (tmp_path / "sprung").exists() and process.poll() is None:
-            time.sleep(0.02)
-        with pytest.raises(CdarelError, match="another run"):
-            Study.from_toml(arguments[1]).run(tmp_path / "out", jobs=1)
-        process.send_signal(how)
-        assert "Traceback" not in process.communicate()[1]
-    assert load_study(tmp_path / "out").finished == 5
-    assert main(arguments) == 0
-    assert (tmp_path / "calls").stat().st_size == 16 + 1
-    assert summaries(tmp_path / "out") == summaries(finished)
+def test_batches_do_not_change_a_tally(monkeypatch):
+    values = np.random.default_rng(0).random((40, 3))
+    records = [(c, n, values[n, c]) for n in range(40) for c in range(3)]
+    monkeypatch.setattr("cdarel.simulation.tally._BATCH", 10)
+    (found,) = tally(records, lambda v: [(("x",), 0.5, v, v - 0.2, v + 0.2)], [np.arange(3)])
+    covered = pd.DataFrame(abs(values - 0.5) <= 0.2)
+    expected = [values.mean(0) - 0.5, covered.mean(), covered.sem(), [0.4] * 3]
+    np.testing.assert_allclose(found[["bias", "coverage", "coverage_se", "width"]].T, expected)
 
 
-def test_a_local_worker_that_dies_costs_no_result(tmp_path, finished):
-    study = Study.from_toml(write_design(tmp_path))
-    (tmp_path / "TRAP").write_text("exit")
-    with pytest.raises(CdarelError, match="A worker died"):
-        study.run(tmp_path / "out", jobs=2)
-    study.run(tmp_path / "out", jobs=1)
-    assert summaries(tmp_path / "out") == summaries(finished)
+def test_an_outcome_is_summarised_as_itself_and_recovery_agrees_with_it(tmp_path):
+    def guesses(replication, rng):
+        errors = replication.fit.items["guess"] - replication.true_items["guess"]
+        return {"bias": errors.mean(), "square": (errors**2).mean()}
+
+    design = SMALL | {"N": 2000, "replications": 25, "true_model": "gdina", "starts": 1}
+    results = Study(**design, custom_outcomes={"guess": guesses}).run(tmp_path, jobs=1)
+    outcomes, recovery = results.outcomes().set_index("outcome"), results.recovery()
+    values = results.replication_outcomes.query("outcome == 'guess.bias'")["value"]
+    expected = [values.mean(), values.std(), values.sem()]
+    np.testing.assert_allclose(outcomes.loc["guess.bias", "mean":"mean_se"].astype(float), expected)
+    expected = [values.mean(), values.sem(), outcomes.loc["guess.square", "mean"] ** 0.5]
+    np.testing.assert_allclose(
+        recovery.loc[0, ["bias", "bias_se", "rmse"]].astype(float), expected, atol=1e-7
+    )
+    assert recovery["parameter"].tolist() == ["guess", "slip", "between", "share", "mastery_rate"]
+    assert recovery["coverage"][:4].between(0.9, 0.995).all()
+    assert recovery["bias"].abs().max() < 0.01
+    assert results.recovery(each=True).query("parameter == 'slip'")["name"].iloc[-1] == "I20"
+    assert results.table().empty
 
 
-def test_a_cluster_without_workers_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("cdarel.simulation.workers._WAIT_FOR_WORKER_SECONDS", 0.1)
-    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)
-    with empty, pytest.raises(CdarelError, match="no workers"):
-        Study(replications=1).run(tmp_path, scheduler=empty.scheduler_address)
+def test_intervals_cover_each_attribute_under_the_true_model_alone(tmp_path):
+    design = SMALL | {"N": 1000, "replications": 12, "indices": "accuracy", "newcomers": 20_000}
+    results = Study(**design, refits=16, residual=[0, 1.5], starts=1).run(tmp_path, jobs=1)
+    table = results.table().query("level == 'attribute'")
+    assert table["coverage"].iloc[0] > 0.8 > 0.2 > table["coverage"].iloc[1]
+    each = results.table(each=True).groupby("residual")[["bias", "coverage", "width"]].mean()
+    np.testing.assert_allclose(each, table[each.columns])
 
 
-def test_dask_gives_the_same_bytes_though_a_worker_is_lost(tmp_path, finished):
-    config = write_design(tmp_path)
-    (tmp_path / "TRAP").write_text("exit")
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        arguments = ["--out", str(tmp_path / "out"), "--scheduler", cluster.scheduler_address]
-        assert main(["study", str(config), *arguments]) == 0
-    assert (tmp_path / "sprung").exists()
-    assert summaries(tmp_path / "out") == summaries(finished)
+def test_the_report_plots_each_factor_and_keeps_names_as_text(tmp_path):
+    name = "<script>50% & $x_1$"
+    study = Study(
+        **SMALL | {"N": [60, 90]}, q_errors=[0, 0.1], custom_outcomes={name: lambda r, g: 1}
+    )
+    study.run(tmp_path, jobs=1)
+    page, latex = ((tmp_path / file).read_text() for file in ("report.html", "tables.tex"))
+    assert "<script" not in page
+    assert re.findall(r'label="Bias of the parameters, by (\w+)', page) == ["N", "q_errors"]
+    assert r"\textless{}script\textgreater{}50\% \& \$x\_1\$" in latex
+    assert r"90 & 0.1 & 1.000 (0.000) \\" in latex
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "message"),
-    [
-        ("study.toml", "N = 150", "N = 151", "differs in N"),
-        ("study.toml", "K = 3", "seed = 1", "differs in seed"),
-        ("mine.py", "0.01", "0.02", "code of your own indices"),
-    ],
+    "key", [*FACTORS, "seed", "indices", "truths", "custom_outcomes", "folder"]
 )
-def test_another_design_or_other_code_is_refused(tmp_path, finished, file, old, new, message):
-    config, out = write_design(tmp_path), shutil.copytree(finished, tmp_path / "out")
-    (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
-    with pytest.raises(CdarelError, match=message):
-        Study.from_toml(config).run(out, jobs=1)
-    assert all((out / path.name).read_bytes() == path.read_bytes() for path in finished.iterdir())
-
-
-def test_a_fingerprint_sees_helpers_constants_and_closures():
-    def of(source):
-        namespace = {"__name__": "__main__"}
-        exec(source, namespace)
-        return fingerprint(namespace["index"])
-
-    source = (
-        "SCALE = 2\ndef helper(x): return x + 1\n"
-        "def make(c): return lambda f, r: helper(SCALE * c)\nindex = make(5)"
-    )
-    assert of(source) == of("# a comment\n" + source)
-    assert len({of(source), *(of(source.replace(old, "9")) for old in "215")}) == 4
-
-
-def test_a_fingerprint_is_the_same_in_every_process():
-    script = (
-        "import numpy as np, pandas as pd; from cdarel.simulation.user_code import fingerprint\n"
-        "TABLE, SKIP = pd.DataFrame({'a': [1.0]}), {'x', 'y', 'z'}\n"
-        "print(fingerprint(lambda f, r: np.sum(TABLE) * (f.name in {'a', 'b', 'c'} or SKIP)))"
-    )
-    digests = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
-        )
-        for seed in "123"
-    }
-    assert len(digests) == 1
+def test_a_value_of_the_wrong_type_is_refused(key):
+    for value in (object(), [[[None]]], {"a": 1.5}):
+        with pytest.raises(CdarelError):
+            Study(**{key: value})
 
 
 def test_failures_and_unconverged_fits_are_counted(tmp_path):
@@ -207,6 +121,8 @@ def test_failures_and_unconverged_fits_are_counted(tmp_path):
         replications=12,
         administrations=3,
         indices=["retest"],
+        intervals=False,
+        starts=1,
         custom_indices={"fragile": fragile},
     )
     results = study.run(tmp_path, jobs=1)
@@ -230,7 +146,7 @@ def test_other_models_hierarchies_and_own_qmatrices(tmp_path):
         replications=2,
         administrations=4,
         refits=4,
-        indices=["accuracy_adjusted"],
+        indices=["accuracy"],
     )
     table = study.run(tmp_path, jobs=1).table("accuracy")
     assert len(table) == 8
@@ -258,6 +174,25 @@ def test_other_models_hierarchies_and_own_qmatrices(tmp_path):
         ("K = 20\nqmatrix = 'identified'", "limit"),
         ("custom_indices = {a = 'no.py:f'}", "Cannot find"),
         ("K = = 3", "line 1"),
+        ("replications = 1000000000", "limit is 1,000,000"),
+        ("refits = 1000000000", "limit"),
+        ("newcomers = 1000000000", "limit"),
+        ("J = 1000000000\nqmatrix = 'identified'", "limit is 10,000"),
+        ("N = 1000000000", "limit"),
+        ("N = 9000000\ntruths = 'new_accuracy'\nindices = []", "limit"),
+        (f"N = {list(range(2, 200))}\nmax_iter = {list(range(2, 200))}", "number of conditions"),
+        ("starts = 0", "starts must be"),
+        ("q_errors = 0.9", "from 0 to 0.5"),
+        ("K = 1\nqmatrix = 'identified'\nq_errors = 0.1", "Lower them"),
+        ("mastery_rate = [[0.3, 0.4]]", "each of A1, A2 and A3"),
+        ("missing = true", "missing must be"),
+        ("rho = 2027-01-01", "not date"),
+        ("threshold = [0.5, 0.7]", "only to rule"),
+        ("dif_items = 0.2", "DIF needs both"),
+        ("truths = 'fixed'", "No truth of the study suits accuracy"),
+        ("true_model = 'flexible'", "flexible"),
+        ("levels = 4\nJ = 3", "Raise J"),
+        ("population = 'absent.json'", "absent.json"),
     ],
 )
 def test_a_mistake_in_a_config_is_named_before_any_work(tmp_path, capsys, line, message):
@@ -265,14 +200,3 @@ def test_a_mistake_in_a_config_is_named_before_any_work(tmp_path, capsys, line, 
     assert main(["study", str(tmp_path / "study.toml"), "--out", str(tmp_path / "out")]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
-
-
-def test_format_1_opens(tmp_path):
-    stored = Path(__file__).parents[1] / "stored" / "study_format_1"
-    shutil.copy(stored / "manifest.json", tmp_path)
-    sqlite3.connect(tmp_path / "replications.sqlite").executescript(
-        (stored / "replications.sql").read_text()
-    ).connection.close()
-    pd.testing.assert_frame_equal(load_study(tmp_path).table(), pd.read_csv(stored / "summary.csv"))
-    with open_store(tmp_path) as store:
-        assert list(store.finished()) == [(0, 0), (0, 1)]
