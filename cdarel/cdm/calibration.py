@@ -18,6 +18,8 @@ from cdarel.support.typing import Floats, Integers
 
 if TYPE_CHECKING:
     from cdarel.cdm.estimator import Maximum
+    from cdarel.cdm.flexible.posterior import Posterior
+    from cdarel.cdm.flexible.recipes import Choice
 
 
 class Estimation(NamedTuple):
@@ -30,6 +32,9 @@ class Estimation(NamedTuple):
     start_logliks: tuple[float, ...] = ()
     notices: tuple[str, ...] = ()  # doubts that the estimate is the one that was sought
     maximum: "Maximum | None" = None  # what large-sample theory needs of a maximum likelihood
+    posterior: "Posterior | None" = None  # the flexible model's, if it was sampled on the way
+    choice: "Choice | None" = None  # what `auto` found
+    remarks: tuple[str, ...] = ()  # for the reader, and no cause for a warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +49,7 @@ class Calibration:
     anchors: tuple[str, ...] = ()  # the items that were held at an older calibration's values
     # By item: the effective number of examinees behind it, for telling drift from noise.
     answer_counts: Mapping[str, float] = field(default_factory=dict)
+    rule_chances: Floats | None = None  # of the flexible model: steps × rules
 
     @classmethod
     def from_cells(

@@ -11,6 +11,7 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.effects import Effects
 from cdarel.cdm.estimator import LINK_FUNCTIONS
+from cdarel.cdm.flexible.state_kernels import RULE_NAMES
 from cdarel.inputs import ReadOptions, read_responses
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import listed
@@ -59,6 +60,23 @@ class Model(Displayable):
         cells = self.calibration.cells
         guess, slip = cells[starts[positions]], 1 - cells[starts[positions + 1] - 1]
         return pd.DataFrame({"guess": guess, "slip": slip}, self._layout.ladders.index())
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        """By item: its likeliest `rule`, and that rule's `probability`.
+
+        The flexible model learns them: "dina", "dino", "additive" or "general", or "single" for an
+        item of one attribute, where all are the same. Other models are sure of their rules.
+        """
+        layout, chances = self._layout, self.calibration.rule_chances
+        rules, probability = np.array(layout.rules), np.ones(layout.steps)
+        if chances is not None:
+            single = np.bitwise_count(layout.needs) == 1
+            rules = np.where(single, "single", np.array(RULE_NAMES)[chances.argmax(axis=1)])
+            probability = np.where(single, 1, chances.max(axis=1))
+        order = layout.items.positions
+        columns = {"rule": rules[order], "probability": probability[order]}
+        return pd.DataFrame(columns, layout.ladders.index())
 
     @cached_property
     def class_probabilities(self) -> pd.Series:
@@ -151,7 +169,11 @@ class Model(Displayable):
     def blocks(self, full: bool) -> list[Block]:
         count = len(self._layout.qmatrix.items)
         heading = f"{self.title} model of {count} items on {listed(self.attributes, 16)}"
-        return [heading, self.items] if full else [heading]
+        return [heading, self.item_table()] if full else [heading]
+
+    def item_table(self) -> pd.DataFrame:
+        """`items`, with the rules where they were learned."""
+        return self.items if self.calibration.rule_chances is None else self.items.join(self.rules)
 
 
 def load(path: PathLike) -> Model:

@@ -54,6 +54,7 @@ class Fit(Displayable):
     attributes: tuple[str, ...] = _from(Model, "attributes")
     qmatrix: pd.DataFrame = _from(Model, "qmatrix")
     items: pd.DataFrame = _from(Model, "items")
+    rules: pd.DataFrame = _from(Model, "rules")
     class_probabilities: pd.Series = _from(Model, "class_probabilities")
     group_probabilities: pd.DataFrame = _from(Model, "group_probabilities")
     anchors: tuple[str, ...] = _from(Model, "anchors")
@@ -110,6 +111,7 @@ class Fit(Displayable):
     def notices(self) -> list[str]:
         """What a reader of any result of this fit should know."""
         layout, notices = self.calibration.layout, self.search_notices()
+        notices += self.calibration.estimation.remarks
         if self.inseparable:
             notices.append(
                 f"The Q-matrix cannot separate {listed(self.inseparable, 16)}: its "
@@ -139,7 +141,7 @@ class Fit(Displayable):
         blocks: list[Block] = [*self.headline()]
         if full:
             shares = self.class_probabilities
-            blocks.append(self.items)
+            blocks.append(self.model.item_table())
             if len(shares) > _PROFILES_SHOWN:
                 blocks.append(f"The commonest {_PROFILES_SHOWN} of {len(shares):,} profiles")
                 shares = shares.nlargest(_PROFILES_SHOWN)

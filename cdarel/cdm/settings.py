@@ -27,10 +27,12 @@ RULES = {
     "acdm": (WHICH, IDENTITY),
     "llm": (WHICH, LOGIT),
     "rrum": (WHICH, LOG),
+    "flexible": (WHICH, SATURATED),
+    "auto": (WHICH, SATURATED),
 }
 MODEL_TITLES = {
     "dina": "DINA", "dino": "DINO", "gdina": "G-DINA", "lcdm": "LCDM", "acdm": "A-CDM",
-    "llm": "LLM", "rrum": "R-RUM", "mixed": "Mixed",
+    "llm": "LLM", "rrum": "R-RUM", "mixed": "Mixed", "flexible": "Flexible",
 }  # fmt: skip
 STRUCTURES = ("free", "independent", "higher_order")
 MOST_ITERATIONS = 10**7
@@ -78,8 +80,16 @@ def read_settings(qmatrix: QMatrix, model: ModelChoice = "dina", **choices: Any)
         raise CdarelError(f"Attributes with levels need the free structure, not the {structure}.")
     if structure == "higher_order" and len(qmatrix.attributes) < 3:
         raise CdarelError("A higher-order structure needs at least 3 attributes to be identified.")
+    rules = _read_rules(model, qmatrix.items)
+    if len(set(rules)) > 1 and (whole := {"flexible", "auto"} & set(rules)):
+        raise CdarelError(f"The model {min(whole)} is for a whole test, not for single items.")
+    if rules[0] == "flexible" and (structure != "free" or asked.prior or not asked.monotone):
+        raise CdarelError(
+            "The flexible model has its own structure and priors, and is always monotone. Leave "
+            "out structure, prior and monotone, or choose another model."
+        )
     return Settings(
-        _read_rules(model, qmatrix.items),
+        rules,
         structure,
         pairs,
         None if asked.prior is None else check_choice("prior", asked.prior, ["weak"]),

@@ -24,6 +24,8 @@ _PSEUDO_EXAMINEES = 2.0
 
 def population_of(fit: Fit) -> Calibration:
     settings, layout = fit.calibration.settings, fit.calibration.layout
+    if settings.name == "flexible":  # a posterior mean is shrunk already
+        return fit.calibration
     alike = _pull_towards_mean(fit, _refit(fit, settings.structure))
     shrunk = _refit(fit, settings.structure, alike)
     ordered = settings.hierarchy or layout.space.has_levels
@@ -40,7 +42,7 @@ def population_of(fit: Fit) -> Calibration:
 
 
 def _refit(fit: Fit, structure: str, pseudo_answers: Floats | float = 0) -> Calibration:
-    settings = fit.calibration.settings._replace(prior="weak", structure=structure)
+    settings = fit.calibration.settings._replace(prior="weak", structure=structure, starts=1)
     prior = WeakPrior(_PSEUDO_EXAMINEES, pseudo_answers)
     return MaximumLikelihood(fit.recipe.qmatrix, settings, prior).calibrate(fit.data, threads=1)
 

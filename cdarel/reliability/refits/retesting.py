@@ -25,5 +25,12 @@ def real_agreement(space: ProfileSpace, cohort: Cohort, decisions: list[Integers
     return pairwise_agreement(by_examinee, weights, attributes)
 
 
+def agreement(space: ProfileSpace, first: Integers, second: Integers | int) -> Floats:
+    """Within each row of two arrays of masks."""
+    differences = first ^ second
+    ones = np.ones(differences.shape[1])
+    return 1 - np.array([share_set(row, ones, space.attribute_masks) for row in differences])
+
+
 def _weights(cohort: Cohort) -> Floats:
     return np.ones(cohort.roster.size) if cohort.roster.weights is None else cohort.roster.weights

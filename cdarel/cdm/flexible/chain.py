@@ -1,0 +1,155 @@
+"""Starting a chain of the flexible model's sampler, and running it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.data import Data
+from cdarel.cdm.flexible import state_kernels as state
+from cdarel.cdm.flexible.chain_kernels import PLACING, SETTLING, SHAPING, sweep
+from cdarel.cdm.flexible.population_kernels import NODES
+from cdarel.cdm.flexible.world import World
+from cdarel.cdm.layout import Layout
+from cdarel.engine.patterns import Patterns
+from cdarel.support.parallel import checkpoint
+from cdarel.support.typing import Floats, Integers
+
+PRIOR = state.Prior()
+_LANES = 64
+_LEAST_NOISE = 2**12
+# One compiled call visits about this many answers, so that Ctrl-C is heard in time.
+_ANSWERS_PER_CALL = 3 * 10**7
+# Drawing a profile's share takes as long as visiting this many answers.
+_ANSWERS_PER_PROFILE = 20
+_WARM_UP = ((PLACING, 6), (SETTLING, 14), (SHAPING, 30))
+
+
+class Observed(NamedTuple):
+    """The examinees whom a chain sees, one to a row."""
+
+    patterns: Patterns
+    answers: Integers  # items × examinees, padded to whole vectors
+    weights: Floats  # padded with 0; they sum to Kish's effective sample size
+
+    @staticmethod
+    def of(data: Data, most: int) -> "Observed":
+        """Beyond `most` examinees, evenly spaced ones by weight in the canonical order."""
+        sample = data.sample
+        squares = data.size if sample.weights is None else sample.totals @ sample.weights
+        effective = data.size**2 / squares
+        if data.size > most:
+            edges = sample.totals[data.canonical_rows].cumsum()
+            rows = data.canonical_rows[
+                edges.searchsorted((np.arange(most) + 0.5) / most * edges[-1])
+            ]
+            weights = np.full(most, min(effective / most, 1))
+        else:
+            rows = data.examinee_rows
+            weights = np.ones(data.size) if sample.weights is None else sample.weights[rows]
+            weights = weights * effective / data.size
+        patterns, padding = data.patterns.rows(data.row_of[rows]), -len(rows) % _LANES
+        answers = np.full((patterns.items, len(rows) + padding), -1, np.int8)
+        answers[:, : len(rows)] = patterns.answers().T
+        return Observed(patterns._replace(weights=weights), answers, np.r_[weights, [0] * padding])
+
+    def cost(self, layout: Layout) -> int:
+        """Of one sweep, in answers visited."""
+        return self.answers.size + _ANSWERS_PER_PROFILE * len(layout.space.profiles)
+
+
+class Runner:
+    """A chain with its random stream. It starts in a world, with the examinees at `places`."""
+
+    def __init__(
+        self, layout: Layout, observed: Observed, world: World, places: Integers,
+        rng: np.random.Generator,
+    ) -> None:  # fmt: skip
+        self.rng, self.count = rng, len(places)
+        self.sweeps_per_call = max(_ANSWERS_PER_CALL // observed.cost(layout), 1)
+        # A last row holds proposals.
+        seeds = np.vstack([world.seeds, world.seeds[:1]])
+        items = state.Items(
+            observed.answers, layout.needs, layout.needs.copy(), world.rules.copy(),
+            world.logits.copy(), seeds, np.zeros(seeds.shape, np.float32),
+            np.full(len(state.RULE_NAMES), 0.25),
+        )  # fmt: skip
+        population = state.Population(
+            world.profiles, world.centres.copy(), world.loadings.copy(), world.shares.copy(),
+            np.append(np.ones(len(world.shares), np.float32), np.float32(0)),
+        )  # fmt: skip
+        examinees = _examinees(observed, world, np.resize(places, len(observed.weights)), rng)
+        self.chain = state.Chain(items, examinees, population, world.scalars.copy(), PRIOR)
+        answers = float(np.count_nonzero(observed.answers >= 0, axis=0) @ observed.weights)
+        scratch = np.empty((2 * len(world.centres), len(NODES))), np.empty(len(world.shares))
+        self.arguments = (observed.weights.sum(), answers, *scratch, rng)
+
+    @staticmethod
+    def fresh(
+        layout: Layout, observed: Observed, softness: float, rng: np.random.Generator
+    ) -> "Runner":
+        """Those with higher scores start with more attributes, and every rule starts general."""
+        right, given = observed.answers > 0, observed.answers >= 0
+        rates = (np.einsum("ji,i->j", right, observed.weights) + 1) / (
+            np.einsum("ji,i->j", given, observed.weights) + 2
+        )
+        count, profiles = len(observed.patterns.codes), layout.space.profiles
+        scores = (right.sum(axis=0) - np.einsum("j,ji->i", rates, given))[:count]
+        ranks = (scores + rng.random(count)).argsort().argsort() / count
+        by_size = np.lexsort((rng.random(len(profiles)), np.bitwise_count(profiles)))
+        places = by_size[(ranks * len(profiles)).astype(int)]
+        runner = Runner(layout, observed, _first_world(layout, rates, softness), places, rng)
+        for stage, sweeps in _WARM_UP:
+            runner.run(stage, sweeps)
+        return runner
+
+    def run(self, stage: int, sweeps: int) -> None:
+        for done in range(0, sweeps, self.sweeps_per_call):
+            count = min(self.sweeps_per_call, sweeps - done)
+            sweep(self.chain, stage, count, *self.arguments)
+            checkpoint(count)
+
+    def masks(self) -> Integers:
+        """The examinees' profiles in the present draw."""
+        return self.chain.examinees.masks[state.NOW, : self.count].copy()
+
+    def world(self) -> World:
+        items, _, population, scalars, _ = self.chain
+        return World(
+            population.profiles, population.shares / population.shares.sum(), items.needs.copy(),
+            items.rules.copy(), items.logits.copy(), items.seeds[:-1].copy(),
+            items.terms[:-1].copy(), population.centres.copy(), population.loadings.copy(),
+            scalars[state.ROOT_SOFTNESS] ** 2, scalars[state.RESIDUAL], scalars.copy(),
+        )  # fmt: skip
+
+
+def _first_world(layout: Layout, rates: Floats, softness: float) -> World:
+    profiles, skills, scalars = layout.space.profiles, layout.space.width, np.zeros(state.SCALARS)
+    scalars[[state.LEVEL_SPREAD, state.GAP, state.GAP_SPREAD]] = 1, PRIOR.gap, 1
+    scalars[[state.LOADING, state.CONCENTRATION]] = PRIOR.loading, PRIOR.concentration
+    scalars[state.ROOT_SOFTNESS] = softness**0.5
+    logits = np.log(rates / (1 - rates)).clip(-4, 4)[:, None] + np.array([-0.5, 0.5]) * PRIOR.gap
+    # An item has two terms more than attributes, and a doubted row may gain two attributes.
+    seeds = np.zeros((layout.steps, max(8, int(np.bitwise_count(layout.needs).max()) + 4)))
+    return World(
+        profiles, np.ones(len(profiles)), layout.needs, np.full(layout.steps, state.GENERAL),
+        logits, seeds, seeds, np.zeros(skills), np.full(skills, np.tanh(PRIOR.loading)), softness,
+        0.0, scalars,
+    )  # fmt: skip
+
+
+def _examinees(
+    observed: Observed, world: World, places: Integers, rng: np.random.Generator
+) -> state.Examinees:
+    count, skills = len(places), world.draw_skills(places, rng)
+    latent = np.vstack([skills, skills.mean(axis=0), rng.standard_normal(count)])
+    effects = np.zeros((2, *latent.shape), np.float32)
+    effects[:, state.RESIDUAL_ROW] = 1
+    # Mirrored, so that the pool's own mean cannot push the chain.
+    half = _LEAST_NOISE + 2 * count
+    normals, uniforms = rng.standard_normal(half), rng.uniform(1e-9, 1 - 1e-9, half)
+    noise = np.array([np.r_[normals, -normals] / normals.std(), np.r_[uniforms, 1 - uniforms]])
+    return state.Examinees(
+        observed.weights.astype(np.float32), np.array([latent, latent], np.float32), effects,
+        np.array([world.profiles[places]] * 2), np.array([places] * 2),
+        np.empty((5, count), np.float32), noise.astype(np.float32),
+    )  # fmt: skip

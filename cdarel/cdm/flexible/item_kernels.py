@@ -1,0 +1,215 @@
+"""A chain's moves on the items: their chances, rules and rows, and what the items share."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from cdarel.cdm.flexible.answer_kernels import (
+    MOST_IN_CELLS,
+    count_bits,
+    fill_command,
+    logistic,
+    score_item,
+)
+from cdarel.cdm.flexible.state_kernels import (
+    ADDITIVE,
+    DINO,
+    DOUBT,
+    GAP,
+    GAP_SPREAD,
+    GENERAL,
+    LEVEL,
+    LEVEL_SPREAD,
+    NOW,
+    Examinees,
+    Items,
+    Prior,
+)
+from cdarel.engine.jit import nonallocating
+from cdarel.support.typing import Floats
+
+# Chances stay within 1 in 3,000 of certainty, which single precision can tell from it.
+_MOST_LOGIT = 8.0
+_MOST_WRONG_IN_A_ROW = 2
+Score = tuple[float, float, float, float, float, float]
+
+
+@nonallocating
+def fill_terms(rule: int, count: int, seeds: Floats, terms: Floats) -> None:
+    """The terms of `fill_command` for an item of `count` attributes. Every result is monotone."""
+    in_cells, total = count <= MOST_IN_CELLS, 0.0
+    for place in range(len(terms)):
+        terms[place] = 0
+    if in_cells and rule != ADDITIVE:
+        full = (1 << count) - 1
+        for cell in range(1, full + 1):
+            value = 1.0 if cell == full or rule == DINO else 0.0
+            if rule == GENERAL and cell < full:
+                below = max(terms[cell & 6], terms[cell & 5], terms[cell & 3])
+                step = logistic(
+                    0.7 * seeds[0] + 1.1 * seeds[cell] - math.log(count - count_bits(cell)) - 0.3
+                )
+                value = below + (1 - below) * step
+            terms[cell] = value
+        for bit in range(count):
+            for cell in range(full + 1):
+                if cell >> bit & 1:
+                    terms[cell] -= terms[cell ^ 1 << bit]
+    elif rule <= DINO:
+        terms[rule] = 1
+    else:
+        for k in range(-2 if rule == GENERAL else 0, count):
+            weight = math.exp((0.5 if rule == ADDITIVE else 1.2) * seeds[k + 2])
+            weight *= count / 2 if k < 0 else 1.0
+            terms[1 << k if in_cells else k + 2] = weight
+            total += weight
+        for place in range(len(terms)):
+            terms[place] /= total
+
+
+@nonallocating
+def _with_prior(score: Score, bottom: float, top: float, scalars: Floats) -> Score:
+    """The item's level and gap, (top + bottom) / 2 and top − bottom, are independent normals."""
+    level, gap = (top + bottom) / 2 - scalars[LEVEL], top - bottom - scalars[GAP]
+    a, b = scalars[LEVEL_SPREAD] ** -2, scalars[GAP_SPREAD] ** -2
+    return (
+        score[0] - (a * level * level + b * gap * gap) / 2,
+        score[1] - a * level / 2 + b * gap, score[2] - a * level / 2 - b * gap,
+        score[3] + a / 4 + b, score[4] + a / 4 - b, score[5] + a / 4 + b,
+    )  # fmt: skip
+
+
+@nonallocating
+def _whiten(score: Score) -> tuple[float, float, float, float, float]:
+    """The information's Cholesky factor, and the gradient through its inverse."""
+    first = math.sqrt(score[3])
+    cross = score[4] / first
+    second = math.sqrt(score[5] - cross * cross)
+    return first, cross, second, score[1] / first, (score[2] - cross * score[1] / first) / second
+
+
+@nonallocating
+def _move_chances(
+    answers: np.ndarray, weights: Floats, command: Floats, odds: Floats, logits: Floats,
+    scalars: Floats, settling: bool, rng: Generator,
+) -> float:  # fmt: skip
+    """Metropolis and Hastings, proposing from a step of Fisher scoring. Returns the likelihood."""
+    bottom, top = logits[0], logits[1]
+    plain = score_item(answers, weights, command, odds, bottom, top)
+    old = _with_prior(plain, bottom, top, scalars)
+    # Overshooting the mode speeds the chain along ridges; falling short frees it in the tails.
+    reach = 1.0 if settling else 1.6 if rng.random() < 0.8 else 0.4
+    variance = reach * (2 - reach)
+    first, cross, second, pull, top_pull = _whiten(old)
+    noise, top_noise = rng.standard_normal(), rng.standard_normal()
+    rise = (reach * top_pull + math.sqrt(variance) * top_noise) / second
+    shift = (reach * pull + math.sqrt(variance) * noise - cross * rise) / first
+    if settling:
+        shift, rise = min(max(shift, -0.5), 0.5), min(max(rise, -0.5), 0.5)
+    bottom, top = bottom + shift, top + rise
+    if not -_MOST_LOGIT < bottom < top < _MOST_LOGIT:
+        return plain[0]
+    log_ratio = (noise**2 + top_noise**2) / 2 - math.log(first * second) - old[0]
+    new_plain = score_item(answers, weights, command, odds, bottom, top)
+    new = _with_prior(new_plain, bottom, top, scalars)
+    first, cross, second, pull, top_pull = _whiten(new)
+    back = (first * shift + cross * rise + reach * pull) ** 2 + (
+        second * rise + reach * top_pull
+    ) ** 2
+    log_ratio += new[0] + math.log(first * second) - back / (2 * variance)
+    if settling or math.log(rng.random()) < log_ratio:
+        logits[0], logits[1] = bottom, top
+        return new_plain[0]
+    return plain[0]
+
+
+@nonallocating
+def _draw_rule(shares: Floats, rng: Generator) -> int:
+    rule, rest = 0, rng.random() - shares[0]
+    while rest > 0 and rule < GENERAL:
+        rule += 1
+        rest -= shares[rule]
+    return rule
+
+
+@nonallocating
+def move_items(
+    items: Items, examinees: Examinees, scalars: Floats, settling: bool, choosing: bool,
+    doubting: bool, rng: Generator,
+) -> None:  # fmt: skip
+    """Rules change only if `choosing`, and the Q-matrix's rows only if `doubting`."""
+    effects, weights, work = examinees.effects[NOW], examinees.weights, examinees.work
+    odds, seeds, terms, command = effects[-1], items.seeds[-1], items.terms[-1], work[0]
+    for item in range(len(items.needs)):
+        answers, logits = items.answers[item], items.logits[item]
+        needs, rule, stated = items.needs[item], items.rules[item], items.stated[item]
+        fill_command(needs, items.terms[item], effects, work, command)
+        loglik = _move_chances(answers, weights, command, odds, logits, scalars, settling, rng)
+
+        # Steps of many sizes on the seeds, all of which leave their normal prior as it is.
+        step, log_ratio = math.exp(-3 * rng.random()), 0.0
+        if doubting and rng.random() < 0.5:
+            before = count_bits(needs ^ stated)
+            needs ^= 1 << int(rng.random() * (len(effects) - 2))
+            after = count_bits(needs ^ stated)
+            if not needs or after > _MOST_WRONG_IN_A_ROW:
+                continue
+            log_ratio = (after - before) * math.log(scalars[DOUBT] / (1 - scalars[DOUBT]))
+            rule, step = _draw_rule(items.rule_shares, rng), 1.0
+        elif not needs & (needs - 1):
+            continue
+        elif choosing and rng.random() < 0.4:
+            # Even proposals let a rule that no item has yet come back.
+            rule, step = (rule + 1 + int(rng.random() * GENERAL)) % (GENERAL + 1), 1.0
+            log_ratio = math.log(items.rule_shares[rule] / items.rule_shares[items.rules[item]])
+        elif rule <= DINO:
+            continue
+        count = count_bits(needs)
+        for place in range(1 << count if count <= MOST_IN_CELLS else count + 2):
+            kept = math.sqrt(1 - step * step) * items.seeds[item, place]
+            seeds[place] = kept + step * rng.standard_normal()
+        fill_terms(rule, count, seeds, terms)
+        fill_command(needs, terms, effects, work, command)
+        log_ratio += score_item(answers, weights, command, odds, logits[0], logits[1])[0] - loglik
+        if math.log(rng.random()) < log_ratio:
+            items.needs[item], items.rules[item] = needs, rule
+            for place in range(len(terms)):
+                items.seeds[item, place], items.terms[item, place] = seeds[place], terms[place]
+
+
+@nonallocating
+def move_item_priors(
+    items: Items, attributes: int, scalars: Floats, prior: Prior, rng: Generator
+) -> None:
+    """Gibbs draws of the items' mean level and gap, their spreads, and the rules' shares."""
+    count, logits = len(items.needs), items.logits
+    for place, centre, sd, spread, low, high in (
+        (LEVEL, 0.0, prior.level_sd, prior.level_spread, 0.5, 0.5),
+        (GAP, prior.gap, prior.gap_sd, prior.gap_spread, -1.0, 1.0),
+    ):
+        total = squares = 0.0
+        for item in range(count):
+            value = low * logits[item, 0] + high * logits[item, 1]
+            total, squares = total + value, squares + (value - scalars[place]) ** 2
+        squares += prior.spread_freedom * spread**2
+        variance = squares / (2 * rng.standard_gamma((count + prior.spread_freedom) / 2))
+        precision = count / variance + sd**-2
+        mean = (total / variance + centre / sd**2) / precision
+        scalars[place] = mean + rng.standard_normal() / math.sqrt(precision)
+        scalars[place + 1] = math.sqrt(variance)
+
+    total, wrong = 0.0, 0
+    for rule in range(GENERAL + 1):
+        holders = prior.rule_weight
+        for item in range(count):
+            holders += items.rules[item] == rule and count_bits(items.needs[item]) > 1
+        items.rule_shares[rule] = rng.standard_gamma(holders) + 1e-12
+        total += items.rule_shares[rule]
+    for rule in range(GENERAL + 1):
+        items.rule_shares[rule] /= total
+    for item in range(count):
+        wrong += count_bits(items.needs[item] ^ items.stated[item])
+    doubt = rng.standard_gamma(prior.wrong_entries + wrong) + 1e-12
+    trust = rng.standard_gamma(prior.right_entries + count * attributes - wrong)
+    scalars[DOUBT] = doubt / (doubt + trust)

@@ -1,0 +1,126 @@
+"""A chain's moves on the population: the higher-order structure, and the shares around it."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from cdarel.cdm.flexible.state_kernels import (
+    CONCENTRATION,
+    GENERAL_ROW,
+    LOADING,
+    NOW,
+    Examinees,
+    Population,
+    Prior,
+)
+from cdarel.engine.jit import nonallocating
+from cdarel.engine.simd import WIDE, load, total, zeros
+from cdarel.support.typing import Floats
+
+NODES = np.linspace(-4, 4, WIDE)
+NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+# Beyond this loading the nodes are too far apart, and single skills hardly move.
+_MOST_LOADING = 0.97
+_STEPS = 4
+
+
+@nonallocating
+def _product(weights: Floats, first: Floats, second: Floats) -> float:
+    result = np.float32(0)
+    for i in range(len(weights)):
+        result += weights[i] * first[i] * second[i]
+    return np.float64(result)
+
+
+@nonallocating
+def move_structure(
+    examinees: Examinees, population: Population, scalars: Floats, size: float, prior: Prior,
+    rng: Generator,
+) -> None:  # fmt: skip
+    """Regress each skill on the general ability, with the skill's variance held at 1."""
+    weights, latent, ones = examinees.weights, examinees.latent[NOW], examinees.work[0]
+    general, skills, mean = latent[GENERAL_ROW], len(population.centres), 0.0
+    for i in range(len(ones)):
+        ones[i] = 1
+    g, gg = _product(weights, general, ones), _product(weights, general, general)
+    for k in range(skills):
+        s, ss = _product(weights, latent[k], ones), _product(weights, latent[k], latent[k])
+        sg, centre = _product(weights, latent[k], general), population.centres[k]
+        # The loading walks on Fisher's scale, on which its prior is normal.
+        angle, best = math.atanh(population.loadings[k]), -np.inf
+        for step in range(_STEPS + 1):
+            trial = angle + (step > 0) * 1.5 * rng.standard_normal() / math.sqrt(size + 10)
+            loading = math.tanh(trial)
+            squares = ss - 2 * centre * s + size * centre**2
+            squares += loading * (loading * gg - 2 * sg + 2 * centre * g)
+            density = -(size * math.log(1 - loading**2) + squares / (1 - loading**2)) / 2
+            density -= ((trial - scalars[LOADING]) / prior.loading_spread) ** 2 / 2
+            if abs(loading) < _MOST_LOADING and math.log(rng.random()) < density - best:
+                angle, best = trial, density
+        loading = population.loadings[k] = math.tanh(angle)
+        precision = size / (1 - loading**2) + prior.centre_sd**-2
+        centre = (s - loading * g) / (1 - loading**2) / precision
+        population.centres[k] = centre + rng.standard_normal() / math.sqrt(precision)
+        mean += angle / prior.loading_spread**2
+    precision = skills / prior.loading_spread**2 + prior.loading_sd**-2
+    mean = (mean + prior.loading / prior.loading_sd**2) / precision
+    scalars[LOADING] = mean + rng.standard_normal() / math.sqrt(precision)
+
+
+@nonallocating
+def _fill_smooth(population: Population, sides: Floats, smooth: Floats) -> None:
+    """The shares that the higher-order structure gives the permitted profiles."""
+    skills, zero, everyone = len(population.centres), zeros(WIDE), 0.0
+    for k in range(skills):
+        loading = population.loadings[k]
+        for node in range(WIDE):
+            z = (population.centres[k] + loading * NODES[node]) / math.sqrt(2 - 2 * loading**2)
+            tail, weight = math.erfc(abs(z)) / 2, 1.0 if k else NODE_WEIGHTS[node]
+            sides[2 * k + (z < 0), node] = weight * tail
+            sides[2 * k + (z >= 0), node] = weight * (1 - tail)
+    for place in range(len(smooth)):
+        mask = population.profiles[place]
+        chances = load(sides, (mask & 1) * WIDE, zero)
+        for k in range(1, skills):
+            chances = chances * load(sides, (2 * k + (mask >> k & 1)) * WIDE, zero)
+        smooth[place] = total(chances) + 1e-200
+        everyone += smooth[place]
+    for place in range(len(smooth)):
+        smooth[place] /= everyone
+
+
+@nonallocating
+def _evidence(
+    counts: Floats, smooth: Floats, size: float, log_weight: float, prior: Prior
+) -> float:
+    """The log density of a concentration, given as the log of its pseudo-examinees per profile."""
+    weight = math.exp(log_weight) * len(counts)
+    density = math.lgamma(weight) - math.lgamma(weight + size)
+    for place in range(len(counts)):
+        if counts[place]:
+            expected = weight * smooth[place]
+            density += math.lgamma(expected + counts[place]) - math.lgamma(expected)
+    return density - ((log_weight - prior.concentration) / prior.concentration_sd) ** 2 / 2
+
+
+@nonallocating
+def move_shares(
+    examinees: Examinees, population: Population, scalars: Floats, size: float, prior: Prior,
+    sides: Floats, smooth: Floats, rng: Generator,
+) -> None:  # fmt: skip
+    """Dirichlet shares around the smooth ones, at a learned concentration."""
+    shares, places, old = population.shares, examinees.places[NOW], scalars[CONCENTRATION]
+    _fill_smooth(population, sides, smooth)
+    for place in range(len(shares)):
+        shares[place] = 0
+    for i in range(len(places)):
+        shares[np.uint64(places[i])] += examinees.weights[i]
+    new = old + rng.standard_normal()
+    gain = _evidence(shares, smooth, size, new, prior) - _evidence(shares, smooth, size, old, prior)
+    if math.log(rng.random()) < gain:
+        scalars[CONCENTRATION] = new
+    weight = math.exp(scalars[CONCENTRATION]) * len(shares)
+    for place in range(len(shares)):
+        shares[place] = rng.standard_gamma(weight * smooth[place] + shares[place]) / (weight + size)
+        population.tilts[place] = min(max(shares[place] / smooth[place], 1e-15), 1e15)

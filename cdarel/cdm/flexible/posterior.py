@@ -1,0 +1,187 @@
+"""The flexible model's posterior: several chains, run until they agree, and pooled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.chain import Observed, Runner
+from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING
+from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import ProfileSpace
+from cdarel.engine.likelihood import make_table
+from cdarel.engine.patterns import Patterns
+from cdarel.support.parallel import generator, in_threads, job_count
+from cdarel.support.typing import Floats, Integers
+
+# One chain starts at each softness.
+_FIRST_SOFTNESS = (0.0, 0.3, 0.05, 0.2)
+CHAINS = len(_FIRST_SOFTNESS)
+_DRAWS, _DISCARDED, _DOUBTING_DRAWS = 24, 8, 8
+_LEAST_SPACING = 12
+# A chain stops lengthening once it has visited this many answers, in about a second.
+_MOST_WORK = 5 * 10**8
+# Chains stop when a mean's Monte Carlo error is this small, or this share of its posterior spread.
+_SMALL_ERROR, _SMALL_SHARE = 0.004, 0.2
+# They disagree if their means differ by more than this, and by more than their own draws do.
+_DISAGREEMENT = 0.02
+_MOST_NODE_CELLS = 2**22
+_SHARE_SWEEPS = 3
+_STREAM = 500
+
+
+class Effort(NamedTuple):
+    sweeps: int  # the most in each chain
+    examinees: int  # the most that the chains see
+
+
+class Mixing(NamedTuple):
+    sweeps: int  # in each chain
+    examinees: int  # that the chains saw
+    error: float  # the Monte Carlo error of a mastery rate, or of the share diagnosed rightly
+    agreed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Worlds are listed chain by chain."""
+
+    layout: Layout
+    worlds: Sequence[World]
+    doubting: Sequence[World]  # drawn with the Q-matrix's entries free to be wrong
+    mixing: Mixing
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        """The posterior mean table and shares."""
+        return mean_classifier(self.layout, self.worlds)
+
+    @cached_property
+    def doubts(self) -> dict[int, int]:
+        """By place of a step whose row is wrong in most worlds of every chain: a likelier row."""
+        needs = np.array([world.needs for world in self.doubting])
+        wrong = (needs != self.layout.needs).reshape(CHAINS, -1, self.layout.steps).mean(axis=1)
+        doubts = {}
+        for step in np.flatnonzero((wrong.mean(axis=0) >= 0.75) & (wrong.min(axis=0) > 0)).tolist():
+            own = needs[:, step]
+            rows, counts = np.unique(own[own != self.layout.needs[step]], return_counts=True)
+            doubts[step] = int(rows[counts.argmax()])
+        return doubts
+
+    def draws(self) -> tuple[Floats, Floats]:
+        """Worlds × the layout's cells, and worlds × profiles: the chances and the shares."""
+        layout = self.layout
+        masks, places = np.unique(layout.cell_masks, return_inverse=True)
+        tables = (ABILITY_WEIGHTS @ mean_success([world], masks) for world in self.worlds)
+        cells = np.array([table[layout.cell_items, places] for table in tables])
+        return cells, np.array([world.shares for world in self.worlds])
+
+    def with_shares_of(self, data: Data, seed: int) -> "Posterior":
+        """The same items, with the shares of other examinees of the test, such as one group."""
+        patterns = Observed.of(data, self.mixing.examinees).patterns
+        rng, shares, worlds = generator(seed, _STREAM + 1), self.worlds[0].shares, []
+        # A Gibbs sampler that passes through the worlds, after a first few for nothing.
+        for world in [*self.worlds[:_DISCARDED], *self.worlds, *self.doubting]:
+            classifier = mean_classifier(self.layout, [world])
+            prior = (self.layout.space.width + 1) * world.shares + 1e-9
+            for _ in range(_SHARE_SWEEPS):
+                places = draw_places(classifier.with_shares(shares), patterns, rng)
+                shares = rng.dirichlet(prior + np.bincount(places, patterns.weights, len(prior)))
+                shares = (1 - 1e-6) * shares + 1e-6 * world.shares
+            worlds.append(replace(world, shares=shares))
+        split = _DISCARDED + len(self.worlds)
+        return replace(self, worlds=worlds[_DISCARDED:split], doubting=worlds[split:])
+
+
+def sample_posterior(
+    layout: Layout, data: Data, effort: Effort, seed: int, threads: int | None = None
+) -> Posterior:
+    """Of the layout, only the Q-matrix and the permitted profiles matter."""
+    observed, jobs = Observed.of(data, effort.examinees), job_count(threads)
+    affordable = max(_MOST_WORK // observed.cost(layout), _DRAWS * _LEAST_SPACING)
+    widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
+    spacing = widest >> max((widest // _LEAST_SPACING).bit_length() - 1, 0)
+
+    def start(number: int) -> Runner:
+        rng = generator(seed, _STREAM, number)
+        return Runner.fresh(layout, observed, _FIRST_SOFTNESS[number], rng)
+
+    def lengthen(number: int) -> None:
+        while len(draws[number]) < _DRAWS:
+            runners[number].run(SAMPLING, spacing)
+            draws[number].append((runners[number].world(), runners[number].masks()))
+
+    def doubt(runner: Runner) -> list[World]:
+        worlds = []
+        runner.run(DOUBTING, _DISCARDED * min(spacing, _LEAST_SPACING))
+        for _ in range(_DOUBTING_DRAWS):
+            runner.run(DOUBTING, min(spacing, _LEAST_SPACING))
+            worlds.append(runner.world())
+        return worlds
+
+    runners = list(in_threads(start, range(CHAINS), jobs))
+    draws: list[list[tuple[World, Integers]]] = [[] for _ in runners]
+    while True:
+        list(in_threads(lengthen, range(CHAINS), jobs))
+        kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
+        error, precise, agreed = _check(_monitored(kept, layout.space, observed.patterns.weights))
+        if precise or 2 * spacing > widest:
+            break
+        draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
+    doubting = [world for chain in in_threads(doubt, runners, jobs) for world in chain]
+    mixing = Mixing(_DRAWS * spacing, len(observed.patterns.codes), error, agreed)
+    return Posterior(layout, [world for world, _ in kept], doubting, mixing)
+
+
+def _monitored(draws: list[tuple[World, Integers]], space: ProfileSpace, weights: Floats) -> Floats:
+    """Draws × (each skill's rate, then the share of examinees who have their usual profile)."""
+    masks, rates, usual = np.array([masks for _, masks in draws]), [], 0
+    for bit in range(space.width):
+        held = masks & 1 << bit > 0
+        rates.append(np.einsum("di,i->d", held, weights))
+        usual |= (held.mean(axis=0) > 0.5).astype(np.int64) << bit
+    return np.array([*rates, np.einsum("di,i->d", masks == usual, weights)]).T / weights.sum()
+
+
+def _check(values: Floats) -> tuple[float, bool, bool]:
+    """The Monte Carlo error, whether it is small enough, and whether the chains agree."""
+
+    def worst(variances: Floats) -> float:
+        return float(np.sqrt(max(variances[:-1].mean(), variances[-1])))
+
+    halves = values.reshape(2 * CHAINS, -1, values.shape[1]).mean(axis=1)
+    error = worst(halves.var(axis=0, ddof=1) / len(halves))
+    chains = values.reshape(CHAINS, -1, values.shape[1])
+    between = worst(chains.mean(axis=1).var(axis=0, ddof=1))
+    within = worst(chains.var(axis=1, ddof=1).mean(axis=0))
+    precise = error <= max(_SMALL_ERROR, _SMALL_SHARE * within)
+    return error, precise, between <= max(_DISAGREEMENT, within)
+
+
+def mean_classifier(layout: Layout, worlds: Sequence[World]) -> Classifier:
+    """A class for each profile at each node of ability; the largest tables take the nodes' mean."""
+    space, needs = layout.space, worlds[0].needs
+    cells = space.profiles & needs[:, None]
+    masks = np.unique(np.concatenate([np.unique(row) for row in cells]))
+    by_node, weights = mean_success(worlds, masks), ABILITY_WEIGHTS
+    by_node[~layout.items.answered] = 0.5
+    if cells.size * len(weights) > _MOST_NODE_CELLS:
+        by_node, weights = (weights @ by_node)[:, None], np.ones(1)
+    success = np.take_along_axis(by_node, masks.searchsorted(cells)[:, None], axis=2)
+    shares = np.mean([world.shares for world in worlds], axis=0)
+    table = make_table(success.reshape(len(cells), -1), np.outer(weights, shares).ravel())
+    return Classifier(Classes.distinct(space), table, len(weights))
+
+
+def draw_places(classifier: Classifier, patterns: Patterns, rng: np.random.Generator) -> Integers:
+    """For each pattern, a class from its posterior."""
+    places = []
+    for rows in classifier.chunks(patterns):
+        edges = classifier.posterior(patterns.rows(rows)).cumsum(axis=1)
+        places.append((edges < rng.random((len(edges), 1)) * edges[:, -1:]).sum(axis=1))
+    return np.concatenate(places)

@@ -1,0 +1,186 @@
+"""Calibration by the flexible model's posterior mean, and the choice between it and DINA."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration, Estimation
+from cdarel.cdm.classifier import Classifier, Rule
+from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS
+from cdarel.cdm.flexible.chain import Observed, Runner
+from cdarel.cdm.flexible.chain_kernels import PLACING, SAMPLING
+from cdarel.cdm.flexible.posterior import (
+    Effort,
+    Posterior,
+    draw_places,
+    mean_classifier,
+    sample_posterior,
+)
+from cdarel.cdm.flexible.state_kernels import ADDITIVE, GENERAL, RULE_NAMES
+from cdarel.cdm.flexible.trials import Newcomers
+from cdarel.cdm.flexible.world import World
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.cdm.recipe import Recipe
+from cdarel.cdm.settings import Settings
+from cdarel.engine.likelihood import expected_counts
+from cdarel.inputs import QMatrix
+from cdarel.support.parallel import generator, job_count
+
+MOST_EXAMINEES = 20_000
+# `auto` keeps DINA unless the flexible model gets this much more of the whole profiles right.
+LEAST_GAIN = 0.005
+# The judge's chains see this many answers, within these limits on the examinees.
+_JUDGED_ANSWERS, _JUDGED_EXAMINEES = 300_000, (1000, 4000)
+# A refit averages this many draws, as far apart as this many answers visited allow.
+_REFIT_DRAWS, _REFIT_WORK, _REFIT_SPACING = 8, 2 * 10**5, (3, 16)
+_REFIT_STREAM = 520
+
+
+def judging_effort(layout: Layout, sweeps: int) -> Effort:
+    """For a posterior that only judges: more examinees would hardly narrow the interval."""
+    return Effort(sweeps, int(np.clip(_JUDGED_ANSWERS // layout.steps, *_JUDGED_EXAMINEES)))
+
+
+class Flexible(Recipe):
+    """Given a `start`, one short chain sets out from one of its draws."""
+
+    def calibrate(
+        self, data: Data, start: Calibration | None = None, threads: int | None = None
+    ) -> Calibration:
+        if start and start.estimation.posterior:
+            return self._refit(data, start, start.estimation.posterior)
+        layout = Layout(self.qmatrix, self.settings, data.items)
+        effort = Effort(self.settings.max_iter, MOST_EXAMINEES)
+        return self.summarise(
+            sample_posterior(layout, data, effort, self.settings.seed, threads), data
+        )
+
+    def summarise(self, posterior: Posterior, data: Data) -> Calibration:
+        mixing, notices = posterior.mixing, []
+        if not mixing.agreed:
+            notices.append(CHAINS_DISAGREE)
+        if mixing.examinees < data.size:
+            notices.append(
+                f"The flexible model was calibrated on {mixing.examinees:,} of the {data.size:,} "
+                "examinees, evenly spread over the response patterns. All are diagnosed."
+            )
+        calibration = self._calibration(
+            posterior.layout, posterior.classifier, posterior.worlds, data
+        )
+        estimation = calibration.estimation._replace(
+            converged=mixing.agreed, iterations=mixing.sweeps, remarks=tuple(notices),
+            posterior=posterior,
+        )  # fmt: skip
+        return replace(calibration, estimation=estimation)
+
+    def _refit(self, data: Data, start: Calibration, posterior: Posterior) -> Calibration:
+        observed, layout = Observed.of(data, posterior.mixing.examinees), start.layout
+        # Each resample needs a stream of its own, and only its answers tell it from the others.
+        rng = generator(self.settings.seed, _REFIT_STREAM, zlib.crc32(observed.patterns.codes.data))
+        world = posterior.worlds[int(rng.integers(len(posterior.worlds)))]
+        places = draw_places(start.classifier, observed.patterns, rng)
+        runner, worlds = Runner(layout, observed, world, places, rng), []
+        spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
+        runner.run(PLACING, 3)
+        runner.run(SAMPLING, spacing)
+        for _ in range(_REFIT_DRAWS):
+            runner.run(SAMPLING, spacing)
+            worlds.append(runner.world())
+        return self._calibration(layout, mean_classifier(layout, worlds), worlds, data)
+
+    def _calibration(
+        self, layout: Layout, classifier: Classifier, worlds: Sequence[World], data: Data
+    ) -> Calibration:
+        rules = np.array([world.rules for world in worlds])
+        chances = (rules[..., None] == np.arange(len(RULE_NAMES))).mean(axis=0)
+        sizes = np.bitwise_count(layout.needs).astype(int)
+        cells = np.where(
+            sizes <= MOST_IN_CELLS, 2 ** np.minimum(sizes, MOST_IN_CELLS) - 2, sizes + 1
+        )
+        by_item = 2 + chances[:, ADDITIVE] * (sizes - 1) + chances[:, GENERAL] * cells
+        # The shares, and the softness and the residual ability's spread.
+        parameters = round(by_item @ layout.items.answered) + len(layout.space.profiles) - 1 + 2
+        loglik = expected_counts(data.patterns, classifier.table)[1]
+        estimation = Estimation(loglik, parameters, start_logliks=(loglik,))
+        return Calibration(layout, self.settings, classifier, estimation, rule_chances=chances)
+
+
+class Choice(NamedTuple):
+    """What `auto` found. The accuracies are the judge's, for the whole profile by MAP."""
+
+    dina_recipe: Recipe
+    dina: Calibration
+    dina_accuracy: float
+    flexible_accuracy: float
+
+    @property
+    def flexible(self) -> bool:
+        return self.flexible_accuracy - self.dina_accuracy > LEAST_GAIN
+
+    @property
+    def reason(self) -> str:
+        dina, flexible = f"{self.dina_accuracy:.1%}", f"{self.flexible_accuracy:.1%}"
+        if self.flexible:
+            return (
+                f"The flexible model was chosen: it gets the whole profile right for about "
+                f"{flexible} of new examinees, and DINA for {dina}."
+            )
+        return (
+            f"DINA was chosen: it gets the whole profile right for about {dina} of new examinees, "
+            f"and the flexible model, at {flexible}, is not more than half a point better."
+        )
+
+
+class Auto(Recipe):
+    """DINA, unless the judge finds the flexible model's diagnoses better.
+
+    Given a `start` it keeps that one's choice, since choosing takes as long as a hundred refits.
+    """
+
+    def __init__(self, qmatrix: QMatrix, settings: Settings) -> None:
+        super().__init__(qmatrix, settings)
+        items = len(qmatrix.items)
+        self.dina = MaximumLikelihood(qmatrix, settings._replace(rules=("dina",) * items))
+        flexible = Settings(
+            ("flexible",) * items, hierarchy=settings.hierarchy, max_iter=settings.max_iter,
+            seed=settings.seed,
+        )  # fmt: skip
+        self.flexible = Flexible(qmatrix, flexible)
+
+    def calibrate(
+        self, data: Data, start: Calibration | None = None, threads: int | None = None
+    ) -> Calibration:
+        if start:
+            recipe = self.dina if start.settings.name == "dina" else self.flexible
+            return recipe.calibrate(data, start, threads)
+        dina, jobs = self.dina.calibrate(data, None, threads), job_count(threads)
+        layout = Layout(self.qmatrix, self.flexible.settings, data.items)
+        # A smaller sample often settles that DINA will do. If not, the larger one decides.
+        for effort in (
+            judging_effort(layout, self.settings.max_iter),
+            Effort(self.settings.max_iter, MOST_EXAMINEES),
+        ):
+            posterior = sample_posterior(layout, data, effort, self.settings.seed, threads)
+            newcomers = Newcomers.of(posterior, data, self.settings.seed, jobs)
+            accuracies = (
+                newcomers.accuracy(newcomers.diagnose(classifier, Rule(), 0, jobs))
+                for classifier in (dina.classifier, posterior.classifier)
+            )
+            choice = Choice(self.dina, dina, *accuracies)
+            if not choice.flexible or data.size <= effort.examinees:
+                break
+        chosen = self.flexible.summarise(posterior, data) if choice.flexible else dina
+        remarks = (choice.reason, *chosen.estimation.remarks)
+        estimation = chosen.estimation._replace(posterior=posterior, choice=choice, remarks=remarks)
+        return replace(chosen, estimation=estimation)
+
+
+CHAINS_DISAGREE = (
+    "The flexible model's chains settled on different readings of the attributes. They are pooled, "
+    "so the intervals carry the difference, but another seed may move the estimates."
+)

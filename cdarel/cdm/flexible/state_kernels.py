@@ -1,0 +1,76 @@
+"""What a chain holds. docs/flexible.md gives the model, and the reason for each prior."""
+
+from typing import NamedTuple
+
+from cdarel.support.typing import Floats, Integers
+
+DINA, DINO, ADDITIVE, GENERAL = range(4)
+RULE_NAMES = ("dina", "dino", "additive", "general")
+
+# The places in `Chain.scalars`. Each mean is followed by its spread.
+(
+    ROOT_SOFTNESS, RESIDUAL, LEVEL, LEVEL_SPREAD, GAP, GAP_SPREAD, LOADING, CONCENTRATION,
+    DOUBT, SCALARS,
+) = range(10)  # fmt: skip
+# The last two rows of `Examinees.latent`, after one for each skill.
+GENERAL_ROW, RESIDUAL_ROW = -2, -1
+NOW, TRIAL = 0, 1
+
+
+class Prior(NamedTuple):
+    level_sd: float = 1.0
+    level_spread: float = 0.35
+    gap: float = 2.5
+    gap_sd: float = 1.0
+    gap_spread: float = 0.6
+    spread_freedom: float = 3.0
+    rule_weight: float = 0.5
+    residual: float = 0.2
+    root_softness: float = 0.2
+    centre_sd: float = 0.6
+    loading: float = 0.85
+    loading_sd: float = 0.4
+    loading_spread: float = 0.25
+    concentration: float = 2.3
+    concentration_sd: float = 2.0
+    wrong_entries: float = 0.5
+    right_entries: float = 25.0
+
+
+class Items(NamedTuple):
+    answers: Integers  # items × examinees, int8, negative where missing
+    stated: Integers  # the masks of the Q-matrix's rows
+    needs: Integers  # the same, unless the Q-matrix is in doubt
+    rules: Integers
+    logits: Floats  # items × 2: of success with none of the item's attributes, and with all
+    seeds: Floats  # items × terms: standard normals, which a rule turns into `terms`
+    terms: Floats  # items × terms, float32: see `fill_command`
+    rule_shares: Floats
+
+
+class Examinees(NamedTuple):
+    """Single precision, with examinees along the last axis, so that every loop vectorises."""
+
+    weights: Floats  # 0 for those who only pad the arrays
+    latent: Floats  # (now, trial) × (skills, general ability, residual ability)
+    effects: Floats  # the same: degrees of mastery, a row of 0, and the factor on the odds
+    masks: Integers  # (now, trial)
+    places: Integers  # (now, trial): each mask's place among the profiles
+    work: Floats  # scratch rows
+    noise: Floats  # (normals, uniforms): a pool, read from a random start
+
+
+class Population(NamedTuple):
+    profiles: Integers  # ascending masks
+    centres: Floats  # by attribute: the skill's mean, with mastery above 0
+    loadings: Floats  # by attribute: the skill's correlation with the general ability
+    shares: Floats  # by profile
+    tilts: Floats  # by profile: its share over what the general ability alone would give it
+
+
+class Chain(NamedTuple):
+    items: Items
+    examinees: Examinees
+    population: Population
+    scalars: Floats
+    prior: Prior

@@ -1,0 +1,141 @@
+"""Trying a classifier on new examinees from each world of the posterior."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.classifier import Classifier, Rule
+from cdarel.cdm.cohort import Cohort, Roster
+from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.posterior import CHAINS, Posterior
+from cdarel.cdm.flexible.world import World
+from cdarel.engine.patterns import Patterns
+from cdarel.support.parallel import checkpoint, generator, in_threads
+from cdarel.support.typing import Floats, Integers
+
+# New examinees for each world: as many as the chains saw, within these limits.
+_LEAST_NEWCOMERS, _MOST_NEWCOMERS = 400, 1500
+# Fewer, down to the last figure, where they times the cells of a table would pass this.
+_MOST_WORK, _FEWEST_NEWCOMERS = 2 * 10**7, 100
+_ANSWERS_PER_BATCH = 2**18
+_STREAM = 510
+
+# From the true masks and two diagnoses, each worlds × examinees, to values with a row per world.
+Statistic = Callable[[Integers, Integers, Integers], Floats]
+
+
+class Judged(NamedTuple):
+    """A posterior mean with its 95% interval."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Masks, as worlds × examinees. The worlds after the first `trusting` doubt the Q-matrix."""
+
+    truth: Integers
+    first: Integers
+    second: Integers
+    trusting: int
+    design_effect: float = 1.0  # on the variance, of a sample that is not a simple random one
+    freedom: int = 30
+
+    def judge(self, statistic: Statistic, least: float = 0, most: float = 1) -> Judged:
+        """The statistic may be NaN in some worlds. Its interval is cut to `least` and `most`."""
+        values, even, odd = (
+            statistic(self.truth[:, part], self.first[:, part], self.second[:, part])
+            for part in (slice(None), slice(0, None, 2), slice(1, None, 2))
+        )
+        noise, split = _mean((even - odd) ** 2) / 4, self.trusting
+        estimate, lower, upper = self._interval(values[:split], noise)
+        _, doubting_lower, doubting_upper = self._interval(values[split:], noise)
+        lower, upper = np.fmin(lower, doubting_lower), np.fmax(upper, doubting_upper)
+        return Judged(estimate, lower.clip(least, most), upper.clip(least, most))
+
+    def _interval(self, values: Floats, noise: Floats) -> Judged:
+        """Each side has its own spread, less the noise of trying only so many examinees."""
+        from scipy.special import stdtrit  # slow to import
+
+        mean = _mean(values)
+        squares = (values - mean) ** 2
+        variance = _mean(squares)
+        real = np.maximum(variance - noise, variance / 4) * self.design_effect
+        chains = _mean(values.reshape(CHAINS, -1, *values.shape[1:]).swapaxes(0, 1))
+        real += _mean((chains - mean) ** 2) / (CHAINS - 1)
+        below, above = (
+            np.sqrt(np.nan_to_num(_mean(np.where(side, squares, np.nan))))
+            for side in (values < mean, values > mean)
+        )
+        width = 2 * stdtrit(self.freedom, 0.975) * np.sqrt(real) / (below + above + 1e-300)
+        return Judged(mean, mean - width * below, mean + width * above)
+
+
+@dataclass(frozen=True, eq=False)
+class Newcomers:
+    """New examinees from each world, who have sat the test twice, as `like` was given it."""
+
+    truth: Integers  # worlds × examinees
+    sittings: list[list[tuple[Patterns, Integers]]]  # by batch and sitting, with each one's row
+    trusting: int
+
+    @staticmethod
+    def of(posterior: Posterior, like: Data, seed: int, jobs: int) -> "Newcomers":
+        layout, worlds = posterior.layout, [*posterior.worlds, *posterior.doubting]
+        count = min(max(posterior.mixing.examinees, _LEAST_NEWCOMERS), _MOST_NEWCOMERS)
+        affordable = _MOST_WORK // (layout.steps * (len(layout.space.profiles) + 32))
+        count = max(min(count, affordable), _FEWEST_NEWCOMERS)
+        size = max(_ANSWERS_PER_BATCH // (count * layout.steps), 1)
+
+        def sit(first: int) -> tuple[Integers, list[tuple[Patterns, Integers]]]:
+            checkpoint()
+            rng = generator(seed, _STREAM, first)
+            cohort = cohort_of(worlds[first : first + size], like, count, rng)
+            sittings = cohort.administer(rng), cohort.administer(rng)
+            return cohort.profiles, [(sitting.patterns, sitting.row_of) for sitting in sittings]
+
+        truths, sittings = zip(*in_threads(sit, range(0, len(worlds), size), jobs), strict=True)
+        truth = np.concatenate(truths).reshape(len(worlds), count)
+        return Newcomers(truth, list(sittings), len(posterior.worlds))
+
+    def trusting_only(self) -> "Newcomers":
+        """Those from the worlds that trust the Q-matrix."""
+        ends = np.cumsum([len(batch[0][1]) for batch in self.sittings])
+        truth = self.truth[: self.trusting]
+        return Newcomers(truth, self.sittings[: ends.searchsorted(truth.size) + 1], self.trusting)
+
+    def diagnose(self, classifier: Classifier, rule: Rule, sitting: int, jobs: int) -> Integers:
+        """Worlds × examinees, from their first sitting (0) or their second (1)."""
+
+        def decide(batch: list[tuple[Patterns, Integers]]) -> Integers:
+            checkpoint()
+            patterns, row_of = batch[sitting]
+            return classifier.decide(patterns, rule)[0][row_of]
+
+        masks = np.concatenate(list(in_threads(decide, self.sittings, jobs)))
+        return masks[: self.truth.size].reshape(self.truth.shape)
+
+    def trials(self, classifier: Classifier, rule: Rule, jobs: int) -> Trials:
+        first, second = (self.diagnose(classifier, rule, sitting, jobs) for sitting in (0, 1))
+        return Trials(self.truth, first, second, self.trusting)
+
+    def accuracy(self, diagnoses: Integers) -> float:
+        """Of the whole profile."""
+        return float((diagnoses == self.truth)[: self.trusting].mean())
+
+
+def cohort_of(worlds: Sequence[World], like: Data, count: int, rng: np.random.Generator) -> Cohort:
+    """So many new examinees from each world in turn."""
+    masks, success = zip(*(world.examinees(count, rng) for world in worlds), strict=True)
+    roster = Roster.drawn(like, count * len(worlds), rng)
+    return Cohort(roster, np.hstack(success), np.arange(roster.size), np.concatenate(masks))
+
+
+def _mean(values: Floats) -> Floats:
+    """Over the first axis, of the values that are not NaN."""
+    known = np.isfinite(values)
+    return np.where(known, values, 0).sum(axis=0) / np.where(known.any(0), known.sum(0), np.nan)

@@ -1,0 +1,146 @@
+"""The judge: how a calibration's diagnoses fare under the flexible model's posterior.
+
+Arrays are by attribute, then for the whole profile. docs/flexible.md gives the method.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Classifier, Rule
+from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.posterior import Posterior, sample_posterior
+from cdarel.cdm.flexible.recipes import CHAINS_DISAGREE, judging_effort
+from cdarel.cdm.flexible.trials import Judged, Newcomers, Trials
+from cdarel.cdm.profiles import ProfileSpace
+from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.refits.halves import Halves, halves_of
+from cdarel.reliability.refits.intervals import Intervals
+from cdarel.reliability.refits.retesting import agreement
+from cdarel.support.arithmetic import ratio
+from cdarel.support.errors import listed
+from cdarel.support.typing import Floats, Integers
+
+# With the default replicates, a chain may run as long as that of a flexible fit.
+_SWEEPS_PER_REPLICATE = 25
+_LEAST_SWEEPS = 144
+# A gain is clear from this size, if its interval is above 0.
+_CLEAR_GAIN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    posterior: Posterior
+    trials: Trials  # `trials.judge(statistic)` judges any other figure in the same way
+    indices: dict[str, Judged]  # sensitivity and specificity are by attribute only
+    gain: Judged  # in accuracy, if the flexible model made the diagnoses
+    halves: Halves | None
+
+    @property
+    def clear_gains(self) -> Floats:
+        """0 where the gain is small or in doubt."""
+        gain = self.gain
+        return np.where((gain.estimate >= _CLEAR_GAIN) & (gain.lower > 0), gain.estimate, 0)
+
+    @property
+    def shares(self) -> Floats:
+        """By profile."""
+        return np.mean([world.shares for world in self.posterior.worlds], axis=0)
+
+    def add_to(self, values: Values, intervals: Intervals) -> None:
+        count = len(self.posterior.layout.space.attributes)
+        for name, judged in self.indices.items():
+            for target, own in zip((values, intervals.lower, intervals.upper), judged, strict=True):
+                if len(own) > count:
+                    target.put(name, own)
+                else:
+                    target.attribute[name] = own
+
+    @property
+    def notices(self) -> list[str]:
+        layout, notices = self.posterior.layout, []
+        if gain := self.clear_gains[-1]:
+            notices.append(
+                f"The flexible model would get the whole profile right for {100 * gain:.0f} more "
+                "in every 100 examinees. To diagnose with it, choose the model auto or flexible."
+            )
+        doubts = {layout.items.order[step]: row for step, row in self.posterior.doubts.items()}
+        if doubts:
+            names, requirements = layout.ladders.names, layout.space.requirements
+            rows = (
+                f"{names[step]} (perhaps {' + '.join(requirements(row))})"
+                for step, row in sorted(doubts.items())
+            )
+            notices.append(
+                f"The answers cast doubt on the Q-matrix's row for {listed(rows, 30)}. The "
+                "diagnoses follow the Q-matrix as it stands, and the intervals allow for the doubt."
+            )
+        return notices + ([] if self.posterior.mixing.agreed else [CHAINS_DISAGREE])
+
+
+def posterior_for(
+    calibration: Calibration, data: Data, replicates: int, seed: int, jobs: int
+) -> Posterior:
+    """The one that the calibration was made from, if any, or else one given the data."""
+    sweeps = max(_SWEEPS_PER_REPLICATE * replicates, _LEAST_SWEEPS)
+    layout = calibration.layout
+    return calibration.estimation.posterior or sample_posterior(
+        layout, data, judging_effort(layout, sweeps), seed, jobs
+    )
+
+
+def judge(
+    posterior: Posterior, calibration: Calibration, data: Data, rule: Rule, seed: int, jobs: int,
+    halves: bool = True, design_effect: float | None = None,
+) -> Judgement:  # fmt: skip
+    """New examinees take the test as `data` did. Clusters set the default `design_effect`."""
+    space, classifier = calibration.layout.space, calibration.classifier
+    newcomers = Newcomers.of(posterior, data, seed, jobs)
+    trials = newcomers.trials(classifier, rule, jobs)
+    trials = replace(trials, design_effect=design_effect or _design_effect(classifier, data))
+    if data.clusters:
+        trials = replace(trials, freedom=min(trials.freedom, len(data.clusters.names) - 1))
+    indices = {
+        "accuracy_adjusted": trials.judge(partial(_accuracy, space)),
+        "retest_adjusted": trials.judge(lambda _, first, second: agreement(space, first, second)),
+    }
+    if not space.has_levels:
+        indices["sensitivity_adjusted"] = trials.judge(partial(_recognised, space, True))
+        indices["specificity_adjusted"] = trials.judge(partial(_recognised, space, False))
+    flexible = trials.first
+    if classifier is not posterior.classifier:
+        flexible = newcomers.diagnose(posterior.classifier, rule, 0, jobs)
+    gain = replace(trials, second=flexible).judge(partial(_gain, space), -1, 1)
+    split = halves_of(calibration, data, newcomers, rule, seed, jobs) if halves else None
+    return Judgement(posterior, trials, indices, gain, split)
+
+
+def _accuracy(space: ProfileSpace, truth: Integers, first: Integers, second: Integers) -> Floats:
+    return (agreement(space, truth, first) + agreement(space, truth, second)) / 2
+
+
+def _gain(space: ProfileSpace, truth: Integers, own: Integers, other: Integers) -> Floats:
+    return agreement(space, truth, other) - agreement(space, truth, own)
+
+
+def _recognised(
+    space: ProfileSpace, masters: bool, truth: Integers, first: Integers, _: Integers
+) -> Floats:
+    """The share of masters, or of non-masters, who are diagnosed as such."""
+    if not masters:
+        truth, first = ~truth, ~first
+    return ratio(*(1 - agreement(space, masks, 0)[:, :-1] for masks in (truth & first, truth)))
+
+
+def _design_effect(classifier: Classifier, data: Data) -> float:
+    """Of the clusters, on the mean certainty of the examinees' diagnoses; at least 1."""
+    if not data.clusters:
+        return 1.0
+    sample = data.sample
+    certainty = np.abs(classifier.mastery(data.patterns) - 0.5).sum(axis=1)[data.row_of]
+    scores = (certainty - np.average(certainty, weights=sample.totals)) * sample.totals
+    by_cluster = np.bincount(data.clusters.codes, scores)
+    clustered = by_cluster @ by_cluster * len(by_cluster) / (len(by_cluster) - 1)
+    return max(float(clustered / (np.nansum(ratio(scores**2, sample.counts)) + 1e-12)), 1.0)
