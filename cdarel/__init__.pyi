@@ -6,6 +6,7 @@ from .cdm.checks import check as check
 from .cdm.checks import identifiability as identifiability
 from .cdm.checks import standard_errors as standard_errors
 from .cdm.fitting import fit as fit
+from .cdm.groups.dif import dif as dif
 from .cdm.model import Model as Model
 from .cdm.model import load as load
 from .cdm.result import Fit as Fit

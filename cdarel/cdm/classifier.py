@@ -1,7 +1,7 @@
 """Decision rules applied to response patterns. Arrays only, with profiles as masks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from cdarel.cdm.decision_kernels import TIE, ClassSummary, likeliest, mastery_of
 from cdarel.cdm.profiles import ProfileSpace, to_masks
 from cdarel.engine.likelihood import ClassTable, chunks, padded, posterior
 from cdarel.engine.patterns import Patterns
+from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import CdarelError, check_between, check_choice, listed
 from cdarel.support.typing import Floats, Integers
 
@@ -110,6 +111,15 @@ class Classifier:
         shares = np.zeros(len(self.table.shares))
         shares[: len(joint)] = joint
         return Classifier(self.classes, self.table._replace(shares=shares), self.nodes)
+
+    def with_profile_shares(self, shares: Floats) -> "Classifier":
+        """As `with_shares`, also within each class."""
+        classes = self.classes
+        by_class = np.bincount(classes.class_of, shares)
+        if classes.count < len(shares):
+            within = ratio(shares, by_class[classes.class_of], classes.within)
+            classes = replace(classes, within=within)
+        return Classifier(classes, self.with_shares(by_class).table, self.nodes)
 
     def posterior(self, patterns: Patterns) -> Floats:
         """Patterns × padded classes."""

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.layout_kernels import item_signatures
+from cdarel.cdm.replicate_weights import ReplicateWeights, SurveyOptions, read_replicates
 from cdarel.engine.patterns import Patterns, by_item
 from cdarel.engine.sample import Sample, take_sample
 from cdarel.inputs import Responses
+from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Floats, Integers
 
@@ -61,6 +63,7 @@ class Data:
     row_of: Integers  # by row of the sample: its pattern
     groups: Membership | None = None
     clusters: Membership | None = None
+    replicates: ReplicateWeights | None = None
 
     @staticmethod
     def of(responses: Responses, ladders: Ladders, items: ItemOrder | None = None) -> "Data":
@@ -94,16 +97,53 @@ class Data:
         """Each examinee's row of the sample, in the canonical order."""
         return self.canonical_rows.repeat(self.sample.counts[self.canonical_rows].astype(np.int64))
 
-    def labelled(self, group: Any = None, cluster: Any = None) -> "Data":
+    @property
+    def freedom(self) -> int | None:
+        """The degrees of freedom that clusters or replicate weights leave to a variance."""
+        if self.replicates:
+            return self.replicates.freedom
+        return len(self.clusters.names) - 1 if self.clusters else None
+
+    def answer_counts(self) -> dict[str, float]:
+        """By item: how many answered it, or as many equal weights as would be as precise."""
+        sample, items = self.sample, self.ladders.items
+        if sample.weights is None and not self.has_missing:
+            return dict.fromkeys(items, float(self.size))
+        answered = (sample.answers.T[first] >= 0 for first in self.ladders.firsts)
+        sums = np.array([[sample.totals @ rows, self.squares @ rows] for rows in answered])
+        counts = ratio(sums[:, 0] ** 2, sums[:, 1], 0).round(1)
+        return dict(zip(items, counts.tolist(), strict=True))
+
+    @cached_property
+    def squares(self) -> Floats:
+        """By row of the sample: the sum of its examinees' squared weights."""
+        sample = self.sample
+        return sample.counts if sample.weights is None else sample.totals * sample.weights
+
+    def labelled(
+        self, group: Any = None, cluster: Any = None, **survey: Unpack[SurveyOptions]
+    ) -> "Data":
         """With groups and clusters, each from a column name, a Series or an array."""
-        if group is None and cluster is None:
+        replicates = read_replicates(self.responses, self.sample, survey)
+        if group is None and cluster is None and replicates is None:
             return self
+        if cluster is not None and replicates:
+            raise CdarelError("Replicate weights already allow for clusters. Leave cluster out.")
         return replace(
             self,
             groups=self._membership(group, "group", 2, MOST_GROUPS) or self.groups,
             clusters=self._membership(cluster, "cluster", LEAST_CLUSTERS, self.size)
             or self.clusters,
+            replicates=replicates or self.replicates,
         )
+
+    def replicated(self, number: int) -> "Data":
+        """Under one set of the replicate weights."""
+        assert self.replicates
+        factors, sample = self.replicates.factors[number].astype(float), self.sample
+        weights = factors if sample.weights is None else sample.weights * factors
+        weighted = replace(self, sample=replace(sample, weights=weights))
+        return weighted.recounted(sample.counts * (factors > 0))
 
     def recounted(self, counts: Floats) -> "Data":
         """A resample or a subset: the sample's rows, each taken `counts` times."""

@@ -1,17 +1,22 @@
 """The public way to fit a diagnostic model."""
 
+import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
+from cdarel.cdm.anchors import link, read_items
 from cdarel.cdm.data import Data
+from cdarel.cdm.groups.recipe import InGroups
+from cdarel.cdm.model import Model, load
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import DEFAULTS, ModelChoice, Settings, read_settings
 from cdarel.inputs import QMatrix, ReadOptions, read_test
-from cdarel.support.errors import CdarelWarning, check_flag
+from cdarel.support.errors import CdarelError, CdarelWarning, check_flag, check_type
 from cdarel.support.parallel import counting_steps
 
 
@@ -22,6 +27,9 @@ def fit(
     *,
     weights: Any = None,
     frequencies: Any = None,
+    group: Any = None,
+    anchors: Any = None,
+    free: Any = None,
     graded: bool = False,
     levels: bool = False,
     structure: str = DEFAULTS.structure,
@@ -46,6 +54,10 @@ def fit(
             list or a mapping by item name.
         weights: sampling weights, whose scale does not matter. A column name, Series or array.
         frequencies: how many examinees each row stands for.
+        group: a column name, Series or array. The items are common to the groups, and each group
+            has its own shares. Diagnoses use the pooled shares.
+        anchors: an earlier model, its fit or its file. The items that it has stay fixed.
+        free: items of the anchors to estimate anew, such as those that have drifted.
         graded: scores may be partial credit, and each step of an item needs the item's attributes.
         levels: an entry of the Q-matrix above 1 is the level that the item needs.
         structure: of the profiles' shares: "free", "independent" or "higher_order".
@@ -78,12 +90,34 @@ def fit(
         needs, model, structure=structure, hierarchy=hierarchy, prior=prior, monotone=monotone,
         tol=tol, max_iter=max_iter, accelerate=accelerate, starts=starts, seed=seed,
     )  # fmt: skip
-    recipe, data = recipe_for(needs, settings), Data.of(read, Ladders.of(needs))
+    data = Data.of(read, Ladders.of(needs)).labelled(group)
     with counting_steps("Fitting", "iterations", check_flag("progress", progress)):
-        result = Fit(recipe, data, recipe.calibrate(data))
+        result = _fit(needs, settings, data, anchors, free)
     for notice in result.search_notices():
         warnings.warn(notice, CdarelWarning, stacklevel=2)
     return result
+
+
+def _fit(qmatrix: QMatrix, settings: Settings, data: Data, anchors: Any, free: Any) -> Fit:
+    counts = data.answer_counts()
+    if anchors is None and free is not None:
+        raise CdarelError("free names items of the anchors, and no anchors are given.")
+    if anchors is None:
+        recipe = recipe_for(qmatrix, settings)
+    else:
+        old = as_model("anchors", anchors).calibration
+        recipe, data = link(qmatrix, settings, data, old, read_items("free", free, qmatrix))
+        counts = recipe.answer_counts(counts)
+    if data.groups:
+        recipe = InGroups(recipe)
+    return Fit(recipe, data, replace(recipe.calibrate(data), answer_counts=counts))
+
+
+def as_model(what: str, given: Any) -> Model:
+    if isinstance(given, str | os.PathLike):
+        return load(given)
+    check_type(what, given, Model | Fit, "a model, a fit or the path of a saved model")
+    return given.model if isinstance(given, Fit) else given
 
 
 def recipe_for(qmatrix: QMatrix, settings: Settings) -> Recipe:

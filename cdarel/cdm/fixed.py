@@ -1,21 +1,44 @@
 """A fixed calibration on other examinees: its items stay, and their shares are estimated."""
 
-from cdarel.cdm.calibration import Calibration
+from dataclasses import replace
+
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration, Estimation
 from cdarel.cdm.data import Data
-from cdarel.cdm.layout import Layout
-from cdarel.cdm.likelihood_recipe import MaximumLikelihood
-from cdarel.support.typing import Floats
+from cdarel.cdm.estimator import Maximum
+from cdarel.cdm.groups.estimator import Blocks, fit_groups
+from cdarel.cdm.recipe import Recipe
+from cdarel.engine.likelihood import expected_counts
+from cdarel.support.typing import Flags
 
 
-class FixedItems(MaximumLikelihood):
-    """The data must be in the calibration's order of items."""
+class FixedItems(Recipe):
+    """The data must be in the calibration's order of items.
 
-    def __init__(self, calibration: Calibration) -> None:
-        super().__init__(calibration.layout.qmatrix, calibration.settings._replace(starts=1))
-        self.calibration = calibration
+    The result describes these examinees, and still gives the fixed calibration's diagnoses. The
+    chances of the `drifted` items are estimated anew.
+    """
 
-    def layout(self, data: Data) -> Layout:
-        return self.calibration.layout
+    def __init__(self, calibration: Calibration, drifted: Flags | None = None) -> None:
+        super().__init__(calibration.layout.qmatrix, calibration.settings)
+        self.calibration, self.drifted = calibration, drifted
 
-    def anchors(self, layout: Layout) -> Floats:
-        return self.calibration.cells
+    def calibrate(
+        self, data: Data, start: Calibration | None = None, threads: int | None = None
+    ) -> Calibration:
+        fixed = self.calibration
+        everyone, every_item = (
+            Blocks.of(replace(data, groups=None)),
+            np.ones(fixed.layout.steps, bool),
+        )
+        found = fit_groups(fixed, everyone, self.drifted, held=every_item)
+        own = found.classifier(0, found.steadied_shares[0])
+        counts, loglik = expected_counts(data.patterns, own.table)
+        estimate = replace(found.estimate, table=own.table, counts=counts, loglik=loglik)
+        estimation = Estimation(
+            loglik, found.parameters, estimate.converged, estimate.iterations, (loglik,),
+            maximum=Maximum(found.estimator, estimate) if own.nodes == 1 else None,
+        )  # fmt: skip
+        classifier = replace(own, operational=fixed.classifier)
+        return replace(fixed, classifier=classifier, estimation=estimation, group_shares={})

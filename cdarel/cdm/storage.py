@@ -36,6 +36,10 @@ def dumps(calibration: Calibration) -> str:
     }
     if groups := calibration.group_shares:
         document["groups"] = {name: _by_label(space, shares) for name, shares in groups.items()}
+    if calibration.anchors:
+        document["anchors"] = calibration.anchors
+    if calibration.answer_counts:
+        document["answer_counts"] = dict(calibration.answer_counts)
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
@@ -85,7 +89,15 @@ def _parse(document: dict[str, Any]) -> Calibration:
         raise ValueError("it holds a probability outside 0 to 1")
     shares = _shares(layout.space, document["class_probabilities"])
     groups = {name: _shares(layout.space, own) for name, own in document.get("groups", {}).items()}
-    return Calibration.from_cells(layout, settings, cells, shares, group_shares=groups)
+    anchors = tuple(document.get("anchors", ()))
+    counts = {item: float(count) for item, count in document.get("answer_counts", {}).items()}
+    if not {*anchors, *counts} <= set(qmatrix.items):
+        raise ValueError("it names an item that it does not have")
+    if not all(0 <= count < np.inf for count in counts.values()):
+        raise ValueError("it holds an impossible number of answers")
+    return Calibration.from_cells(
+        layout, settings, cells, shares, group_shares=groups, anchors=anchors, answer_counts=counts
+    )
 
 
 def _qmatrix(items: list[Any], steps: list[Any], attributes: tuple[str, ...]) -> QMatrix:

@@ -1,0 +1,98 @@
+"""The samples whose items are compared: real groups, or a cohort and an old calibration's."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.data import Data
+from cdarel.cdm.groups.estimator import Blocks
+from cdarel.cdm.ladders import Ladders
+from cdarel.engine.draw import draw_answers, draw_classes
+from cdarel.engine.patterns import pack
+from cdarel.inputs import MISSING
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Floats, Integers
+
+# A calibration of unknown size is taken to rest on so many examinees.
+ASSUMED_EXAMINEES = 1000
+# Stand-ins for each of them, whose own noise then adds an eighth to the calibration's variance.
+_STAND_INS, _MOST_STAND_INS = 8, 24_000
+_STREAM = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Each group's weights sum to its effective number of examinees."""
+
+    blocks: Blocks
+    squares: Floats  # by pattern: the sum of its squared weights
+    # Deviations × real patterns, dense or sparse: a sum's variance is that of its squared deviations.
+    design: Any = None
+    first_real: int = 0  # any group before it is simulated, and outside the design
+
+    @staticmethod
+    def of(data: Data) -> "Samples":
+        blocks, totals = Blocks.of(data), data.sample.totals
+        squares = weights = blocks.patterns.weights
+        if data.sample.weights is not None:
+            squares = np.bincount(blocks.row_of, data.squares)
+            by_group = blocks.sizes / np.add.reduceat(squares, blocks.edges[:-1])
+            scales = by_group.repeat(np.diff(blocks.edges))
+            squares, totals = squares * scales**2, totals * scales[blocks.row_of]
+            blocks = blocks._replace(patterns=blocks.patterns._replace(weights=weights * scales))
+        return Samples(blocks, squares, _design(data, blocks, totals))
+
+    @staticmethod
+    def beside(old: Calibration, items: Collection[str], data: Data) -> "Samples":
+        """A saved model holds no answers, so stand-ins for its examinees answer these items."""
+        real, ladders = Samples.of(replace(data, groups=None)), data.ladders
+        counts = {item: old.answer_counts.get(item, ASSUMED_EXAMINEES) for item in items}
+        size = max(*counts.values(), 1)
+        count = int(min(_STAND_INS * size, _MOST_STAND_INS))
+        drawn = _stand_ins(old, {item: own / size for item, own in counts.items()}, count, ladders)
+        merged, _ = pack(drawn, order=data.items.order)
+        own = merged.weights * size / (count + size)
+        weights = np.append(own, real.blocks.patterns.weights)
+        answers = np.vstack([merged.answers(), real.blocks.patterns.answers()])
+        patterns, _ = pack(answers, weights, merge=False)
+        edges = np.array([0, len(own), len(weights)])
+        blocks = Blocks(patterns, edges, real.blocks.row_of + len(own))
+        return Samples(blocks, np.append(own, real.squares), real.design, 1)
+
+
+def _stand_ins(old: Calibration, rates: dict[str, float], count: int, new: Ladders) -> Integers:
+    """Their answers by step of the new form, drawn in an order that follows the names alone."""
+    layout, joint, rng = old.layout, old.classifier.joint_shares, generator(0, _STREAM)
+    by_name = layout.space.tie_ranks.argsort()
+    columns = layout.class_of[by_name[draw_classes(old.shares[by_name], count, rng)]]
+    columns += joint.shape[1] * draw_classes(joint.sum(axis=1), count, rng)
+    answers = np.full((len(new.item_of), count), MISSING, np.int8)
+    for item in sorted(rates):
+        before, after = (
+            np.flatnonzero(ladders.item_of == ladders.items.index(item))
+            for ladders in (layout.ladders, new)
+        )
+        answers[after] = draw_answers(
+            old.table.success[layout.items.positions[before]], columns, rng
+        ).T
+        answers[after[0], rng.random(count) >= rates[item]] = MISSING
+    new.stop_at_failures(answers.T, np.arange(len(answers)))
+    return answers.T
+
+
+def _design(data: Data, blocks: Blocks, totals: Floats) -> Any:
+    """The deviations are from 0, not from their mean, so that a few clusters prove nothing."""
+    if not (data.clusters or data.replicates):
+        return None
+    from scipy.sparse import csc_array  # slow to import
+
+    rows = data.clusters.codes if data.clusters else np.arange(len(totals))
+    by_pattern = csc_array((totals, (rows, blocks.row_of)))
+    if not data.replicates:
+        return by_pattern
+    factors, scale, freedom, _ = data.replicates
+    deviations = [(own - 1.0) * scale**0.5 @ by_pattern for own in factors]
+    return np.array([*deviations, blocks.patterns.weights / freedom**0.5])
