@@ -34,7 +34,7 @@ class Test:
         )
 
     def people(self, count, shift=0.0):
-        """Their profiles and general abilities. `shift` moves every skill, in standard deviations."""
+        """Profiles and general abilities. `shift` moves every skill, in standard deviations."""
         general, own = np.split(self.rng.normal(size=(count, 1 + self.qmatrix.shape[1])), [1], 1)
         general = general + np.reshape(shift, (-1, 1)) * 2**0.5
         return (general + own > 0) * 1, general

@@ -9,9 +9,9 @@ from typing import Any, Unpack
 from cdarel.cdm.anchors import link, read_items
 from cdarel.cdm.data import Data
 from cdarel.cdm.groups.recipe import InGroups
-from cdarel.cdm.model import Model, load
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.cdm.model import Model, load
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import DEFAULTS, ModelChoice, Settings, read_settings

@@ -101,7 +101,7 @@ def _scheme(count: int, spread: float, fay: Any) -> tuple[float, str]:
         raise CdarelError(f"fay must be at least 0 and below 1, such as 0.5, not {fay!r}.")
     schemes = {
         f"BRR with Fay's factor {k:g}" if k else "BRR": count * (1 - k) ** 2
-        for k in ((0, 0.3, 0.5) if fay is None else [fay])
+        for k in ((0, 0.3, 0.5) if fay is None else [float(fay)])
     }
     if fay is None:
         schemes |= {"paired jackknife": 1, "two-sided jackknife": 2}

@@ -29,7 +29,7 @@ class Samples:
 
     blocks: Blocks
     squares: Floats  # by pattern: the sum of its squared weights
-    # Deviations × real patterns, dense or sparse: a sum's variance is that of its squared deviations.
+    # Deviations × real patterns, dense or sparse: their squares add up to a sum's variance.
     design: Any = None
     first_real: int = 0  # any group before it is simulated, and outside the design
 

@@ -23,7 +23,7 @@ from cdarel.support.arithmetic import ratio
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
 
-# A contrast's variance is about the number of the rarer answers behind it. Below this it is no test.
+# A contrast's variance is about the number of the rarer answers behind it. Less is no test.
 _LEAST_VARIANCE = 0.1
 # Information that is added to each group's own parameters, of which a few examinees tell nothing.
 _RIDGE = 0.05
