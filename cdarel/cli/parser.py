@@ -163,7 +163,7 @@ def _study(parser: ArgumentParser) -> None:
         "--out",
         required=True,
         metavar="DIR",
-        help="the study's folder; a run that stopped resumes there",
+        help="the study's folder; a run resumes or extends the study there",
     )
     _jobs(parser)
     parser.add_argument(

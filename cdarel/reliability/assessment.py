@@ -163,8 +163,8 @@ class Assessment(Displayable):
             notices.append(f"Undefined for {where}, because {reason}: {listed(names, 4)}.")
         if self.replicates and has_too_few_examinees(self.fit):
             notices.append(
-                "With more parameters than examinees, refits would give no valid interval, so "
-                "none were run."
+                "With more parameters than examinees, resamples give no valid interval, so "
+                "the plain indices have none."
             )
         if self.estimates.unconverged:
             notices.append(

@@ -75,14 +75,9 @@ def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Es
     )
     found = Estimates(request, data or fit.data, values, tally)
     _add_groups(fit, found)
-    if has_too_few_examinees(fit):
-        for name in filter(request.wants, ADJUSTED):
-            values.put(name, np.full(len(fit.attributes) + 1, np.nan))
-        return found
     variance = np.zeros((2, len(fit.attributes) + 1))
-    if request.wants("accuracy_kreitchmann", *ADJUSTED) or (
-        request.replicates and request.intervals
-    ):
+    resampled = request.intervals or request.wants("accuracy_kreitchmann", *ADJUSTED)
+    if request.replicates and resampled and not has_too_few_examinees(fit):
         variance = _add_resamples(fit, found)
     if request.wants("retest_refit", *ADJUSTED):
         _add_simulated(fit, found, variance)
@@ -90,7 +85,7 @@ def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Es
 
 
 def has_too_few_examinees(fit: Fit) -> bool:
-    """For refits to give a valid interval."""
+    """For resamples to give a valid interval."""
     return fit.n_parameters > fit.n_examinees
 
 

@@ -17,9 +17,9 @@ from common import HERE
 import cdarel
 from cdarel import reliability, simulation
 from cdarel.cdm.classifier import Rule
+from cdarel.cdm.cohort import Roster
 from cdarel.datasets import Dataset
 from cdarel.simulation.conditions import PROTOCOLS
-from cdarel.simulation.generators import make_cohort, read_world
 
 _R_COMMAND = (
     "suppressMessages(library(CDM)); data(data.ecpe); cdm.est.class.accuracy("
@@ -155,7 +155,7 @@ def _grid_step(peers: Peers) -> np.ndarray:
         )
         data = Dataset(simulation.responses(people, q, items, seed=rng), pd.DataFrame(q.values))
         fit = cdarel.fit(data.responses, q, **PROTOCOLS[levels["protocol"]])
-        cohort = make_cohort(*read_world(people, q, items, "dina"), fit)
+        cohort = fit.calibration.cohort(Roster.of(fit.data), rng)
 
         def steps(cohort: Any = cohort, fit: Any = fit) -> None:
             for _ in range(50):
