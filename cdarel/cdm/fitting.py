@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from cdarel.cdm.anchors import link, read_items
 from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.recipes import Auto, Flexible
 from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
@@ -51,7 +52,8 @@ def fit(
         qmatrix: items × attributes, likewise. A `step` column declares graded items. It may
             be left out if the responses' workbook, R file or log holds it too.
         model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
-            list or a mapping by item name.
+            list or a mapping by item name. "flexible" learns each item's rule, and suits small
+            samples too; "auto" is DINA unless "flexible" diagnoses better.
         weights: sampling weights, whose scale does not matter. A column name, Series or array.
         frequencies: how many examinees each row stands for.
         group: a column name, Series or array. The items are common to the groups, and each group
@@ -65,11 +67,11 @@ def fit(
         prior: "weak" for Bayes modal estimates, which steady short tests and small samples.
         monotone: gaining an attribute never lowers the chance of success.
         tol: EM stops when no probability moves by this much.
-        max_iter: or after this many iterations.
+        max_iter: or after this many iterations; for the flexible model, sweeps of each chain.
         accelerate: False gives plain EM.
         starts: by default the search for the highest maximum goes on as long as the data need.
             A number gives exactly so many starts, all but the first random.
-        seed: for the random starts.
+        seed: for the random starts, and the flexible model's chains.
         progress: show it on standard error, once the fit has taken a second.
         **options: how to read the inputs, such as id=, missing= and key=; see docs/input-files.md.
 
@@ -121,4 +123,5 @@ def as_model(what: str, given: Any) -> Model:
 
 
 def recipe_for(qmatrix: QMatrix, settings: Settings) -> Recipe:
-    return MaximumLikelihood(qmatrix, settings)
+    recipes: dict[str, type[Recipe]] = {"flexible": Flexible, "auto": Auto}
+    return recipes.get(settings.name, MaximumLikelihood)(qmatrix, settings)

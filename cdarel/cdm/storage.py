@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.flexible.storage import to_document, with_document
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace, labels_of
 from cdarel.cdm.settings import read_settings
@@ -40,6 +41,8 @@ def dumps(calibration: Calibration) -> str:
         document["anchors"] = calibration.anchors
     if calibration.answer_counts:
         document["answer_counts"] = dict(calibration.answer_counts)
+    if calibration.rule_chances is not None:
+        document["flexible"] = to_document(calibration)
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
@@ -95,9 +98,10 @@ def _parse(document: dict[str, Any]) -> Calibration:
         raise ValueError("it names an item that it does not have")
     if not all(0 <= count < np.inf for count in counts.values()):
         raise ValueError("it holds an impossible number of answers")
-    return Calibration.from_cells(
+    found = Calibration.from_cells(
         layout, settings, cells, shares, group_shares=groups, anchors=anchors, answer_counts=counts
     )
+    return with_document(found, document["flexible"]) if settings.name == "flexible" else found
 
 
 def _qmatrix(items: list[Any], steps: list[Any], attributes: tuple[str, ...]) -> QMatrix:

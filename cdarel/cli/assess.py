@@ -10,10 +10,7 @@ from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import read_settings
 from cdarel.cli.common import given, inputs, model_options, notify, show, show_json
 from cdarel.cli.reading import reading_options
-from cdarel.reliability.assessing import DEFAULT_REPLICATES, check_replicates
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.formulas.catalogue import PLAIN
-from cdarel.reliability.tables import readable
 from cdarel.support.display import Block
 from cdarel.support.errors import check_between
 from cdarel.support.files import check_free
@@ -30,7 +27,7 @@ _FITTING = (
     "graded",
     "levels",
 )
-_ASSESSING = ("rule", "threshold", "seed", "group", "cluster", "bands", "jobs")
+_ASSESSING = ("replicates", "rule", "threshold", "seed", "group", "cluster", "bands", "jobs")
 
 
 def execute(options: Namespace) -> None:
@@ -43,18 +40,21 @@ def execute(options: Namespace) -> None:
     if options.target is not None:
         check_between("target", options.target, 0, 1)
     fitting = {**model_options(options), **given(options, *_FITTING), **reading_options(options)}
+    fitting.setdefault("model", "dina" if options.replicates == 0 else "auto")
     fit = cdarel.fit(*sources, **fitting)
-    rivals = [_rival(name, fit) for name in options.compare or ()]
+    # Likelihood-ratio tests need a maximum of the likelihood, which auto always has of DINA.
+    choice = fit.calibration.estimation.choice
+    compared = Fit(choice.dina_recipe, fit.data, choice.dina) if choice else fit
+    rivals = [_rival(name, compared) for name in options.compare or ()]
     result = _assess(fit, options)
     # The checks are part of a thorough run; --replicates 0 asks for a quick one.
     thorough = options.replicates != 0 or options.full or options.out
     checks = cdarel.check(fit, **given(options, "effort")) if thorough else None
     comparison = (
-        cdarel.compare(fit, *rivals, **given(options, "seed", "jobs"), progress=True)
-        if rivals
-        else None
+        cdarel.compare(compared, *rivals, **given(options, "seed", "jobs")) if rivals else None
     )
 
+    reason = [choice.reason] if choice else []
     if options.json:
         document = {**result.to_dict(), "input": fit.responses.describe()}
         if checks:
@@ -70,7 +70,13 @@ def execute(options: Namespace) -> None:
             }
         show_json(document)
     else:
-        blocks: list[Block] = [*result.index_blocks(options.full), *result.verdict_lines()]
+        blocks: list[Block] = [
+            *fit.responses.describe(),
+            *fit.headline(),
+            *reason,
+            "",
+            *result.index_blocks(options.full),
+        ]
         if checks:
             blocks += ["", *checks.blocks(options.full)]
         if options.full:
@@ -78,7 +84,7 @@ def execute(options: Namespace) -> None:
         if comparison:
             blocks += ["", *comparison.blocks(False)]
         show(blocks)
-    notify(result.notices)
+    notify(notice for notice in result.notices if notice not in [*reason, *fit.responses.notes])
     if options.out:
         written = given(options, "title", "target", "overwrite")
         report = cdarel.write_report(result, options.out, checks=checks, **written)
@@ -89,17 +95,7 @@ def _assess(fit: Fit, options: Namespace) -> Assessment:
     settings = given(options, *_ASSESSING)
     if options.draws is not None:
         settings["draws"] = options.draws or None
-    replicates = DEFAULT_REPLICATES if options.replicates is None else options.replicates
-    if options.json:
-        return cdarel.assess(fit, replicates, **settings)
-    check_replicates(fit, replicates)
-    plain = cdarel.assess(fit, replicates=0, **settings)
-    show([*fit.responses.describe(), *fit.headline()])
-    if not replicates:
-        return plain
-    table = readable(plain.tidy(), [*PLAIN, *plain.tie_index])
-    show(["Plain estimates, while the refits run", table])
-    return cdarel.assess(fit, replicates, **settings)
+    return cdarel.assess(fit, **settings)
 
 
 def _rival(name: str, fit: Fit) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from cdarel.cli.reading import add_reading_arguments
 from cdarel.version import __version__
 
-_MODELS = "dina (default), dino, gdina, lcdm, acdm, llm or rrum; or one per item, with commas"
+_RULES = "dina, dino, gdina, lcdm, acdm, llm or rrum; or one per item, with commas"
 
 
 def build_parser() -> ArgumentParser:
@@ -52,7 +52,7 @@ def _assess(parser: ArgumentParser) -> None:
         help="the accuracy that the report's advice aims at (0.9)",
     )
     model = parser.add_argument_group("the model")
-    _model(model)
+    _model(model, f"auto (default; dina under --replicates 0), flexible, {_RULES}")
     for name, meaning in (
         ("--graded", "scores may be partial credit; a step column in the Q-matrix says so too"),
         ("--levels", "an entry of the Q-matrix above 1 is the level that the item needs"),
@@ -148,7 +148,7 @@ def _plan(parser: ArgumentParser) -> None:
             help=f"the {name} of a Q-matrix's items (0.2), and of added items",
         )
     assumed = parser.add_argument_group("for a Q-matrix")
-    _model(assumed)
+    _model(assumed, f"{_RULES} (dina)")
     assumed.add_argument("--correlation", type=float, metavar="R", help="between attributes (0)")
     assumed.add_argument(
         "--mastery-rate", type=float, metavar="P", help="the share who have each attribute (0.5)"
@@ -205,8 +205,8 @@ def _output(parser: ArgumentParser, place: str, purpose: str) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
 
 
-def _model(group: Any) -> None:
-    group.add_argument("--model", metavar="M", help=_MODELS)
+def _model(group: Any, models: str) -> None:
+    group.add_argument("--model", metavar="M", help=models)
     group.add_argument(
         "--hierarchy",
         action="append",

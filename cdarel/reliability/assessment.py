@@ -1,5 +1,6 @@
 """The result of `assess`, under the user's labels."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -7,8 +8,15 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.result import Fit
-from cdarel.reliability.estimating import Estimates, has_too_few_examinees
-from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS, PAPERS, PLAIN, in_order
+from cdarel.reliability.estimating import Estimates, estimate_indices, has_too_few_examinees
+from cdarel.reliability.formulas.catalogue import (
+    ADJUSTED,
+    JUDGED,
+    MEANINGS,
+    PAPERS,
+    PLAIN,
+    in_order,
+)
 from cdarel.reliability.formulas.confusion import accuracy_by_profile, confusion_matrix
 from cdarel.reliability.formulas.indices import why_undefined
 from cdarel.reliability.formulas.moments import agreement_tables
@@ -91,7 +99,18 @@ class Assessment(Displayable):
     def _summary_estimates(self) -> list[SummaryEstimate]:
         tally, summaries = self.estimates.tally, self.estimates.request.summaries
         plain = agreement_tables(tally.posteriors, tally.decisions, summaries)
-        return [SummaryEstimate(*pair) for pair in zip(summaries, plain, strict=True)]
+        trials = self.estimates.judgement.trials if self.estimates.judgement else None
+        return [SummaryEstimate(*pair, trials) for pair in zip(summaries, plain, strict=True)]
+
+    @cached_property
+    def dina(self) -> "Assessment | None":
+        """Under the model "auto": DINA's own plain indices, whichever model was chosen."""
+        choice = self.fit.calibration.estimation.choice
+        if not choice:
+            return None
+        fit = Fit(choice.dina_recipe, self.fit.data, choice.dina)
+        request = replace(self.estimates.request, replicates=0, custom={})
+        return Assessment(fit, estimate_indices(fit, request))
 
     @cached_property
     def by_profile(self) -> pd.DataFrame:
@@ -124,17 +143,25 @@ class Assessment(Displayable):
 
     @cached_property
     def shortfall(self) -> str | None:
-        """Why the sample supports no verdict, and what would help; None if it supports one."""
-        return sample_shortfall(self.fit)
+        """Why there is no verdict, as in a small sample with `replicates=0`; otherwise None."""
+        return None if self.estimates.judgement else sample_shortfall(self.fit)
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
         """One per attribute, or none if there is a `shortfall`."""
-        return (
-            []
-            if self.shortfall
-            else verdicts_of(self.fit, self.tidy(), self.attributes, self.leading)
-        )
+        judgement = self.estimates.judgement
+        return [] if self.shortfall else verdicts_of(self.fit, self.tidy(), judgement)
+
+    @cached_property
+    def halves(self) -> pd.DataFrame:
+        """How often the diagnoses from two halves of the test agree, by attribute and in whole.
+
+        The columns: `observed`, `expected` by the judge, and expected by the fitted `model`.
+        """
+        judgement = self.estimates.judgement
+        if not (judgement and judgement.halves):
+            raise CdarelError("The halves come with the judge. Set replicates above 0.")
+        return judgement.halves.table(self.fit.attributes)
 
     @cached_property
     def undefined(self) -> dict[tuple[str, str], str]:
@@ -144,8 +171,8 @@ class Assessment(Displayable):
         places += [(WHOLE_PROFILE, name, 0) for name in self.pattern.index[self.pattern.isna()]]
 
         def reason(name: str, k: int) -> str:
-            if name in ADJUSTED:
-                return "the sample is too small for the model"
+            if name in JUDGED:
+                return "hardly anyone has the attribute, or hardly anyone lacks it"
             if name not in MEANINGS:
                 return "your function returned no number"
             return why_undefined(self.estimates.tally.moments, k)
@@ -155,16 +182,17 @@ class Assessment(Displayable):
     @cached_property
     def notices(self) -> list[str]:
         notices = [*filter(None, [self.shortfall]), *self.fit.notices]
+        if judgement := self.estimates.judgement:
+            notices += [notice for notice in judgement.notices if notice not in notices]
         by_cause: dict[tuple[str, str], list[str]] = {}
         for (where, name), reason in self.undefined.items():
-            if name not in ADJUSTED:
-                by_cause.setdefault((where, reason), []).append(name)
+            by_cause.setdefault((where, reason), []).append(name)
         for (where, reason), names in by_cause.items():
             notices.append(f"Undefined for {where}, because {reason}: {listed(names, 4)}.")
         if self.replicates and has_too_few_examinees(self.fit):
             notices.append(
                 "With more parameters than examinees, resamples give no valid interval, so "
-                "the plain indices have none."
+                "only the adjusted indices have one."
             )
         if self.estimates.unconverged:
             notices.append(
@@ -176,7 +204,7 @@ class Assessment(Displayable):
     @property
     def leading(self) -> tuple[str, ...]:
         """The best accuracy and retest indices that were computed."""
-        return ADJUSTED if self.replicates and not self.shortfall else PLAIN
+        return ADJUSTED if self.estimates.judgement else PLAIN
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `cdarel assess --json` prints it.
@@ -203,8 +231,13 @@ class Assessment(Displayable):
             "verdicts": {verdict.attribute: verdict.sentence for verdict in self.verdicts},
             "notices": self.notices,
         }
-        if estimates.refits:
+        if self.dina:
+            own = self.dina.to_dict()
+            document["dina"] = {key: own[key] for key in ("model", "attributes", "pattern")}
+        if estimates.judgement:
             document["intervals"] = self.tidy().to_dict("records")
+            document["halves"] = self.halves.to_dict("index")
+        if estimates.monte_carlo_error is not None:
             document["retest_refit_monte_carlo_error"] = self.monte_carlo_error.to_dict()
         if estimates.groups:
             document["groups"] = self.groups.to_dict("records")
@@ -217,28 +250,47 @@ class Assessment(Displayable):
         return self.estimates.groups
 
     def index_blocks(self, full: bool = False) -> list[Block]:
-        """The tables alone, without the fit's headline or any notice."""
-        tidy = self.tidy()
-        own = [name for name in names_in(tidy) if name not in MEANINGS]
-        adjusted = self.leading == ADJUSTED
-        caveat = "" if adjusted else ", NOT adjusted for the sample's size"
-        interval = " [95% interval]" if self.replicates else ""
+        """The verdict first and the literature's indices last, without headline or notices."""
+        tidy, judged = self.tidy(), bool(self.estimates.judgement)
+        caveat = " [95% interval]" if judged else ", NOT adjusted for the sample or for misfit"
+        shown = [*self.leading, *self.tie_index]
         blocks: list[Block] = [
-            f"How often the diagnosis ({self.rule}) is right, and a retest agrees"
-            f"{caveat}{interval}",
-            readable(tidy, [*self.leading, *self.tie_index], intervals=True),
+            f"How often the diagnosis ({self.rule}) is right, and a retest agrees{caveat}",
+            readable(tidy, shown, intervals=True),
+            *(f"{verdict.attribute}: {verdict.sentence}" for verdict in self.verdicts),
+            "",
         ]
-        if full:
+        if judged:
             blocks += [
-                "All indices",
-                readable(tidy, names_in(tidy), intervals=True).T,
+                "How often diagnoses from two halves of the test agree: as observed, as expected "
+                "of the figures above, and as the fitted model expects",
+                self.halves,
             ]
-        else:
-            blocks += ["Agreement between posterior draws", readable(tidy, list(PAPERS))]
-            if own:
-                blocks += ["Your own indices", readable(tidy, own, intervals=True)]
+        rest = [name for name in names_in(tidy) if name not in shown]
+        for title, names in (
+            (
+                "How often masters, and non-masters, are recognised",
+                [n for n in rest if n in JUDGED],
+            ),
+            ("Your own indices", [name for name in rest if name not in MEANINGS]),
+        ):
+            blocks += [title, readable(tidy, names, intervals=True)] if names else []
         blocks += summary_blocks(self.summaries, self.by_value if full else None)
-        return [*blocks, *self.group_blocks()]
+        blocks += self.group_blocks()
+        other = self.dina if self.dina and self.fit.name != "dina" else None
+        if full:
+            plain = [name for name in rest if name in MEANINGS and name not in JUDGED]
+            table = readable(tidy, plain, intervals=True).T
+            blocks += ["The other indices, which take the fitted model as true", table]
+        if other or not full:
+            blocks += (other or self)._literature_blocks(PLAIN if judged or other else ())
+        return blocks
+
+    def _literature_blocks(self, first: tuple[str, ...]) -> list[Block]:
+        tidy = self.tidy()
+        names = [name for name in (*first, *PAPERS) if name in names_in(tidy)]
+        title = f"As the literature reports them, taking {self.fit.calibration.rule_title} as true"
+        return [title, readable(tidy, names)]
 
     def group_blocks(self) -> list[Block]:
         if not self.estimates.groups:
@@ -256,9 +308,5 @@ class Assessment(Displayable):
         """What must stand beside a retest value: the undetermined share, if there is any."""
         return ["undetermined"] if self.estimates.values.pattern["undetermined"] > 0 else []
 
-    def verdict_lines(self) -> list[str]:
-        return [f"{verdict.attribute}: {verdict.sentence}" for verdict in self.verdicts]
-
     def blocks(self, full: bool) -> list[Block]:
-        verdicts = self.verdict_lines() if full else []
-        return [*self.fit.headline(), "", *self.index_blocks(full), *verdicts, *self.notices]
+        return [*self.fit.headline(), "", *self.index_blocks(full), *self.notices]

@@ -10,7 +10,7 @@ from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
-from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS
+from cdarel.reliability.formulas.catalogue import JUDGED, MEANINGS
 from cdarel.reliability.formulas.draws import DEFAULT_DRAWS
 from cdarel.reliability.formulas.indices import Values, all_indices, headline
 from cdarel.reliability.formulas.moments import Tally, stack
@@ -18,10 +18,10 @@ from cdarel.reliability.formulas.plain import plain_indices
 from cdarel.reliability.formulas.summaries import Summary
 from cdarel.reliability.refits.groups import Groups, moments_by_group
 from cdarel.reliability.refits.intervals import Intervals, margin, margins_of
+from cdarel.reliability.refits.judge import Judgement, judge, posterior_for
 from cdarel.reliability.refits.resampled import Resampler
 from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
-from cdarel.reliability.verdicts import sample_shortfall
-from cdarel.support.parallel import generator, in_threads, with_progress
+from cdarel.support.parallel import counting_steps, generator, in_threads, with_progress
 from cdarel.support.typing import Floats
 
 _CUSTOM_STREAM = 400
@@ -56,6 +56,7 @@ class Estimates:
     tally: Tally
     intervals: Intervals = field(default_factory=Intervals)
     groups: Groups | None = None
+    judgement: Judgement | None = None
     monte_carlo_error: Floats | None = None
     refits: int = 0
     unconverged: int = 0
@@ -75,12 +76,13 @@ def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Es
     )
     found = Estimates(request, data or fit.data, values, tally)
     _add_groups(fit, found)
-    variance = np.zeros((2, len(fit.attributes) + 1))
-    resampled = request.intervals or request.wants("accuracy_kreitchmann", *ADJUSTED)
-    if request.replicates and resampled and not has_too_few_examinees(fit):
-        variance = _add_resamples(fit, found)
-    if request.wants("retest_refit", *ADJUSTED):
-        _add_simulated(fit, found, variance)
+    if request.wants(*JUDGED):
+        _add_judgement(fit, found)
+    resample = request.wants("accuracy_kreitchmann") or (request.replicates and request.intervals)
+    if resample and not has_too_few_examinees(fit):
+        _add_resamples(fit, found)
+    if request.wants("retest_refit"):
+        _add_simulated(fit, found)
     return found
 
 
@@ -101,7 +103,7 @@ def _add_groups(fit: Fit, found: Estimates) -> None:
         found.groups = Groups(list(data.groups.names), sizes, all_indices(moments, _profiles(fit)))
 
 
-def _add_resamples(fit: Fit, found: Estimates) -> Floats:
+def _add_resamples(fit: Fit, found: Estimates) -> None:
     request, values = found.request, found.values
     resampler = Resampler(
         fit, found.data, request.rule, found.tally.decisions, request.custom, request.seed
@@ -124,26 +126,25 @@ def _add_resamples(fit: Fit, found: Estimates) -> Floats:
     if found.groups:
         by_group = stack([resample.groups for resample in resamples if resample.groups])
         found.groups.resampled = all_indices(by_group, _profiles(fit))
-    return variance
 
 
-def _add_simulated(fit: Fit, found: Estimates, resampled_variance: Floats) -> None:
+def _add_simulated(fit: Fit, found: Estimates) -> None:
     request = found.request
-    adjust = request.wants(*ADJUSTED) and sample_shortfall(fit) is None
-    simulator = Simulator(fit, request.rule, request.seed, adjust)
-    tasks = list(enumerate(cohort_sizes(request.replicates)))
-    done = in_threads(lambda task: simulator(*task), tasks, request.jobs)
-    cohorts = list(with_progress(done, "Retesting", len(tasks), request.progress))
-    found.refits += request.replicates
+    simulator = Simulator(fit, request.rule, request.seed)
+    sizes = cohort_sizes(request.replicates, fit.n_examinees)
+    done = in_threads(lambda task: simulator(*task), list(enumerate(sizes)), request.jobs)
+    cohorts = list(with_progress(done, "Retesting", len(sizes), request.progress))
+    found.refits += sum(sizes)
     found.unconverged += sum(cohort.unconverged for cohort in cohorts)
     estimate, found.monte_carlo_error = retest_refit(cohorts)
     found.values.put("retest_refit", estimate)
-    adjusted = variance = np.full(resampled_variance.shape, np.nan)
-    if adjust:
-        optimism, variance = simulator.adjustment(cohorts, resampled_variance)
-        adjusted = np.clip(headline(found.tally.moments) - optimism, 0, 1)
-    margins = Values({}, {})
-    for row, name in enumerate(ADJUSTED if request.wants(*ADJUSTED) else ()):
-        found.values.put(name, adjusted[row])
-        margins.put(name, margin(variance[row], found.freedom))
-    found.intervals.update(Intervals.around(found.values, margins))
+
+
+def _add_judgement(fit: Fit, found: Estimates) -> None:
+    request, calibration, data = found.request, fit.calibration, found.data
+    with counting_steps("Judging", "sweeps", request.progress):
+        posterior = posterior_for(calibration, data, request.replicates, request.seed, request.jobs)
+        found.judgement = judge(
+            posterior, calibration, data, request.rule, request.seed, request.jobs
+        )
+    found.judgement.add_to(found.values, found.intervals)

@@ -1,16 +1,18 @@
 """The reliability of each summary of the profile, as tables under the user's labels."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cdarel.cdm.flexible.trials import Trials
 from cdarel.reliability.formulas import agreement
 from cdarel.reliability.formulas.summaries import Summary
 from cdarel.reliability.tables import interval_text
 from cdarel.support.display import Block
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Floats, Integers
 
 SUMMARY_MEANINGS = {
     "accuracy": "How often the reported value is the true one.",
@@ -37,8 +39,7 @@ class SummaryEstimate(NamedTuple):
 
     summary: Summary
     plain: Floats
-    # Given a statistic of tables, which keeps their leading axes: the judge's estimate and ends.
-    judged: Callable[[Callable[[Floats], Floats]], Floats] | None = None
+    trials: Trials | None
 
 
 def overall_table(estimates: list[SummaryEstimate]) -> pd.DataFrame:
@@ -89,11 +90,32 @@ def _of_table(place: int, statistic: Callable[[Floats], Floats]) -> Callable[[Fl
 def _figures(
     estimate: SummaryEstimate, statistics: dict[str, Callable[[Floats], Floats]]
 ) -> Iterator[tuple[str, Floats]]:
-    for name, statistic in statistics.items() if estimate.judged else ():
-        yield f"{name}_adjusted", estimate.judged(statistic)  # type: ignore[misc]
+    if estimate.trials:
+        counts = estimate.trials.tabulated(partial(_count, estimate.summary))
+        for name, statistic in statistics.items():
+            least, most = -1 if "kappa" in name else 0, np.inf if "error" in name else 1
+            yield (
+                f"{name}_adjusted",
+                np.array(
+                    estimate.trials.combine([statistic(tables) for tables in counts], least, most)
+                ),
+            )
     for name, statistic in statistics.items():
         plain = statistic(estimate.plain)
         yield name, np.array([plain, plain * np.nan, plain * np.nan])
+
+
+def _count(summary: Summary, *masks: Integers) -> Floats:
+    """Worlds × tables, from the true profiles and two diagnoses of each world's examinees."""
+    (truth, first, second), size = map(summary.of, masks), len(summary.values)
+    worlds, examinees = truth.shape
+
+    def table(rows: Integers, columns: Integers) -> Floats:
+        cells = (np.arange(worlds)[:, None] * size + rows) * size + columns
+        return np.bincount(cells.ravel(), minlength=worlds * size**2).reshape(worlds, size, size)
+
+    sums = table(truth, first) + table(truth, second), table(first, second) + table(second, first)
+    return np.stack(sums, axis=1) / (2 * examinees)
 
 
 def summary_blocks(overall: pd.DataFrame, by_value: pd.DataFrame | None) -> list[Block]:

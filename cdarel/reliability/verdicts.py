@@ -1,23 +1,52 @@
-"""Plain-language verdicts on each attribute, and when the sample supports none."""
+"""Plain-language verdicts on each attribute."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cdarel.cdm.result import Fit
+from cdarel.reliability.formulas.catalogue import ADJUSTED, PLAIN
+from cdarel.reliability.refits.judge import Judgement
+from cdarel.support.typing import Floats
 
-EXAMINEES_PER_PARAMETER = 3
 _GRADES = ((0.9, "dependable"), (0.8, "fair"), (0.0, "weak"))
+# The share of a blind guess's errors that a diagnosis must avoid to be informative.
+_LITTLE_GAIN = 0.2
+GRADE_MEANINGS = {
+    "dependable": "right for at least 90% of examinees",
+    "fair": "right for at least 80% of examinees, but fewer than 90%",
+    "weak": "right for fewer than 80% of examinees",
+    "uninformative": "avoiding at most a fifth of the errors of giving everyone one diagnosis",
+}
+_EXAMINEES_PER_PARAMETER = 3
 _MANY_TIES = 0.05
-_LARGE_OPTIMISM = 0.03
+_SMALL_SAMPLE = 100
 _FEW_ITEMS = 5
 _WEAK_DISCRIMINATION = 0.4
-# The share of a blind guess's errors below which the test adds little.
-_LITTLE_GAIN = 0.2
 
 
 class Verdict(NamedTuple):
+    """How far the diagnosis of one attribute can be trusted.
+
+    Attributes:
+        attribute: its name.
+        grade: "dependable", "fair", "weak" or "uninformative"; or a range such as "fair to
+            dependable", where the interval spans several.
+        accuracy: how often the diagnosis is right.
+        lower: the lower end of that figure's 95% interval, or NaN.
+        upper: its upper end.
+        retest: how often a retest would agree.
+        undetermined: the share of examinees whose answers leave a tie.
+        limit: what the diagnosis rests on, or what holds it back.
+
+    Example:
+        >>> import cdarel
+        >>> cdarel.assess(cdarel.fit(*cdarel.datasets.ecpe()), replicates=0).verdicts[1].grade
+        'fair'
+    """
+
     attribute: str
     grade: str
     accuracy: float
@@ -29,86 +58,144 @@ class Verdict(NamedTuple):
 
     @property
     def sentence(self) -> str:
+        """The verdict as it is printed."""
+        ends = f" ({percent(self.lower)} to {percent(self.upper)})" if self.lower >= 0 else ""
         return (
             f"{self.grade.capitalize()}. The diagnosis is right for {percent(self.accuracy)} of "
-            f"examinees, and a retest would agree for {percent(self.retest)}. {self.limit}"
+            f"examinees{ends}, and a retest would agree for {percent(self.retest)}. {self.limit}"
         )
 
 
 def percent(share: float) -> str:
-    """Never rounded to a certainty."""
+    """Never rounded to a certainty, nor up to the least figure of a grade."""
+    if any(least - 0.005 <= share < least for least, _ in _GRADES[:-1]):
+        return f"{math.floor(1000 * share) / 10}%"
     return "over 99%" if share >= 0.995 else "under 1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
 def sample_shortfall(fit: Fit) -> str | None:
-    weights, counts = fit.data.sample.weights, fit.data.sample.counts
-    size = fit.n_examinees if weights is None else fit.n_examinees**2 / (counts * weights**2).sum()
-    needed = EXAMINEES_PER_PARAMETER * fit.n_parameters
-    if size >= needed:
+    """Why the plain indices support no verdict. The judge's always do."""
+    size = _effective_size(fit)
+    if size >= _EXAMINEES_PER_PARAMETER * fit.n_parameters:
         return None
-    settings, remedies = fit.calibration.settings, [f"about {needed:,} examinees or more"]
-    if settings.structure == "free" and fit.calibration.layout.classes > 4 * len(fit.attributes):
-        remedies.append("a higher-order structure, a hierarchy or fewer attributes")
-    if len(fit.calibration.cells) > 2 * fit.n_items:
-        remedies.append("a simpler model such as DINA")
-    worth = "" if weights is None else f" (worth {math.floor(size):,} under these weights)"
+    worth = f" (worth {math.floor(size):,} under these weights)" * fit.data.sample.weights_differ
     return (
         f"No verdict: {fit.n_examinees:,} examinees{worth} are too few for {fit.n_parameters:,} "
-        "parameters, so the indices overstate the reliability by an unknown amount. "
-        f"What would help: {'; or '.join(remedies)}."
+        "parameters, so the plain indices overstate the reliability by an unknown amount. Leave "
+        "replicates at their default, and the adjusted indices allow for that."
     )
 
 
-def verdicts_of(
-    fit: Fit, tidy: pd.DataFrame, table: pd.DataFrame, leading: tuple[str, ...]
-) -> list[Verdict]:
-    accuracy, retest = leading
-    ends = tidy[(tidy["index"] == accuracy) & (tidy["level"] == "attribute")]
-    verdicts = []
-    for (name, row), lower, upper in zip(
-        table.iterrows(), ends["lower"], ends["upper"], strict=True
-    ):
-        # Graded as it is printed, so that "90%" is never called less than dependable.
-        grade = next(grade for least, grade in _GRADES if round(row[accuracy], 2) >= least)
-        blind = max(row["mastery_rate"], 1 - row["mastery_rate"])
-        limit = _limit(fit, name, row, row[accuracy], grade)
-        if (
-            min(row[accuracy], row["accuracy"]) - blind <= _LITTLE_GAIN * (1 - blind)
-            or blind > 0.999
-        ):
-            usual = "master" if row["mastery_rate"] > 0.5 else "non-master"
-            grade = "uninformative"
-            limit = f"Calling everyone a {usual} would be right for {percent(blind)}. {limit}"
-        verdicts.append(
-            Verdict(
-                name, grade, row[accuracy], lower, upper, row[retest], row["undetermined"], limit
+def verdicts_of(fit: Fit, tidy: pd.DataFrame, judgement: Judgement | None) -> list[Verdict]:
+    """Without a judgement they rest on the plain indices."""
+    rows, space = tidy[tidy["level"] == "attribute"], fit.calibration.layout.space
+    accuracy, retest, ties = (
+        rows[rows["index"] == name]
+        for name in (*(ADJUSTED if judgement else PLAIN), "undetermined")
+    )
+    shares = judgement.shares if judgement else fit.calibration.shares
+    gains = judgement.clear_gains if judgement else np.zeros(len(fit.attributes))
+    values, evidence, verdicts = space.values(space.profiles), _evidence(fit), []
+    for k, name in enumerate(fit.attributes):
+        estimate, lower, upper = accuracy[["estimate", "lower", "upper"]].iloc[k]
+        by_value, undetermined = np.bincount(values[:, k], shares), ties["estimate"].iloc[k]
+        ends = [_grade(end, by_value.max()) for end in np.nan_to_num([lower, upper], nan=estimate)]
+        sentences = [_limit(fit, name, evidence[k], undetermined, "dependable" in ends)]
+        if "uninformative" in ends:
+            sentences.insert(0, _blind_guess(by_value))
+        if gains[k]:
+            sentences.append(
+                f"The flexible model's diagnosis would be right for {100 * gains[k]:.0f} more in "
+                "every 100."
             )
+        grade, agreement = " to ".join(dict.fromkeys(ends)), retest["estimate"].iloc[k]
+        limit = " ".join(sentences)
+        verdicts.append(
+            Verdict(name, grade, estimate, lower, upper, agreement, undetermined, limit)
         )
     return verdicts
 
 
-def _limit(fit: Fit, name: str, row: pd.Series, accuracy: float, grade: str) -> str:
-    measures = (fit.qmatrix[name] == 1) & fit.data.items.answered[fit.data.items.positions]
-    count, alone = measures.sum(), (measures & (fit.qmatrix.sum(axis=1) == 1)).sum()
-    items = f"{count} item{'s' * int(count != 1)}"
-    gap = (1 - fit.items["guess"] - fit.items["slip"])[measures].mean()
-    if row["undetermined"] > _MANY_TIES or (name in fit.inseparable and row["undetermined"] > 0):
-        cause = "No item measures it alone, so the" if not alone else "The"
-        return (
-            f"{cause} answers leave it undetermined for {percent(row['undetermined'])} of "
-            "examinees; a fixed rule decides for them, which inflates retest agreement."
+def _grade(accuracy: float, blind: float) -> str:
+    if accuracy - blind <= _LITTLE_GAIN * (1 - blind) or blind > 0.999:
+        return "uninformative"
+    return next(grade for least, grade in _GRADES if accuracy >= least)
+
+
+def _blind_guess(by_value: Floats) -> str:
+    usual = by_value.argmax()
+    guess = f"Giving everyone level {usual}"
+    if len(by_value) == 2:
+        guess = f"Calling everyone a {'master' if usual else 'non-master'}"
+    return f"{guess} would be right for {percent(by_value.max())}."
+
+
+class _Evidence(NamedTuple):
+    """What the test offers on an attribute. Items are those that an examinee answers."""
+
+    items: float
+    alone: float
+    uneven: bool  # whether examinees answer clearly fewer than the test has
+    gap: float  # between the chances with all of an item's attributes and with none
+    answers: float  # the effective number that each item was calibrated on
+
+
+def _evidence(fit: Fit) -> list[_Evidence]:
+    layout, sample = fit.calibration.layout, fit.data.sample
+    firsts, by_step = layout.ladders.firsts, layout.qmatrix.values > 0
+    reached = np.einsum("ij,i->j", sample.answers >= 0, sample.totals) / sample.totals.sum()
+    gaps = (1 - fit.items["guess"] - fit.items["slip"]).to_numpy()
+    solely = by_step & (by_step.sum(axis=1, keepdims=True) == 1)
+    measures, alone = (np.logical_or.reduceat(steps, firsts).T for steps in (by_step, solely))
+    given, size, found = reached[firsts], _effective_size(fit), []
+    for steps, items, own in zip(by_step.T, measures, alone, strict=True):
+        count, weights = given @ items, reached * steps + 1e-12
+        uneven = count < np.count_nonzero(given * items) - 0.5
+        answers = size * count / max(np.count_nonzero(given * items), 1)
+        found.append(
+            _Evidence(count, given @ own, uneven, np.average(gaps, None, weights), answers)
         )
-    if row["accuracy"] - accuracy > _LARGE_OPTIMISM:
-        return f"Limited by the small sample: {fit.n_examinees:,} examinees calibrate it roughly."
-    if count < _FEW_ITEMS:
+    return found
+
+
+def _limit(fit: Fit, name: str, evidence: _Evidence, undetermined: float, sound: bool) -> str:
+    """`sound` is whether the diagnosis may be dependable, when nothing is said to limit it."""
+    count, alone = (
+        f"{mean:.0f}" if mean >= 3 or not evidence.uneven else f"{mean:.1f}"
+        for mean in (evidence.items, evidence.alone)
+    )
+    items = f"{count} item{'s' * (count != '1')}"
+    if evidence.uneven:
+        items += " for the average examinee"
+    if undetermined > _MANY_TIES or (name in fit.inseparable and undetermined > 0):
+        cause = "The" if evidence.alone else "No item measures it alone, so the"
+        return (
+            f"{cause} answers leave it undetermined for {percent(undetermined)} of examinees; a "
+            "fixed rule decides for them, which inflates retest agreement."
+        )
+    if sound:
+        return f"It rests on {items}, {alone if evidence.alone else 'none'} measuring it alone."
+    if evidence.items < _FEW_ITEMS:
         return f"Limited by having only {items}."
-    if gap < _WEAK_DISCRIMINATION:
+    # About two standard errors of the gap, so that chance alone accuses no item.
+    if evidence.gap + 2 / math.sqrt(evidence.answers) < _WEAK_DISCRIMINATION:
         return (
-            f"Limited by weak items: on its {items}, masters do only {100 * gap:.0f} percentage "
-            "points better than others."
+            f"Limited by weak items: those who have all that an item needs do only "
+            f"{100 * evidence.gap:.0f} percentage points better than those who have none of it, "
+            f"over {items}."
         )
-    if not alone:
-        return f"Limited by having no item of its own: all {count} need other attributes too."
-    if grade == "dependable":
-        return f"Nothing serious limits it: {items}, {alone} measuring it alone."
+    if not evidence.alone:
+        return f"Limited by having no item of its own: it shares all of its {items}."
+    if evidence.answers < _SMALL_SAMPLE:
+        return (
+            f"Limited by the test's length, {items}, and by calibrating each on "
+            f"{evidence.answers:.0f} examinees."
+        )
     return f"Limited by the test's length: {items}, {alone} measuring it alone."
+
+
+def _effective_size(fit: Fit) -> float:
+    sample = fit.data.sample
+    return (
+        sample.size if sample.weights is None else sample.size**2 / (sample.totals @ sample.weights)
+    )

@@ -47,10 +47,17 @@ class Trials:
 
     def judge(self, statistic: Statistic, least: float = 0, most: float = 1) -> Judged:
         """The statistic may be NaN in some worlds. Its interval is cut to `least` and `most`."""
-        values, even, odd = (
+        return self.combine(self.tabulated(statistic), least, most)
+
+    def tabulated(self, statistic: Statistic) -> list[Floats]:
+        """Of all examinees, and of each half of them, whose difference shows the noise."""
+        return [
             statistic(self.truth[:, part], self.first[:, part], self.second[:, part])
             for part in (slice(None), slice(0, None, 2), slice(1, None, 2))
-        )
+        ]
+
+    def combine(self, tabulated: list[Floats], least: float, most: float) -> Judged:
+        values, even, odd = tabulated
         noise, split = _mean((even - odd) ** 2) / 4, self.trusting
         estimate, lower, upper = self._interval(values[:split], noise)
         _, doubting_lower, doubting_upper = self._interval(values[split:], noise)

@@ -12,9 +12,13 @@ _TABLES = {"accuracy": "true state by diagnosis", "retest": "first diagnosis by 
 
 MEANINGS = {
     "accuracy_adjusted": "How often the diagnosis of a new examinee is right, allowing for the "
-    "model having been fitted to this sample.",
+    "size of the sample and for the model being wrong.",
     "retest_adjusted": "How often a new examinee gets the same diagnosis twice, with the same "
     "allowance.",
+    "sensitivity_adjusted": "How often a new examinee who has the attribute is diagnosed as "
+    "having it, with the same allowance.",
+    "specificity_adjusted": "How often a new examinee who lacks the attribute is diagnosed as "
+    "lacking it, with the same allowance.",
     "tetrachoric": "The tetrachoric correlation between two draws from an examinee's posterior.",
     "consistency": "How often two draws from an examinee's posterior agree.",
     "arc": "The correlation between the mastery probability and a draw from the posterior.",
@@ -45,6 +49,7 @@ MEANINGS = {
 }
 
 ADJUSTED = ("accuracy_adjusted", "retest_adjusted")
+JUDGED = (*ADJUSTED, "sensitivity_adjusted", "specificity_adjusted")
 PLAIN = ("accuracy", "retest")
 PAPERS = ("tetrachoric", "consistency", "arc", "arm", "prc", "prm")
 
