@@ -227,11 +227,9 @@ def _check_size(condition: Condition, checked: set[Any]) -> None:
 
 def _check_crossing(conditions: list[Condition], levels: dict[str, list[Any]]) -> None:
     """Refuse a factor that would repeat conditions, or do nothing."""
-    found = {name: {name_of(c.levels[name]) for c in conditions} for name in FACTORS}
     if len({name_of(condition.levels) for condition in conditions}) < len(conditions):
-        twice = [name for name, own in levels.items() if len(found[name]) < len(own)]
-        raise CdarelError(f"{listed(twice) or 'The design'} lists a level twice.")
-    if len(found["threshold"]) > 1 and '"eap"' not in found["rule"]:
+        raise CdarelError("A factor lists a level twice, in two forms such as 0 and 0.0.")
+    if len(levels["threshold"]) > 1 and all(c.rule.name != "eap" for c in conditions):
         raise CdarelError('threshold matters only to rule = "eap". Add that rule.')
     sized, some = (
         any(c.levels[name] for c in conditions for name in names)

@@ -80,6 +80,8 @@ def levels_of(name: str, value: Any) -> list[Any]:
         many = any(isinstance(level, list) for level in value)
     elif many and name == "hierarchy":
         many = not (isinstance(value[0], list) and value[0] and isinstance(value[0][0], str))
+    if many and len(set(map(name_of, value))) < len(value):
+        raise CdarelError(f"{name} lists a level twice: {value!r}.")
     return value if many else [value]
 
 

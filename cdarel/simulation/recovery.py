@@ -11,6 +11,7 @@ from cdarel.cdm.result import Fit
 from cdarel.simulation.replication import Replication
 from cdarel.simulation.returned import finite
 
+PARAMETERS = ("guess", "slip", "between", "share", "mastery_rate")
 _Z = 1.959964
 _DECIMALS = 8
 # By name: the truth, the estimate, and half the width of its interval.

@@ -1,5 +1,6 @@
 """One replication under the user's labels: what is true, and what was found."""
 
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +41,7 @@ class Replication:
         self, condition: Condition, number: int, world: World, diagnoser: Diagnoser
     ) -> None:
         self._condition, self._world, self._diagnoser = condition, world, diagnoser
-        self.condition: dict[str, Any] = dict(condition.levels)
+        self.condition: dict[str, Any] = deepcopy(condition.levels)
         self.number = number
         self.fit: Fit | None = None
         self.assessment: Assessment | None = None

@@ -17,7 +17,7 @@ from cdarel.simulation.tally import Observation, tally
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import CdarelError, check_choice, check_flag
 from cdarel.support.files import PathLike, as_path
-from cdarel.support.parallel import counting_steps
+from cdarel.support.parallel import with_progress
 
 _ALWAYS_SHOWN = ("K", "rho", "J", "N")
 _FIGURES = ["truth", "bias", "rmse", "truth_se", "bias_se", "rmse_se"]
@@ -45,8 +45,7 @@ def load_study(folder: PathLike) -> "StudyResults":
         ...     simulation.load_study(folder).finished
         2
     """
-    with counting_steps("Summarising", "replications"):
-        return StudyResults(as_path(folder))
+    return StudyResults(as_path(folder))
 
 
 class StudyResults(Displayable):
@@ -55,6 +54,7 @@ class StudyResults(Displayable):
     Args:
         folder: the study's. Pooled and detailed tables read it again.
         report: prepare the report's pooled tables in the same reading.
+        progress: show it on standard error, once a reading has taken a second.
 
     Attributes:
         conditions: a row for each, with K, rho, J, N and the other factors that vary.
@@ -76,7 +76,8 @@ class StudyResults(Displayable):
         [100, 200]
     """
 
-    def __init__(self, folder: Path, report: bool = False) -> None:
+    def __init__(self, folder: Path, report: bool = False, progress: bool = True) -> None:
+        self._progress = progress
         self._manifest = manifest = Manifest.read(folder)
         self.folder, self.manifest, self._design = folder, manifest.document, manifest.design
         stored = self._design["conditions"]
@@ -105,7 +106,7 @@ class StudyResults(Displayable):
 
         Args:
             against: "refit", "fixed", "accuracy", "new_accuracy" or "new_retest". By default the
-                first of them that the study computed.
+                first of them that the study computed and that suits one of its indices.
             by: the factors to keep apart; the conditions are pooled over the others.
             each: give each attribute its rows, in place of the mean over them and the pattern.
 
@@ -125,7 +126,10 @@ class StudyResults(Displayable):
             0  attribute  accuracy             4
             1    pattern  accuracy             4
         """
-        truth = check_choice("truth", self.truths[0] if against is None else against, SUMMARIES)
+        names = [*self._design["indices"], *self._design["custom_indices"]]
+        suited = (t for t in self.truths for n in names if observations.is_judged_against(n, t))
+        default = next(suited, self.truths[0])
+        truth = check_choice("truth", default if against is None else against, SUMMARIES)
         if truth not in self.truths:
             raise CdarelError(
                 f"This study did not compute the truth {truth!r}. List it in truths, and run the "
@@ -134,7 +138,6 @@ class StudyResults(Displayable):
         factors, each = self._factors(by), check_flag("each", each)
         place, detail = ("attribute", observations.of_each_attribute) if each else ("level", None)
         rows = self._rows(truth, [place, "index"], factors, detail)
-        names = [*self._design["indices"], *self._design["custom_indices"]]
         if not each:
             rows = self._with_valueless(rows, factors, names, truth).sort_values("level")
         ranks = {name: rank for rank, name in enumerate(names)}
@@ -258,9 +261,10 @@ class StudyResults(Displayable):
         return blocks
 
     def _records(self) -> Iterator[tuple[int, int, Record]]:
-        with open_store(self.folder, self._manifest.shape) as store:
+        with open_store(self.folder, self._manifest.shape, progress=self._progress) as store:
             self._damaged = store.was_damaged
-            yield from store.records(self._manifest.order)
+            records = store.records(self._manifest.order)
+            yield from with_progress(records, "Summarising", len(store), self._progress)
 
     def _counted(self, records: Iterable[Any]) -> Iterator[tuple[int, int, Record]]:
         for condition, number, record in records:

@@ -7,11 +7,12 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import count
+from itertools import count, starmap
 from pathlib import Path
 from typing import Any
 
 from cdarel.support.errors import CdarelError
+from cdarel.support.parallel import with_progress
 
 DATABASE = "replications.sqlite"
 Record = dict[str, Any]
@@ -25,7 +26,7 @@ _SIGNS_OF_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
 class Store:
-    """Holds only sound records of a study of `shape`, conditions × replications."""
+    """The records of a study of `shape`, conditions × replications."""
 
     def __init__(self, connection: sqlite3.Connection, shape: tuple[int, int]) -> None:
         self._connection, self._shape, self.was_damaged = connection, shape, False
@@ -54,11 +55,14 @@ class Store:
                 if row := self._connection.execute(query, (condition, number)).fetchone():
                     yield place, number, json.loads(row[0])
 
-    def is_sound(self) -> bool:
+    def is_sound(self, progress: bool) -> bool:
         execute = self._connection.execute
         try:
-            return execute("PRAGMA integrity_check(1)").fetchone() == (b"ok",) and all(
-                self._is_sound(*row) for row in execute("SELECT * FROM replications")
+            if execute("PRAGMA integrity_check(1)").fetchone() != (b"ok",):
+                return False
+            rows = execute("SELECT * FROM replications")
+            return all(
+                starmap(self._is_sound, with_progress(rows, "Checking", len(self), progress))
             )
         except (sqlite3.DatabaseError, UnicodeError, TypeError) as error:
             _raise_unless_damage(error)
@@ -161,7 +165,9 @@ def set_aside(path: Path, why: str) -> None:
 
 
 @contextmanager
-def open_store(folder: Path, shape: tuple[int, int], writing: bool = False) -> Iterator[Store]:
+def open_store(
+    folder: Path, shape: tuple[int, int], writing: bool = False, progress: bool = False
+) -> Iterator[Store]:
     """A writer replaces a damaged database with its sound records; a reader changes nothing."""
     path = folder / DATABASE
     if not writing and not path.exists():
@@ -169,7 +175,7 @@ def open_store(folder: Path, shape: tuple[int, int], writing: bool = False) -> I
     with ExitStack() as stack:
         try:
             store = _open(stack, path, shape, writing)
-            if not store.is_sound():
+            if not store.is_sound(progress):
                 stack.close()
                 scratch = tempfile.TemporaryDirectory(dir=folder if writing else None)
                 sound = _salvage(path, Path(stack.enter_context(scratch)), shape)

@@ -29,7 +29,7 @@ from cdarel.simulation.user_code import Loader, pack
 from cdarel.simulation.workers import open_workers
 from cdarel.support.errors import CdarelError, check_choice, check_count, check_flag, listed
 from cdarel.support.files import PathLike, as_path
-from cdarel.support.parallel import counting_steps, job_count
+from cdarel.support.parallel import job_count
 
 DEFAULT_INDICES = (*PAPERS, "retest", "retest_refit", "accuracy")
 MOST_REPLICATIONS, MOST_IN_ALL = 10**6, 10**7
@@ -196,19 +196,18 @@ class Study:
             procedure, conditions = self._under(before.defaults)
             design = self._design(procedure, conditions)
             manifest = stored.continued(folder, before, design, self._old_code)
-            with open_store(folder, manifest.shape, writing=True) as store:
+            with open_store(folder, manifest.shape, writing=True, progress=progress) as store:
                 stored.update(folder, before, manifest)
                 salvaged = len(store) if store.was_damaged else None
                 placed = dict(zip(manifest.order, conditions, strict=True))
                 replicate_all(procedure, placed, self.replications, store, workers, progress)
-        with counting_steps("Summarising", "replications", progress):
-            results = StudyResults(folder, report=True)
-            if salvaged is not None:
-                results.notices.append(
-                    f"{DATABASE} was damaged, and has been set aside. Its {salvaged:,} sound "
-                    "replications were kept, and the rest redone."
-                )
-            write_summaries(results)
+        results = StudyResults(folder, report=True, progress=progress)
+        if salvaged is not None:
+            results.notices.append(
+                f"{DATABASE} was damaged, and has been set aside. Its {salvaged:,} sound "
+                "replications were kept, and the rest redone."
+            )
+        write_summaries(results)
         return results
 
     def _under(self, defaults: Mapping[str, Any]) -> tuple[Procedure, list[Condition]]:

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from cdarel.simulation.store import Record
-from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
 
 Key = tuple[str, ...]
@@ -51,7 +50,6 @@ def _batches(
             yield np.array(rows, float)
             rows = []
         for condition, _, record in same:
-            checkpoint(1)
             rows += [
                 (condition, number, keys.setdefault(key, len(keys)), *values)
                 for key, *values in observe(record)

@@ -1,12 +1,14 @@
 """Workers for replications, local or on a Dask cluster, whose deaths cost no other result."""
 
+import asyncio
+import logging
 import os
 import signal
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from itertools import islice
 from typing import Any
@@ -97,7 +99,7 @@ class LocalWorkers(Workers):
             pool.shutdown()
             return None
         self._idle.append(pool)
-        return future.result()
+        return _returned(future)
 
     def close(self) -> None:
         for pool in (*self._idle, *self._busy.values()):
@@ -118,7 +120,7 @@ class DaskWorkers(Workers):
         except (OSError, ValueError) as error:
             raise CdarelError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
         self._address, self._killed = address, distributed.KilledWorker
-        self._executor = self._client.get_executor(pure=False)
+        self._disconnections = CancelledError, distributed.comm.CommClosedError
         self._threads, self._asked, self._last_staffed = 0, 0.0, time.monotonic()
 
     def capacity(self) -> int:
@@ -147,27 +149,30 @@ class DaskWorkers(Workers):
         return sum(threads.values())
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future:
+        async def gathered(remote: Any) -> Any:
+            return await remote
+
         try:
-            return self._executor.submit(work, *arguments)
+            remote = self._client.submit(work, *arguments, pure=False)
         except Exception as error:
             raise self._lost_scheduler() from error
+        # The client's own thread fetches the result, so that no lost worker can block this one.
+        return asyncio.run_coroutine_threadsafe(gathered(remote), self._client.loop.asyncio_loop)
 
     def result(self, future: Future) -> Any:
-        if future.cancelled():
+        if future.cancelled() or isinstance(future.exception(), self._disconnections):
             raise self._lost_scheduler()
-        error = future.exception()
-        if isinstance(error, self._killed):
-            return None
-        if error:
-            raise CdarelError(
-                f"A worker cannot run the study: {type(error).__name__}: {error}. Every worker "
-                f"needs this version of cdarel, and the packages that your code imports. {_RESUME}"
-            ) from error
-        return future.result()
+        return None if isinstance(future.exception(), self._killed) else _returned(future)
 
     def close(self) -> None:
-        with suppress(TimeoutError):  # a scheduler that hangs
-            self._client.close(timeout=1)
+        # A client that is closed while it tries to reconnect logs a traceback of no use.
+        log, silence = logging.getLogger("distributed.client"), lambda record: False
+        log.addFilter(silence)
+        try:
+            with suppress(TimeoutError):  # a scheduler that hangs
+                self._client.close(timeout=1)
+        finally:
+            log.removeFilter(silence)
 
     def _lost_scheduler(self) -> CdarelError:
         return CdarelError(f"Lost the Dask scheduler at {self._address}. {_RESUME}")
@@ -179,6 +184,16 @@ def open_workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Wor
     if scheduler is not None:
         return closing(DaskWorkers(scheduler))
     return closing(LocalWorkers(jobs)) if jobs > 1 else nullcontext()
+
+
+def _returned(future: Future) -> Any:
+    """A replication records its own errors, so this one arose before it could begin."""
+    if error := future.exception():
+        raise CdarelError(
+            f"A worker cannot run the study: {type(error).__name__}: {error}. Every worker needs "
+            f"this version of cdarel, and what your code imports and reads. {_RESUME}"
+        ) from error
+    return future.result()
 
 
 def _leave_with(parent: int) -> None:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from cdarel.simulation.factors import FACTORS
+from cdarel.simulation.recovery import PARAMETERS
 from cdarel.simulation.report.plots import Plot, plot_of
 from cdarel.simulation.results import StudyResults, poolings
+from cdarel.simulation.truth import NEW_TRUTHS, OWN_TRUTHS
 from cdarel.support.display import cell_text, printable
 
 MOST_ROWS = 200
@@ -26,7 +28,6 @@ _LEVELS = {"pattern": "whole profile", "attribute": "mean over attributes"}
 # Each measure's title, and the value that it should have.
 _MEASURES = {"bias": ("Bias", 0.0), "rmse": ("RMSE", 0.0), "coverage": ("Coverage", 0.95)}
 _ALWAYS_LISTED = ("K", "J", "N", "qmatrix", "rho", "mastery_rate", "guess", "slip", "true_model")
-_SETTINGS = ("replications", "seed", "administrations", "newcomers", "refits")
 
 Rows = list[tuple[Any, ...]]
 
@@ -57,7 +58,14 @@ def design_of(results: StudyResults) -> dict[str, str]:
         usual = factor in _ALWAYS_LISTED and (factor in "KJN" or not design["populations"])
         if usual or factor == "model" or levels != [_text(default)]:
             listing[factor] = "; ".join(levels)
-    return listing | {name: str(design[name]) for name in _SETTINGS}
+    used = {
+        "replications": True,
+        "seed": True,
+        "administrations": set(OWN_TRUTHS) & set(results.truths),
+        "newcomers": set(NEW_TRUTHS) & set(results.truths),
+        "refits": design["indices"],
+    }
+    return listing | {name: str(design[name]) for name in used if used[name]}
 
 
 def sections_of(results: StudyResults) -> list[Section]:
@@ -70,7 +78,8 @@ def sections_of(results: StudyResults) -> list[Section]:
         Section(
             "Parameter recovery",
             "Estimates against the values that generated the answers. Coverage is that of 95% "
-            "Wald intervals, among the estimates that have a standard error.",
+            "intervals, among the estimates that have a standard error. The profiles' shares sum "
+            "to 1, so their mean bias is always 0.",
             list(_measures(results, cache(results.recovery), "parameter", "of the parameters")),
         ),
     ]
@@ -136,7 +145,8 @@ def _exhibit(
         for model, *point in points:
             key = "" if series == "model" else str(model)
             by_model.setdefault(key, {}).setdefault(factor, []).append(tuple(point))
-    plots = {model: plot_of(panels, target) for model, panels in by_model.items()}
+    names = _series_names(results, series)
+    plots = {model: plot_of(panels, target, names) for model, panels in by_model.items()}
     varying = [f for f, own in results.conditions.items() if f != series and own.nunique() > 1]
     factors = varying or ["N"]
     if len(results.conditions) > MOST_ROWS:
@@ -145,6 +155,15 @@ def _exhibit(
         ]
         return Exhibit(title, plots, _table(["factor", "level"], margins, measure))
     return Exhibit(title, plots, _table(factors, rows(None, *factors), measure))
+
+
+def _series_names(results: StudyResults, series: str) -> list[Any]:
+    if series == "model":
+        return list(dict.fromkeys(results.conditions.get("model", [""])))
+    design = results.manifest["design"]
+    return (
+        [*design["indices"], *design["custom_indices"]] if series == "index" else list(PARAMETERS)
+    )
 
 
 def _with_model(points: Rows, series: str) -> Rows:

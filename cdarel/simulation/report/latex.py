@@ -19,7 +19,7 @@ _ESCAPES = str.maketrans(
 )
 _MINUS = re.compile(r"^-(?=\d)")
 # What fits on a page of the article class.
-_LETTERS_ACROSS, _ROWS_DOWN = 78, 40
+_LETTERS_ACROSS, _ROWS_DOWN = 74, 40
 
 
 def latex_document(exhibits: Iterable[Exhibit]) -> str:

@@ -29,11 +29,11 @@ class Panel(NamedTuple):
     labels: list[tuple[float, str]]
     slanted: bool
     joined: bool  # lines join only levels that are numbers
-    lines: dict[int, list[Point]]  # by place among the plot's series
+    lines: dict[int, list[Point]]  # by colour
 
 
 class Plot(NamedTuple):
-    series: list[str]
+    series: dict[int, str]  # by colour
     ticks: list[tuple[float, str]]
     target: float | None
     panels: list[Panel]
@@ -47,17 +47,23 @@ class _Scale(NamedTuple):
         return round(BOTTOM + (TOP - BOTTOM) * (value - self.low) / (self.high - self.low), 1)
 
 
-def plot_of(panels: dict[str, list[tuple]], target: float | None) -> Plot:
-    """By factor, points of (level, series, value, error). The panels share their scale."""
+def plot_of(panels: dict[str, list[tuple]], target: float | None, names: list[Any]) -> Plot:
+    """By factor, points of (level, series, value, error). The panels share their scale.
+
+    A series takes its colour from its place in `names`, and so keeps it from plot to plot.
+    """
     points = [point for own in panels.values() for point in own]
     ends = [value + side * _margin(error) for *_, value, error in points for side in (-1, 1)]
     ticks = _ticks([*ends, *([] if target is None else [target])])
-    scale, series = _Scale(ticks[0], ticks[-1]), list(dict.fromkeys(p[1] for p in points))
+    scale, present = _Scale(ticks[0], ticks[-1]), {point[1] for point in points}
+    colours = {name: colour for colour, name in enumerate(names) if name in present}
+    decimals = max(-math.floor(math.log10(ticks[1] - ticks[0]) + 0.01), 0)
+    style = f".{decimals}f" if decimals < 5 and ticks[-1] - ticks[0] < 1e5 else ".4g"
     return Plot(
-        [printable(str(name)) for name in series],
-        [(scale(tick), f"{tick:g}".replace("-", "−")) for tick in ticks],
+        {colour: printable(str(name)) for name, colour in colours.items()},
+        [(scale(tick), format(tick, style).replace("-", "−")) for tick in ticks],
         None if target is None else scale(target),
-        [_panel(factor, own, series, scale) for factor, own in panels.items()],
+        [_panel(factor, own, colours, scale) for factor, own in panels.items()],
     )
 
 
@@ -75,7 +81,8 @@ def _ticks(values: list[float]) -> list[float]:
     return [place * step for place in range(first - (first == last), last + 1)]
 
 
-def _panel(factor: str, points: list[tuple], series: list[Any], scale: _Scale) -> Panel:
+def _panel(factor: str, points: list[tuple], colours: dict[Any, int], scale: _Scale) -> Panel:
+    series = list(colours)
     levels = list(dict.fromkeys(point[0] for point in points))
     if numeric := all(isinstance(level, Real) and not isinstance(level, bool) for level in levels):
         levels.sort()
@@ -88,7 +95,9 @@ def _panel(factor: str, points: list[tuple], series: list[Any], scale: _Scale) -
         x = round(centres[level] + gap * (place - (len(series) - 1) / 2), 1)
         text = f"{name} at {factor} = {level}: {cell_text(value)} ({cell_text(error)})"
         ends = scale(value - margin), scale(value + margin)
-        lines.setdefault(place, []).append(Point(x, scale(value), *ends, printable(text.strip())))
+        lines.setdefault(colours[name], []).append(
+            Point(x, scale(value), *ends, printable(text.strip()))
+        )
     shown = levels[:: -(-len(levels) // _MOST_LABELS)]
     labels = [(round(centres[level], 1), _shortened(str(level))) for level in shown]
     slanted = max(len(text) for _, text in labels) * len(labels) > _LETTERS_ACROSS
