@@ -1,6 +1,7 @@
 """What diagnoses simulated examinees: a fitted model, or a user's own classifier."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,8 +9,11 @@ import pandas as pd
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.fitting import recipe_for
+from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.result import Fit
+from cdarel.cdm.settings import Settings
 from cdarel.inputs import QMatrix, Responses
 from cdarel.simulation.qmatrices import as_frame
 from cdarel.simulation.returned import as_profiles
@@ -34,9 +38,12 @@ class Diagnoser(Protocol):
 
 
 class FittedModel:
-    def __init__(self, fit: Fit, rule: Rule) -> None:
-        self.fit, self.rule = fit, rule
-        self.data, self.space = fit.data, fit.calibration.layout.space
+    def __init__(self, qmatrix: QMatrix, settings: Settings, data: Data, rule: Rule) -> None:
+        recipe = recipe_for(qmatrix, settings)
+        recipe = InGroups(recipe) if data.groups else recipe
+        calibration = replace(recipe.calibrate(data, threads=1), answer_counts=data.answer_counts())
+        self.fit, self.rule = Fit(recipe, data, calibration), rule
+        self.data, self.space = data, calibration.layout.space
 
     def own(self) -> Integers:
         return self.space.masks(self.fit.profiles(*self.rule).to_numpy())

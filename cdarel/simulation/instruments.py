@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.calibration import Calibration, Estimation
-from cdarel.cdm.model import Model, load
+from cdarel.cdm.fitting import as_model
 from cdarel.cdm.profiles import HIGHEST_LEVEL, check_attribute_count
-from cdarel.cdm.result import Fit
 from cdarel.inputs import QMatrix, read_qmatrix
 from cdarel.simulation import qmatrices
 from cdarel.simulation.factors import MOST_CONDITIONS, MOST_ITEMS, levels_of
-from cdarel.support.errors import CdarelError, check_count, check_type
+from cdarel.support.errors import CdarelError, check_count
 
 INSTRUMENT_FACTORS = ("qmatrix", "population", "K", "J", "steps", "levels", "fit_qmatrix")
 MOST_STEPS = 20
@@ -92,9 +91,7 @@ def _named(factor: str, sources: Any, folder: Path) -> dict[str, Any]:
 
 
 def _read_population(source: Any) -> Calibration:
-    check_type("population", source, Path | Model | Fit, "a saved model, or its file, or a fit")
-    calibration = (load(source) if isinstance(source, Path) else source).calibration
-    return replace(calibration, estimation=Estimation())
+    return replace(as_model("population", source).calibration, estimation=Estimation())
 
 
 def _read_shaped(

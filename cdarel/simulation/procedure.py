@@ -7,8 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from cdarel.cdm.data import Data
-from cdarel.cdm.fitting import recipe_for
+from cdarel.cdm.groups.dif import dif
 from cdarel.cdm.result import Fit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.custom import custom_values
@@ -24,6 +23,7 @@ from cdarel.simulation.truth import NEW_TRUTHS, OWN_TRUTHS, Truths, as_data
 from cdarel.simulation.user_code import Functions
 from cdarel.simulation.world import Part, Streams, World, draw_world
 from cdarel.support.parallel import generator
+from cdarel.support.typing import Flags
 
 _LONGEST_ERROR = 500
 
@@ -81,6 +81,9 @@ class Procedure:
             by_attribute = {name: own[:-1] for name, own in true.items()}
             record["attributes"] = {"names": fit.attributes, "truths": by_attribute}
             replication.assessment = self._add_indices(record, fit, condition, stream)
+            if fit.data.groups:
+                with _recording_errors(record, "dif"):
+                    record["outcomes"] |= as_outcomes("dif", _detection(fit, world.dif))
             if self.recovery and not own_generator:
                 with _recording_errors(record, "recovery"):
                     record["recovery"] = recovered(replication, fit)
@@ -93,14 +96,15 @@ class Procedure:
 
     def _diagnoser(self, condition: Condition, world: World, stream: Streams) -> Diagnoser:
         levels, settings = condition.levels, condition.fitted
-        data: Data = as_data(world.scores, world.given)
+        data = as_data(world.scores, world.given)
         if settings is None:
             function = self.custom_classifiers[levels["model"]]
             return OwnClassifier(function, data, world.given, stream(Part.CLASSIFIER))
         if levels["model"] == "true" and levels["true_model"] == "mixed":
             settings = settings._replace(rules=world.items.rules)
-        recipe = recipe_for(world.given, settings)
-        return FittedModel(Fit(recipe, data, recipe.calibrate(data, threads=1)), condition.rule)
+        if levels["groups"] > 1 and levels["fit_groups"]:
+            data = data.labelled(world.sample.groups + 1)
+        return FittedModel(world.given, settings, data, condition.rule)
 
     def _add_indices(
         self, record: Record, fit: Fit, condition: Condition, stream: Streams
@@ -128,6 +132,17 @@ class Procedure:
         own = values.attribute
         record["attributes"]["estimates"] = {n: _plain(own[n]) for n in names if n in own}
         return Assessment(fit, estimates)
+
+
+def _detection(fit: Fit, differing: Flags) -> dict[str, float | None]:
+    """A graded item is flagged if any of its steps is."""
+    flagged = np.logical_or.reduceat(dif(fit)["flagged"].to_numpy(bool), fit.data.ladders.firsts)
+    hits, false = flagged[differing], flagged[~differing]
+    return {
+        "power": hits.mean() if hits.size else None,
+        "false_alarms": false.mean() if false.size else None,
+        "any_false_alarm": float(false.any()),
+    }
 
 
 def lost_record(condition: Condition) -> Record:

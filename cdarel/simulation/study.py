@@ -9,10 +9,10 @@ from typing import Any
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.model import Model
 from cdarel.cdm.profiles import labels_of
-from cdarel.cdm.settings import MODEL_TITLES
+from cdarel.cdm.settings import RULES
 from cdarel.inputs import QMatrix
 from cdarel.reliability.assessing import MOST_REPLICATES
-from cdarel.reliability.formulas.catalogue import ADJUSTED, MEANINGS, PAPERS
+from cdarel.reliability.formulas.catalogue import ADJUSTED, JUDGED, MEANINGS, PAPERS
 from cdarel.reliability.formulas.draws import DEFAULT_DRAWS, MOST_DRAWS
 from cdarel.simulation import folder as stored
 from cdarel.simulation.conditions import Condition, cross
@@ -96,12 +96,12 @@ class Study:
         self.replications = check_count("replications", replications, 1, MOST_REPLICATIONS)
         load, models = (
             Loader(as_path(folder)).functions,
-            ("true", "flexible", "auto", *MODEL_TITLES),
+            ("true", "mixed", *RULES),
         )
         code = {
             "custom_indices": load("custom_indices", custom_indices, MEANINGS),
             "custom_outcomes": load(
-                "custom_outcomes", custom_outcomes, (*TRUTHS, "sample_accuracy")
+                "custom_outcomes", custom_outcomes, (*TRUTHS, "sample_accuracy", "dif")
             ),
             "custom_classifiers": load("custom_classifiers", custom_classifiers, models),
             "custom_generators": load("custom_generators", custom_generators, models),
@@ -109,7 +109,7 @@ class Study:
         pack(code)
         self._code = {key: {n: fingerprint(f) for n, f in own.items()} for key, own in code.items()}
         self._old_code = {n: bytecode_fingerprint(f) for n, f in code["custom_indices"].items()}
-        names = _names("index", indices, MEANINGS)
+        names = _read_indices(indices)
         open_keys = {"truths": truths, "intervals": intervals, "recovery": recovery}
         self._stated = {*factors, *(key for key, value in open_keys.items() if value is not None)}
         self._procedure = Procedure(
@@ -249,6 +249,16 @@ def _check_keys(keys: Mapping[str, Any]) -> None:
 def _names(what: str, given: Any, choices: Any) -> tuple[str, ...]:
     names = given if isinstance(given, list | tuple) else [given]
     return tuple(dict.fromkeys(check_choice(what, name, choices) for name in names))
+
+
+def _read_indices(indices: Any) -> tuple[str, ...]:
+    names = _names("index", indices, MEANINGS)
+    if truthless := [name for name in names if name in JUDGED and name not in ADJUSTED]:
+        raise CdarelError(
+            f"A study has no truth for {listed(truthless)}. List accuracy_adjusted instead, and "
+            "read it from replication.assessment in an outcome of your own."
+        )
+    return names
 
 
 def _read_truths(truths: Any, indices: list[str]) -> tuple[str, ...]:

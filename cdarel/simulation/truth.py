@@ -10,9 +10,7 @@ import pandas as pd
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.cohort import Cohort, Roster
 from cdarel.cdm.data import Data, Membership
-from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.ladders import Ladders
-from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.inputs import QMatrix, Responses, read_qmatrix
 from cdarel.reliability.refits.retesting import real_accuracy, real_agreement
@@ -71,7 +69,10 @@ class Truths:
 
     def cohort(self, examinees: Examinees) -> Cohort:
         like = self.diagnoser.data
-        groups = like.groups and Membership(examinees.groups, like.groups.names)
+        groups = like.groups
+        if groups:
+            codes = np.searchsorted(groups.names, (examinees.groups + 1).astype(str))
+            groups = Membership(codes, groups.names)
         return Cohort(
             Roster(like, len(examinees.columns), None, groups, None),
             examinees.chances[like.items.order],
@@ -153,17 +154,14 @@ def retest_truth(
         True
     """
     needs, rng = read_qmatrix(qmatrix, levels=levels), read_seed(seed)
-    recipe = recipe_for(needs, read_settings(needs, model, **fit_options))
+    settings = read_settings(needs, model, **fit_options)
     known, chances, columns = read_examinees(profiles, needs, items, model)
     count = check_administrations(administrations, len(known))
     data = as_data(draw_scores(Ladders.of(needs), chances, columns, rng), needs)
     with counting_steps("Retesting", "steps"):
-        fit = Fit(recipe, data, recipe.calibrate(data, threads=1))
-        truths, sample = (
-            Truths(FittedModel(fit, Rule())),
-            Examinees(known, 0 * columns, chances, columns),
-        )
+        fitted = FittedModel(needs, settings, data, Rule())
+        truths, sample = Truths(fitted), Examinees(known, 0 * columns, chances, columns)
         truths.add_retests(sample, OWN_TRUTHS, count, rng)
     table = pd.DataFrame(truths.values, [*needs.attributes, "pattern"])
-    table.attrs["unconverged"] = truths.unconverged + (not fit.converged)
+    table.attrs["unconverged"] = truths.unconverged + (not fitted.fit.converged)
     return table

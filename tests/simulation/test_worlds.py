@@ -116,6 +116,26 @@ def test_the_truths_of_newcomers_are_the_implied_ones_in_a_large_sample(tmp_path
     np.testing.assert_allclose(found, [accuracy[-1], accuracy[-1], retest[-1]], atol=0.012)
 
 
+def test_a_study_of_groups_reports_the_power_of_the_dif_test(tmp_path):
+    design = SMALL | EVEN | {"N": 3000, "newcomers": 50, "recovery": False, "replications": 4}
+    study = Study(**design, dif_items=[0, 0.2], dif_guess=0.3, impact=-0.5)
+    means = study.run(tmp_path, jobs=1).outcomes().set_index(["outcome", "dif_items"])["mean"]
+    assert means["dif.power"].to_dict() == {0.2: 1}
+    assert means["dif.false_alarms"].max() < 0.05
+
+
+def test_the_flexible_model_and_the_judge_see_through_mixed_rules(tmp_path):
+    design = SMALL | {"indices": ["accuracy", "accuracy_adjusted"], "intervals": False, "refits": 8}
+    study = Study(**design, N=500, true_model="mixed", model=["dina", "auto"], max_iter=200)
+    results = study.run(tmp_path, jobs=1)
+    table = results.table().query("level == 'pattern'").set_index(["model", "index"])
+    assert not results.failed
+    assert table["truth"]["auto"].min() > table["truth"]["dina"].max() + 0.05
+    assert (
+        abs(table["bias"]["dina", "accuracy_adjusted"]) < 0.06 < table["bias"]["dina", "accuracy"]
+    )
+
+
 def test_every_kind_of_world_runs_at_once(tmp_path):
     study = Study(
         **SMALL | {"indices": ["accuracy", "retest"], "truths": None},

@@ -24,6 +24,11 @@ _TRUTHS = {
     "fixed": "retest agreement under one calibration",
     "refit": "retest agreement when each administration is refitted",
 }
+_DIF = {
+    "dif.power": "Share of the items with DIF that are flagged",
+    "dif.false_alarms": "Share of the items without DIF that are flagged",
+    "dif.any_false_alarm": "Share of tests in which an item without DIF is flagged",
+}
 _LEVELS = {"pattern": "whole profile", "attribute": "mean over attributes"}
 # Each measure's title, and the value that it should have.
 _MEASURES = {"bias": ("Bias", 0.0), "rmse": ("RMSE", 0.0), "coverage": ("Coverage", 0.95)}
@@ -108,6 +113,7 @@ def _outcomes(results: StudyResults) -> Iterator[Exhibit]:
         for level, words in _LEVELS.items()
         for truth, title in _TRUTHS.items()
     }
+    titles |= _DIF
     found = outcomes(None).dropna(subset="mean")["outcome"].unique().tolist()
     own = [name for name in found if name not in titles][:_MOST_OUTCOMES]
     built_in = [name for name in titles if name in found]
