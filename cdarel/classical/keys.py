@@ -4,22 +4,34 @@ A monotone fit can only flatten a mis-keyed item, and a free one turns sound ite
 sample, so the evidence comes from the answers.
 """
 
+from collections.abc import Iterator
 from statistics import NormalDist
+from typing import Protocol
 
 import numpy as np
 
 from cdarel.classical.rows import Rows
-from cdarel.engine.em import Estimate
-from cdarel.engine.likelihood import posterior
+from cdarel.engine.likelihood import ClassTable, Counts, posterior
 from cdarel.support.arithmetic import ratio
-from cdarel.support.typing import Flags, Floats
+from cdarel.support.parallel import checkpoint
+from cdarel.support.typing import Flags, Floats, Integers
 
 _MOST_ANSWERS = 1e7
 _MOST_PRODUCTS = 1e10
 
 
+class Fitted(Protocol):
+    """A latent class model, with the counts that it expects of the answers."""
+
+    @property
+    def table(self) -> ClassTable: ...
+
+    @property
+    def counts(self) -> Counts: ...
+
+
 def key_evidence(
-    rows: Rows, estimate: Estimate, standing: Floats, level: float
+    rows: Rows, estimate: Fitted, standing: Floats, level: float
 ) -> tuple[Floats, Flags]:
     """By item: its correlation with the score on the rest, and whether it looks mis-keyed.
 
@@ -34,25 +46,33 @@ def key_evidence(
     return correlations[0], (z.min(axis=0) < -critical) & (z.max(axis=0) < critical)
 
 
-def _sums(rows: Rows, estimate: Estimate, standing: Floats) -> Floats:
-    """Power of the predictor × (weights, their squares) × answer × predictor × item."""
-    table, classes, items = estimate.table, len(standing), rows.patterns.items
-    right, wrong = estimate.counts.right.sum(axis=1), estimate.counts.wrong.sum(axis=1)
-    proportions = ratio(right, right + wrong, 0)
+def standings_on_the_rest(
+    rows: Rows, table: ClassTable, standing: Floats
+) -> Iterator[tuple[Rows, Integers, Floats]]:
+    """Pieces of the rows, their answers, and by item the standing that the others imply."""
+    classes, items = len(standing), rows.patterns.items
     success = table.success[:, :classes].T
     # Dividing an answer's likelihood out of the posterior leaves what the other answers say.
     undo = [np.hstack([standing / chance, 1 / chance]) for chance in (1 - success, success)]
     most = min(_MOST_ANSWERS, _MOST_PRODUCTS / classes) / items
-    sums = np.zeros((3, 2, 2, 2, items))
     for piece in rows.thinned(most).pieces(max(2 * items, classes // 8)):
-        answers = piece.patterns.answers()
-        by_class = posterior(piece.patterns, table)[:, :classes]
+        checkpoint()
+        answers, by_class = piece.patterns.answers(), posterior(piece.patterns, table)[:, :classes]
+        if_wrong, if_right = (np.divide(*np.hsplit(by_class @ each, 2)) for each in undo)
+        yield piece, answers, np.where(answers == 1, if_right, if_wrong)
+
+
+def _sums(rows: Rows, estimate: Fitted, standing: Floats) -> Floats:
+    """Power of the predictor × (weights, their squares) × answer × predictor × item."""
+    right, wrong = estimate.counts.right.sum(axis=1), estimate.counts.wrong.sum(axis=1)
+    proportions = ratio(right, right + wrong, 0)
+    sums = np.zeros((3, 2, 2, 2, rows.patterns.items))
+    for piece, answers, modelled in standings_on_the_rest(rows, estimate.table, standing):
         excess = (answers - proportions) * (answers >= 0)
         others = np.maximum((answers >= 0).sum(axis=1, keepdims=True) - 1, 1)
         rest = (excess.sum(axis=1, keepdims=True) - excess) / others
         weights = np.stack([piece.weights, piece.squares])
         for answer in (0, 1):
-            modelled = np.divide(*np.hsplit(by_class @ undo[answer], 2))
             given = (answers == answer).astype(float)
             sums[0, :, answer] += (weights @ given)[:, None]
             for which, predictor in enumerate((rest, modelled)):

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost, refuse_overfit
+from cdarel.cdm.checks.evidence import NOBODY, Evidence
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
 from cdarel.cdm.checks.parameters import (
-    NOBODY,
-    curve_tangent,
-    item_tangent,
     maximum_of,
     on_edge,
+    parameters_by_step,
+    step_tangent,
+    structure_parameters,
+    structure_tangent,
     sum_by,
 )
-from cdarel.cdm.checks.rows import Rows, rows_of
 from cdarel.cdm.item_kernels import SATURATED
-from cdarel.cdm.profiles import to_bits
-from cdarel.cdm.result import Fit
 from cdarel.engine.likelihood import make_table, posterior
 from cdarel.engine.regression import LOGIT
 from cdarel.support.arithmetic import ratio
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
 
 # An eigenvalue of the information, scaled to a unit diagonal, below which a direction is flat.
@@ -51,49 +51,50 @@ class Block:
 
 
 class Information:
-    """Probabilities of 0 and 1 are held where they are; every other parameter varies.
+    """Fixed items and probabilities of 0 and 1 are held where they are; all else varies.
 
     A monotonicity constraint is not held, since the next sample may well not meet it.
     """
 
-    def __init__(self, fit: Fit, effort: float) -> None:
-        self.fit, layout, rows = fit, fit.calibration.layout, rows_of(fit)
-        if layout.items.answered.sum() < _LONG_TEST * len(fit.attributes):
-            refuse_overfit("Standard errors", fit)
-        free = fit.calibration.settings.structure == "free"
-        self.live: Integers = np.arange(layout.classes)
-        if free:
-            expected = maximum_of(fit).estimate.counts.classes[: layout.classes]
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.calibration, layout = evidence, evidence.calibration, evidence.layout
+        if layout.items.answered.sum() < _LONG_TEST * layout.space.width:
+            evidence.refuse_overfit("Standard errors")
+        self.live: Integers = np.arange(layout.classes)  # the classes that are not empty
+        if evidence.free_shares:
+            expected = evidence.by_class(evidence.counts.classes)
             self.live = np.flatnonzero(expected >= min(NOBODY, expected.max()))
-        self._check_cost(rows, effort)
-        self.tangents = [self._item_tangent(item) for item in range(fit.n_items)]
-        self.shares = fit.calibration.table.shares[self.live]
-        self.shares /= self.shares.sum()
+        self._check_cost()
+        self.tangents = [self._step_tangent(step) for step in range(layout.steps)]
+        self.shares = evidence.shares[self.live] / evidence.shares[self.live].sum()
         self.curves: Floats | None = None
         self.empty: Flags = ~np.isin(layout.class_of, self.live)  # by profile
-        if not free:
+        if not evidence.free_shares:
             self.curves, self.empty = self._curves()
         self.starts = np.cumsum([0, *(tangent.shape[1] for tangent in self.tangents)])
-        self._invert(rows, *self._outer_products(rows))
+        self._invert(*self._outer_products())
 
-    def block(self, item: int | None = None) -> Block:
-        """An item's parameters, or else the structure's."""
-        own = slice(self.starts[-1], None) if item is None else slice(*self.starts[item : item + 2])
-        root = self._root[own] if item is None else self._root[own] * self._deflation
+    def block(self, step: int | None = None) -> Block:
+        """A step's parameters, or else the structure's."""
+        own = slice(self.starts[-1], None) if step is None else slice(*self.starts[step : step + 2])
+        root = self._root[own] if step is None else self._root[own] * self._deflation
         return Block(self._scales[own], root, self._flat[own])
 
-    def _check_cost(self, rows: Rows, effort: float) -> None:
-        fit, live = self.fit, len(self.live)
-        of_items = maximum_of(fit).estimator.item_parameters
-        size = of_items + min(len(maximum_of(fit).estimate.parameters) - of_items, live)
+    def _check_cost(self) -> None:
+        evidence, rows, live = self.evidence, self.evidence.rows, len(self.live)
+        of_items = int(parameters_by_step(self.calibration) @ ~evidence.fixed)
+        free = evidence.free_shares
+        size = of_items + (live if free else len(structure_parameters(self.calibration)))
         per_row = size * (size * (1 + rows.weighted) + ELEMENTWISE) + 4 * live * of_items
         work = len(rows.counts) * (per_row + ELEMENTWISE * live) + 10 * size**3
         cells = max(size**2, live * of_items)
-        check_cost(f"Standard errors of {size:,} parameters", effort, work, cells)
+        check_cost(f"Standard errors of {size:,} parameters", evidence.effort, work, cells)
 
-    def _item_tangent(self, item: int) -> Floats:
-        tangent, link = item_tangent(self.fit, item), self.fit.calibration.layout.links[item]
-        edge = on_edge(self.fit.calibration.cells[self.fit.calibration.layout.cells_of(item)])
+    def _step_tangent(self, step: int) -> Floats:
+        layout, tangent = self.evidence.layout, step_tangent(self.calibration, step)
+        link, edge = layout.links[step], on_edge(self.calibration.cells[layout.cells_of(step)])
+        if self.evidence.fixed[step]:
+            return tangent[:, :0]
         if not edge.any():
             return tangent
         if link == SATURATED:
@@ -104,42 +105,36 @@ class Information:
         return tangent * ~edge[:, None]
 
     def _curves(self) -> tuple[Floats, Flags]:
-        """The tangent of the curves' free parameters, and the profiles that are empty."""
-        fit, model, split = (
-            self.fit,
-            maximum_of(self.fit).estimator.model,
-            maximum_of(self.fit).estimator.item_parameters,
-        )
-        bits = to_bits(fit.calibration.layout.space.profiles, np.arange(len(fit.attributes)))
-        rates = fit.calibration.shares @ bits
-        uniform = np.minimum(rates, 1 - rates) * fit.n_examinees < NOBODY
-        at = maximum_of(fit).estimate.parameters[split:]
-        held = (at <= model.lower[split:] + 1e-6) | (at >= model.upper[split:] - 1e-6)
+        """The tangent of the structure's free parameters, and the profiles that are empty."""
+        calibration, space = self.calibration, self.evidence.space
+        mastered = space.values(space.profiles)[:, space.owners]
+        rates = calibration.shares @ mastered
+        uniform = np.minimum(rates, 1 - rates) * self.evidence.data.size < NOBODY
+        at, model = structure_parameters(calibration), maximum_of(calibration).estimator.model
+        held = (at <= model.lower[-len(at) :] + 1e-6) | (at >= model.upper[-len(at) :] - 1e-6)
         held |= uniform.repeat(len(at) // len(rates))
-        return curve_tangent(fit)[:, ~held], (bits != rates.round())[:, uniform].any(axis=1)
+        empty = (mastered != rates.round())[:, uniform].any(axis=1)
+        return structure_tangent(calibration)[:, ~held], empty
 
-    def _outer_products(self, rows: Rows) -> tuple[Floats, Floats | None]:
+    def _outer_products(self) -> tuple[Floats, Floats | None]:
         """Summed under the weights, and under their squares if those differ."""
-        fit, live, split = self.fit, self.live, self.starts[-1]
-        success = fit.calibration.table.success[:, live]
-        table, item_of = make_table(success, self.shares), np.arange(fit.n_items)
-        item_of = item_of.repeat(np.diff(self.starts))
-        moves = np.hstack(
-            [t[fit.calibration.layout.cell_of[j, live]] for j, t in enumerate(self.tangents)]
-        )
-        if_right, if_wrong = moves / success.T[:, item_of], moves / (success.T[:, item_of] - 1)
+        layout, rows, live = self.evidence.layout, self.evidence.rows, self.live
+        success, split = self.evidence.success[:, live], self.starts[-1]
+        table = make_table(success, self.shares)
+        step_of = np.arange(layout.steps).repeat(np.diff(self.starts))
+        moves = np.hstack([own[layout.cell_of[j, live]] for j, own in enumerate(self.tangents)])
+        if_right, if_wrong = moves / success.T[:, step_of], moves / (success.T[:, step_of] - 1)
         curves = None
         if self.curves is not None:
-            curves = ratio(
-                sum_by(fit.calibration.layout.class_of, self.curves), self.shares[:, None], 0
-            )
+            curves = ratio(sum_by(layout.class_of, self.curves), self.shares[:, None], 0)
         size = split + (len(live) if curves is None else curves.shape[1])
         bread, total = np.zeros((size, size)), np.zeros(size)
         meat = np.zeros((size, size)) if rows.weighted else None
         # Long pieces keep the additions to a large matrix cheap beside the products.
         for piece in rows.pieces(max(min(size, 256), len(live) // 8)):
+            checkpoint(1)
             by_class = posterior(piece.patterns, table)[:, : len(live)]
-            answers = piece.patterns.answers().take(item_of, axis=1)
+            answers = piece.patterns.answers().take(step_of, axis=1)
             scores = np.empty((len(answers), size))
             scores[:, :split] = by_class @ if_right * (answers == 1)
             scores[:, :split] += by_class @ if_wrong * (answers == 0)
@@ -153,16 +148,16 @@ class Information:
         # Scores that miss zero, short of the maximum, would make a flat direction look curved.
         return bread - np.outer(total, total / rows.weights.sum()), meat
 
-    def _invert(self, rows: Rows, bread: Floats, meat: Floats | None) -> None:
-        diagonal = bread.diagonal()
+    def _invert(self, bread: Floats, meat: Floats | None) -> None:
+        diagonal, examinees = bread.diagonal(), self.evidence.data.size
         self._scales = np.sqrt(np.where(diagonal > 1e-12, diagonal, 1))
         scale = np.outer(self._scales, self._scales)
         values, vectors = np.linalg.eigh(bread / scale)
         curved = values > _FLAT
-        crowding = curved.sum() / self.fit.n_examinees
+        crowding = curved.sum() / examinees
         if crowding > _TOO_CROWDED:
             raise Unavailable(
-                f"{self.fit.n_examinees:,} examinees are too few for standard errors of "
+                f"{examinees:,} examinees are too few for standard errors of "
                 f"{len(values):,} parameters. Use a simpler model or structure, or more examinees."
             )
         # The inverse of N outer products of P scores is too large by about N / (N − P).

@@ -2,48 +2,107 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, rel_entr
+from scipy.special import chdtrc, ndtri, rel_entr
 
-from cdarel.cdm.checks.keys import key_evidence
-from cdarel.cdm.checks.limits import check_arguments
-from cdarel.cdm.checks.parameters import NOBODY, maximum_of
-from cdarel.cdm.checks.rows import rows_of
-from cdarel.cdm.result import Fit
+from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Checked, Evidence, examining
+from cdarel.classical.keys import key_evidence, standings_on_the_rest
 from cdarel.support.arithmetic import ratio
+from cdarel.support.typing import Flags, Floats
 
 _LARGE_RMSD = 0.05
-_LEVEL = 0.01
+WEAK_DISCRIMINATION = 0.1
+# Masters' odds of success over the others' on an item that is just sound, such as 0.6 over 0.4.
+_SOUND_ODDS_RATIO = 2.25
+_WEAK_CORRELATION = 0.1
+_STANDINGS = np.linspace(0, 1, 21)
+_CHANCES = np.linspace(0.0005, 0.9995, 334)
 
 
-def item_fit(fit: Fit) -> pd.DataFrame:
-    """By item: proportion correct, discrimination, RMSD, and the flags `miskeyed` and `misfit`."""
-    check_arguments(fit)
-    layout, (success, shares), counts = (
-        fit.calibration.layout,
-        fit.calibration.table,
-        maximum_of(fit).estimate.counts,
-    )
-    totals = counts.right + counts.wrong
-    rmsd = np.sqrt((ratio(counts.right, totals, success) - success) ** 2 @ shares)
-    # Thinly filled classes raise RMSD by chance alone, so its size is not enough.
-    filled = totals > NOBODY
-    gains = rel_entr(counts.right, totals * success) + rel_entr(
-        counts.wrong, totals * (1 - success)
-    )
-    deviance = 2 * np.abs(gains.sum(axis=1, where=filled)) / rows_of(fit).design_effect
-    p = chdtrc(np.maximum(filled.sum(axis=1) - 1, 1), deviance)
-    correlations, miskeyed = key_evidence(fit)
-    columns = {
-        "correct": ratio(counts.right.sum(axis=1), totals.sum(axis=1)),
-        "discrimination": fit.calibration.cells[layout.cell_starts[1:] - 1]
-        - fit.calibration.cells[layout.cell_starts[:-1]],
+def item_fit(fit: Checked) -> pd.DataFrame:
+    """Describe each item, and mark those that are at fault beyond reasonable doubt.
+
+    Args:
+        fit: the result of `cdarel.fit`, or of `classify` for a new cohort.
+
+    Returns:
+        By item, or by step of a graded item: the proportion `correct`, `discrimination`,
+        `rest_correlation` and `rmsd`, and the marks `misfit`, `miskeyed` and `weak`.
+
+    Example:
+        >>> import cdarel
+        >>> from cdarel.cdm.checks import item_fit
+        >>> responses, qmatrix = cdarel.datasets.ecpe()
+        >>> responses["E7"] = 1 - responses["E7"]
+        >>> item_fit(cdarel.fit(responses, qmatrix)).query("miskeyed").index.tolist()
+        ['E7']
+    """
+    with examining(fit) as evidence:
+        return item_table(evidence)
+
+
+def item_table(evidence: Evidence) -> pd.DataFrame:
+    layout, counts, cells = evidence.layout, evidence.counts, evidence.calibration.cells
+    totals = (counts.right + counts.wrong).sum(axis=1)
+    progress = np.tile(layout.cell_progress()[layout.cell_by_class], evidence.nodes).T
+    correlations, miskeyed = key_evidence(evidence.rows, evidence, progress, ACCUSATION_LEVEL)
+    discrimination = cells[layout.cell_starts[1:] - 1] - cells[layout.cell_starts[:-1]]
+    rmsd, misfit = _departures(evidence)
+    doubted = (discrimination < WEAK_DISCRIMINATION) & ~(correlations > _WEAK_CORRELATION)
+    figures = {
+        "correct": ratio(counts.right.sum(axis=1), totals),
+        "discrimination": discrimination,
         "rest_correlation": correlations,
         "rmsd": rmsd,
     }
-    table = pd.DataFrame(
-        np.where(layout.items.answered, [*columns.values()], np.nan).T, None, [*columns]
+    return evidence.by_step(
+        {name: np.where(totals > 0, values, np.nan) for name, values in figures.items()}
+        | {
+            "misfit": misfit,
+            "miskeyed": miskeyed,
+            "weak": _surely_weak(evidence, progress, doubted & ~miskeyed & (totals > 0)),
+        }
     )
-    table = table.assign(
-        misfit=(rmsd > _LARGE_RMSD) & (p < _LEVEL / fit.n_items), miskeyed=miskeyed
-    )
-    return table.iloc[layout.items.positions].set_axis(fit.items.index)
+
+
+def _departures(evidence: Evidence) -> tuple[Floats, Flags]:
+    """By step: the RMSD of its success rates by class, and whether that is large and no accident."""
+    counts = evidence.counts
+    right, wrong = evidence.by_class(counts.right), evidence.by_class(counts.wrong)
+    totals = right + wrong
+    expected = evidence.by_class((counts.right + counts.wrong) * evidence.table.success)
+    rmsd = np.sqrt(ratio(right - expected, totals, 0) ** 2 @ evidence.by_class(evidence.shares))
+    # Thinly filled classes raise RMSD by chance alone, so its size is not enough.
+    filled = totals > NOBODY
+    gains = rel_entr(right, expected) + rel_entr(wrong, np.maximum(totals - expected, 1e-300))
+    inflation = evidence.rows.design_effect * (1 + evidence.calibration_noise)
+    deviance = 2 * np.abs(gains.sum(axis=1, where=filled)) / inflation
+    p = chdtrc(np.maximum(filled.sum(axis=1) - 1 + evidence.fixed, 1), deviance)
+    return rmsd, (rmsd > _LARGE_RMSD) & (p < ACCUSATION_LEVEL / len(p))
+
+
+def _surely_weak(evidence: Evidence, progress: Floats, doubted: Flags) -> Flags:
+    """Whether the answers rule out that a doubted step is sound, by a likelihood ratio.
+
+    Mastery is judged from the other answers, so that the step has no say in its own test.
+    """
+    weak, steps = doubted.copy(), np.flatnonzero(doubted)
+    if not len(steps):
+        return weak
+    counts, squares = np.zeros((len(steps), 2, len(_STANDINGS))), np.zeros(len(steps))
+    for piece, answers, standing in standings_on_the_rest(evidence.rows, evidence.table, progress):
+        bins = np.rint(standing[:, steps] * (len(_STANDINGS) - 1)).astype(int)
+        patterns, places = np.nonzero(answers[:, steps] >= 0)
+        at = places, answers[patterns, steps[places]], bins[patterns, places]
+        np.add.at(counts, at, piece.weights[patterns])
+        np.add.at(squares, places, piece.squares[patterns])
+    low, high = _CHANCES[:, None], _CHANCES
+    odds_ratios = high * (1 - low) / (low * (1 - high))
+    sound = (high - low >= WEAK_DISCRIMINATION) & (odds_ratios >= _SOUND_ODDS_RATIO)
+    chances = low[..., None] + (high - low)[..., None] * _STANDINGS
+    logs = np.log(1 - chances), np.log(chances)
+    critical = ndtri(ACCUSATION_LEVEL / len(doubted)) ** 2
+    for step, (wrong, right), square in zip(steps, counts, squares, strict=True):
+        logliks = logs[0] @ wrong + logs[1] @ right
+        gain = logliks[high >= low].max() - logliks[sound].max()
+        weak[step] = 2 * gain * (wrong + right).sum() > critical * square
+    return weak

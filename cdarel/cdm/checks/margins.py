@@ -1,7 +1,4 @@
-"""M2 (Maydeu-Olivares & Joe 2006): one test of all item and item-pair proportions.
-
-A moment is a pair of items. A single item is paired with an extra one that everybody gets right.
-"""
+"""M2 (Maydeu-Olivares & Joe 2006): one test of the scores on all items and all pairs of items."""
 
 from typing import NamedTuple
 
@@ -9,175 +6,184 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 from scipy.special import chdtrc
 
-from cdarel.cdm.checks.limits import (
-    ELEMENTWISE,
-    Unavailable,
-    check_arguments,
-    check_cost,
-    refuse_overfit,
-)
-from cdarel.cdm.checks.parameters import curve_tangent, item_tangent, maximum_of, sum_by
-from cdarel.cdm.checks.rows import Rows
+from cdarel.cdm.checks.evidence import Checked, examining
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
+from cdarel.cdm.checks.moments import Moments
+from cdarel.cdm.checks.parameters import parameters_by_step, structure_parameters
 from cdarel.cdm.checks.tables import PairTables
-from cdarel.cdm.result import Fit
+from cdarel.classical.rows import Rows
 from cdarel.engine.patterns import pack
 from cdarel.support.arithmetic import ratio
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
 
-# A moment is used if each cell of its table expects this many examinees.
-_LEAST_EXPECTED = 1.0
 # The share of its variance, or of its length, below which a vector depends on the others.
 _DEPENDENT = 1e-8
 _EXAMINEES_FOR_SCALE = 20_000
+# Columns that are factored between two chances to hear Ctrl-C.
+_BLOCK = 256
 
 
 class M2(NamedTuple):
+    """The limited-information test of a model's fit.
+
+    Attributes:
+        statistic: chi-squared if the model is true.
+        df: its degrees of freedom.
+        p: the chance of a statistic at least as large.
+        rmsea2: the size of the misfit, which does not grow with the sample.
+
+    Example:
+        >>> import cdarel
+        >>> cdarel.check(cdarel.fit(*cdarel.datasets.ecpe())).m2.df
+        343
+    """
+
     statistic: float
     df: int
     p: float
     rmsea2: float
 
 
-def m2(fit: Fit, *, effort: float = 1.0) -> M2:
-    """The limited-information test of fit. Raises `Unavailable` if it is undefined or costly."""
-    check_arguments(fit, effort)
-    return margin_test(PairTables(fit, effort))
+def m2(fit: Checked, *, effort: float = 1.0) -> M2:
+    """Test whether the model reproduces the scores on all items and all pairs of items.
+
+    Args:
+        fit: the result of `cdarel.fit`, or of `classify` for a new cohort.
+        effort: multiplies the limits on time and memory, beyond which it raises `Unavailable`.
+
+    Returns:
+        The statistic, its degrees of freedom, its p-value and RMSEA2.
+
+    Example:
+        >>> import cdarel
+        >>> from cdarel.cdm.checks import m2
+        >>> round(m2(cdarel.fit(*cdarel.datasets.ecpe())).rmsea2, 3)
+        0.014
+    """
+    with examining(fit, effort) as evidence:
+        return margin_test(PairTables(evidence))
 
 
 def margin_test(tables: PairTables) -> M2:
-    fit, rows = tables.fit, tables.rows
-    refuse_overfit("M2", fit)
-    pairs, sizes, effective, observed = _moments(tables)
-    booklets = _booklets(tables)
-    _check_cost(tables, len(sizes), len(booklets.counts))
-    success = np.vstack([fit.calibration.table.success, np.ones(len(fit.calibration.table.shares))])
-    success, shares = success[:, : fit.calibration.layout.classes], fit.calibration.table.shares
-    by_class = success[pairs[0]] * success[pairs[1]]
-    implied = by_class @ shares[: fit.calibration.layout.classes]
-    covariance = _second_moments(pairs, success, by_class, shares[: fit.calibration.layout.classes])
-    covariance -= np.outer(implied, implied)
-    covariance *= _overlap(booklets, pairs)
-    spread = np.sqrt(covariance.diagonal())
-    covariance /= np.outer(spread, spread)
-    factor, pivots, rank, _ = lapack.dpstrf(covariance.T, tol=_DEPENDENT, lower=1, overwrite_a=1)
-    kept, factor = pivots[:rank] - 1, np.asfortranarray(factor[:rank, :rank])
-
-    def whiten(sums: Floats) -> Floats:
-        scaled = sums[kept] / spread[kept, None]
-        return solve_triangular(factor, scaled, lower=True, check_finite=False)
-
-    fitted = _span(whiten(sizes[:, None] * _jacobian(fit, pairs, success, by_class)))
-    df = int(rank - fitted.shape[1])
-    if df < 1:
-        raise Unavailable(
-            f"The model can reproduce any values of the {rank:,} item and item-pair proportions, "
-            "so M2 has nothing to test. It needs more items, or a simpler model."
-        )
-
-    def distances(sums: Floats) -> Floats:
-        white = whiten(sums)
-        return np.maximum((white**2).sum(axis=0) - ((fitted.T @ white) ** 2).sum(axis=0), 0)
-
-    statistic = float(distances((observed - sizes * implied)[:, None])[0])
+    tables.evidence.refuse_overfit("M2")
+    moments, booklets, rows = Moments(tables), _booklets(tables), tables.rows
+    _check_cost(moments, len(booklets.counts))
+    distance = _Distance(moments, booklets)
+    df = distance.df
+    statistic = float(distance((moments.observed - moments.weights * distance.implied)[:, None])[0])
     if rows.weighted or not tables.complete:
         # The examinees' own distances add up to M2's mean, whatever the weights go with.
         some, mean = rows.thinned(_EXAMINEES_FOR_SCALE), 0.0
         for piece in some.pieces(256):
-            first, second = _answers(piece)[pairs]
-            residuals = (first * second - implied[:, None]) * (np.minimum(first, second) >= 0)
-            mean += float(distances(residuals) @ piece.squares)
+            checkpoint(1)
+            values, seen = moments.of(piece)
+            residuals = (values - distance.implied[:, None]) * seen
+            mean += float(distance(residuals, discounted=False) @ piece.squares)
         statistic *= float(df * some.squares.sum() / max(mean * rows.squares.sum(), 1e-300))
-    rmsea2 = float(np.sqrt(max(statistic - df, 0) / (df * effective.mean())))
+    rmsea2 = float(np.sqrt(max(statistic - df, 0) / (df * moments.effective.mean())))
     return M2(statistic, df, float(chdtrc(df, statistic)), rmsea2)
 
 
-def _moments(tables: PairTables) -> tuple[Integers, Floats, Floats, Floats]:
-    """Each moment's two items, total weight, effective examinees and weight of right answers."""
-    observed, implied, items = tables.observed, tables.implied, tables.fit.n_items
-    rarest = implied.min(axis=(0, 1))
-    np.fill_diagonal(rarest, implied.sum(axis=1).min(axis=0).diagonal())
-    at = np.nonzero(np.triu(rarest * tables.effective >= _LEAST_EXPECTED))
-    if not len(at[0]):
-        raise Unavailable("No item has enough right and wrong answers for M2.")
-    pairs = np.array([at[0], np.where(at[0] == at[1], items, at[1])])
-    return pairs, observed.sum(axis=(0, 1))[at], tables.effective[at], observed[1, 1][at]
+class _Distance:
+    """How far sums of residual moments lie from all that the model's parameters can produce."""
 
+    def __init__(self, moments: Moments, booklets: Rows) -> None:
+        evidence, by_column = moments.evidence, moments.by_column()
+        self.implied = by_column @ evidence.shares
+        covariance = moments.covariance(by_column)
+        covariance *= _overlap(moments, booklets)
+        self._spread = np.sqrt(covariance.diagonal())
+        covariance /= np.outer(self._spread, self._spread)
+        self._kept, self._factor = _independent_factor(covariance)
 
-def _answers(rows: Rows) -> Integers:
-    """Items × patterns, with the extra item."""
-    return np.vstack([rows.patterns.answers().T, np.ones(len(rows.counts), np.int8)])
+        def directions(steps: Integers, *more: Floats) -> Floats:
+            blocks = [np.empty((moments.count, 0)), *map(moments.item_derivatives, steps), *more]
+            white = self._whiten(moments.weights[:, None] * np.hstack(blocks))
+            return ratio(white, np.linalg.norm(white, axis=0), 0)
+
+        fixed, noise = evidence.fixed[evidence.positions], evidence.calibration_noise
+        shares = moments.share_derivatives(by_column)
+        self._fitted = _span(directions(np.flatnonzero(~fixed), shares))
+        self.df = len(self._kept) - self._fitted.shape[1]
+        if self.df < 1:
+            raise Unavailable(
+                f"The model can reproduce any values of the {len(self._kept):,} moments of items "
+                "and pairs, so M2 has nothing to test. It needs more items, or a simpler model."
+            )
+        # Fixed items carry their own sample's error, which widens the residuals along them.
+        held = directions(np.flatnonzero(noise[evidence.positions]))
+        self._held = _span(held - self._fitted @ (self._fitted.T @ held))
+        self._discount = 1 - 1 / (1 + noise.max())
+
+    def __call__(self, sums: Floats, discounted: bool = True) -> Floats:
+        white = self._whiten(sums)
+        whole, fitted, held = (
+            (part**2).sum(axis=0) for part in (white, self._fitted.T @ white, self._held.T @ white)
+        )
+        return np.maximum(whole - fitted - discounted * self._discount * held, 0)
+
+    def _whiten(self, sums: Floats) -> Floats:
+        checkpoint(1)
+        scaled = sums[self._kept] / self._spread[self._kept, None]
+        return solve_triangular(self._factor, scaled, lower=True, check_finite=False)
 
 
 def _booklets(tables: PairTables) -> Rows:
     """The distinct sets of answered items, weighted by their examinees' squared weights."""
-    rows = tables.rows
+    rows, evidence = tables.rows, tables.evidence
     if tables.complete:
-        patterns = pack(np.ones((1, tables.fit.n_items), np.int8), rows.squares.sum()[None])[0]
+        seen, weights = np.ones((1, evidence.layout.steps), np.int8), rows.squares.sum()[None]
     else:
-        patterns = pack((rows.patterns.answers() >= 0).view(np.int8), rows.squares)[0]
+        given = (tables.scores(rows) >= 0).T[evidence.ladders.item_of[evidence.layout.items.order]]
+        seen, weights = given.T.view(np.int8), rows.squares
+    patterns = pack(seen, weights)[0]
     return Rows(patterns, patterns.weights, patterns.weights, False)
 
 
-def _check_cost(tables: PairTables, moments: int, booklets: int) -> None:
-    fit, classes = tables.fit, tables.fit.calibration.layout.classes
-    size, of_items = (
-        len(maximum_of(fit).estimate.parameters),
-        maximum_of(fit).estimator.item_parameters,
-    )
-    passes = booklets
-    if tables.rows.weighted or not tables.complete:
-        passes += 2 * min(len(tables.rows.counts), _EXAMINEES_FOR_SCALE)
-    work = moments**2 * (moments + classes + size + passes) + moments * passes * ELEMENTWISE
-    work += 16 * moments * size * min(moments, size) + 2 * fit.n_items * classes * of_items
-    cells = max(moments * max(moments, size, classes), of_items * max(of_items, classes))
-    check_cost(f"M2 of {moments:,} proportions and {size:,} parameters", tables.effort, work, cells)
-
-
-def _with_item(pairs: Integers, item: int) -> tuple[Integers, Integers]:
-    """The moments that hold the item, and the other item in each."""
-    moments = np.flatnonzero((pairs == item).any(axis=0))
-    return moments, pairs[:, moments].sum(axis=0) - item
-
-
-def _second_moments(pairs: Integers, success: Floats, by_class: Floats, shares: Floats) -> Floats:
-    """The chance of getting all the items of two moments right; a shared item counts once."""
-    scaled = by_class * np.sqrt(shares)
-    products = scaled @ scaled.T
-    for item in range(len(success) - 1):
-        moments, others = _with_item(pairs, item)
-        products[np.ix_(moments, moments)] = (by_class[moments] * shares) @ success[others].T
-    np.fill_diagonal(products, by_class @ shares)
-    return products
-
-
-def _overlap(booklets: Rows, pairs: Integers) -> Floats:
+def _overlap(moments: Moments, booklets: Rows) -> Floats:
     """Moments × moments: the squared weights of those who answered all the items of both."""
-    overlap = np.zeros((pairs.shape[1],) * 2)
-    for piece in booklets.pieces(128):
-        seen = _answers(piece)[pairs].min(axis=0) * np.sqrt(piece.weights)
+    if len(booklets.counts) == 1 and moments.tables.complete:
+        return booklets.weights
+    overlap = np.zeros((moments.count,) * 2)
+    for piece in booklets.pieces(512):
+        checkpoint(1)
+        seen = (moments.of(piece)[0] > 0) * np.sqrt(piece.weights)
         overlap += seen @ seen.T
     return overlap
 
 
-def _jacobian(fit: Fit, pairs: Integers, success: Floats, by_class: Floats) -> Floats:
-    """Moments × parameters. Those on a bound count too, which keeps the test's level."""
-    layout, shares, blocks = (
-        fit.calibration.layout,
-        fit.calibration.table.shares[: fit.calibration.layout.classes],
-        [],
-    )
-    for item in range(fit.n_items):
-        moments, others = _with_item(pairs, item)
-        moves = item_tangent(fit, item)[layout.cell_of[item, : layout.classes]]
-        blocks.append(np.zeros((pairs.shape[1], moves.shape[1])))
-        blocks[-1][moments] = success[others] @ (moves * shares[:, None])
-    if fit.calibration.settings.structure == "free":
-        return np.hstack([*blocks, by_class[:, 1:] - by_class[:, :1]])
-    return np.hstack([*blocks, by_class @ sum_by(layout.class_of, curve_tangent(fit))])
+def _check_cost(moments: Moments, booklets: int) -> None:
+    tables, evidence, count = moments.tables, moments.evidence, moments.count
+    columns, of_items = evidence.columns, int(parameters_by_step(evidence.calibration).sum())
+    free = evidence.free_shares
+    of_shares = evidence.layout.classes if free else len(structure_parameters(evidence.calibration))
+    size, passes = of_items + of_shares, booklets
+    if tables.rows.weighted or not tables.complete:
+        passes += 2 * min(len(tables.rows.counts), _EXAMINEES_FOR_SCALE)
+    work = count**2 * (count + columns + size + passes) + count * passes * ELEMENTWISE
+    work += 16 * count * size * min(count, size) + 2 * tables.items * columns * of_items
+    cells = max(count * max(count, size, columns), of_items * max(of_items, columns))
+    check_cost(f"M2 of {count:,} moments and {size:,} parameters", evidence.effort, work, cells)
 
 
-def _span(vectors: Floats) -> Floats:
-    """An orthonormal basis of the columns."""
-    units = ratio(vectors, np.linalg.norm(vectors, axis=0), 0)
+def _independent_factor(correlations: Floats) -> tuple[Integers, Floats]:
+    """The variables that depend on no others, and the Cholesky factor of their correlations."""
+    factor, kept = np.zeros(correlations.shape, order="F"), np.empty(0, int)
+    for first in range(0, len(factor), _BLOCK):
+        checkpoint(1)
+        done = factor[first:, : len(kept)]
+        rest = correlations[first:, first : first + _BLOCK] - done @ done[:_BLOCK].T
+        if rest.diagonal().max() > _DEPENDENT:
+            corner, pivots, rank, _ = lapack.dpstrf(rest[:_BLOCK], tol=_DEPENDENT, lower=1)
+            chosen = pivots[:rank] - 1
+            columns = solve_triangular(corner[:rank, :rank], rest[:, chosen].T, lower=True)
+            factor[first:, len(kept) : len(kept) + rank] = columns.T
+            kept = np.r_[kept, first + chosen]
+    return kept, factor.T[: len(kept)].take(kept, axis=1).T
+
+
+def _span(units: Floats) -> Floats:
+    """An orthonormal basis of the columns, of which a very short one counts for nothing."""
     basis, triangle, _ = qr(units, mode="economic", pivoting=True, check_finite=False)
     return basis[:, np.abs(triangle.diagonal()) > _DEPENDENT]

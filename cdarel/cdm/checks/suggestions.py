@@ -1,102 +1,135 @@
-"""Q-matrix validation by the proportion of variance accounted for (de la Torre & Chiu 2016)."""
+"""Q-matrix validation by the proportion of variance accounted for (de la Torre & Chiu 2016).
 
+A row is a mask with a bit for each attribute that it needs, that of the level where it has several.
+"""
+
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_arguments, check_cost
-from cdarel.cdm.checks.parameters import NOBODY, maximum_of, sum_by
-from cdarel.cdm.checks.rows import rows_of
+from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Checked, Evidence, examining
+from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
+from cdarel.cdm.checks.parameters import sum_by
 from cdarel.cdm.layout_kernels import ALL, WHICH
-from cdarel.cdm.result import Fit
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import check_between
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
 
-_MOST_ATTRIBUTES_LISTED = 12
-# The chance of a false lead anywhere in the Q-matrix.
-_LEVEL = 0.01
+_CUTOFF = 0.95
+_MOST_ROWS_LISTED = 2**12
 # Success probabilities that vary less than this across profiles leave nothing to account for.
 _NO_VARIANCE = 1e-12
+# The root mean square by which another row must move the chances, to be worth a change.
+_LARGE_CHANGE = 0.05
 
 
-def pvaf(fit: Fit, *, effort: float = 1.0) -> pd.DataFrame:
-    """Items × every possible row, labelled "010" in the Q-matrix's column order."""
-    check_arguments(fit, effort)
-    layout, count = fit.calibration.layout, len(fit.attributes)
-    if count > _MOST_ATTRIBUTES_LISTED:
-        raise Unavailable(f"{count} attributes give too many rows to list. Use suggest_rows.")
-    profiles = _Profiles(fit)
-    work = 2**count * profiles.deviations.size * ELEMENTWISE / 2
-    check_cost(f"PVAF of all {2**count - 1:,} rows", effort, work, 2**count * fit.n_items)
-    rows = np.arange(1, 2**count)
-    rows = rows[layout.space.ordered(rows)]
-    values = np.transpose([profiles.pvaf(row, slice(None)) for row in rows])
-    columns = pd.Index(layout.space.labels(rows), name="row")
-    return pd.DataFrame(values[layout.items.positions], fit.items.index, columns)
+def pvaf(fit: Checked, *, effort: float = 1.0) -> pd.DataFrame:
+    """The share of the variance in each item's success that every possible row accounts for.
 
+    Args:
+        fit: the result of `cdarel.fit`, or of `classify` for a new cohort.
+        effort: multiplies the limits on time and memory, beyond which it raises `Unavailable`.
 
-def suggest_rows(fit: Fit, *, cutoff: float = 0.95, effort: float = 1.0) -> pd.DataFrame:
-    """By item: its row and the suggested one, with their PVAF and the attributes to change.
+    Returns:
+        Items (or steps) × rows, labelled "010" in the Q-matrix's column order.
 
-    `clear` marks a suggestion that fits the answers better than chance could explain.
+    Example:
+        >>> import cdarel
+        >>> from cdarel.cdm.checks import pvaf
+        >>> pvaf(cdarel.fit(*cdarel.datasets.ecpe())).columns.tolist()
+        ['100', '010', '001', '110', '101', '011', '111']
     """
-    check_arguments(fit, effort)
-    cutoff, layout, profiles = (
-        check_between("cutoff", cutoff, 0, 1),
-        fit.calibration.layout,
-        _Profiles(fit),
-    )
-    work = 4 * len(fit.attributes) * profiles.deviations.size * ELEMENTWISE
-    check_cost(f"Trying other rows for {fit.n_items:,} items", effort, work)
+    with examining(fit, effort) as evidence:
+        return every_pvaf(evidence)
+
+
+def suggest_rows(fit: Checked, *, cutoff: float = _CUTOFF, effort: float = 1.0) -> pd.DataFrame:
+    """The row of the Q-matrix that the answers suggest for each item.
+
+    Args:
+        fit: the result of `cdarel.fit`, or of `classify` for a new cohort.
+        cutoff: an attribute is dropped if this share of the PVAF remains without it.
+        effort: multiplies the limits on time and memory, beyond which it raises `Unavailable`.
+
+    Returns:
+        By item or step: its `row` and the `suggested` one, their `pvaf` and `suggested_pvaf`, the
+        attributes to `add` and `drop`, and whether the gain is `clear`: large, and beyond chance.
+
+    Example:
+        >>> import cdarel
+        >>> from cdarel.cdm.checks import suggest_rows
+        >>> responses, qmatrix = cdarel.datasets.ecpe()
+        >>> qmatrix.loc["E10"] = [0, 0, 1]
+        >>> suggest_rows(cdarel.fit(responses, qmatrix)).loc["E10", "add"]
+        'morphosyntactic'
+    """
+    with examining(fit, effort) as evidence:
+        return suggested_rows(evidence, check_between("cutoff", cutoff, 0, 1))
+
+
+def every_pvaf(evidence: Evidence) -> pd.DataFrame:
+    space, shape = evidence.space, [top + 1 for top in evidence.space.levels]
+    count = math.prod(shape)
+    if count > _MOST_ROWS_LISTED:
+        raise Unavailable(
+            f"{len(shape)} attributes give too many rows to list. The suggestions have no such limit."
+        )
+    rates = _SuccessRates(evidence)
+    work, cells = count * rates.deviations.size * ELEMENTWISE / 2, count * evidence.layout.steps
+    check_cost(f"PVAF of all {count - 1:,} rows", evidence.effort, work, cells)
+    rows = space.needs(np.indices(shape).reshape(len(shape), -1).T[1:])
+    rows = rows[space.ordered(rows)]
+    values = np.transpose([rates.pvaf(row, slice(None)) for row in rows])
+    columns = pd.Index(space.labels(rows), name="row")
+    return pd.DataFrame(values[evidence.positions], evidence.ladders.index(), columns)
+
+
+def suggested_rows(evidence: Evidence, cutoff: float = _CUTOFF) -> pd.DataFrame:
+    layout, space, rates = evidence.layout, evidence.space, _SuccessRates(evidence)
+    work = 4 * space.width * rates.deviations.size * ELEMENTWISE
+    check_cost(f"Trying other rows for {len(evidence.ladders.items):,} items", evidence.effort, work)
     records = []
-    for item in layout.items.positions.tolist():
-        row = int(layout.needs[item])
-        better, clear = _Search(profiles, item, cutoff).run()
-        labels = layout.space.labels(np.array([row, better]))
-        shares = [float(profiles.pvaf(mask, item)) for mask in (row, better)]
-        changes = ["; ".join(layout.space.names(mask)) for mask in (better & ~row, row & ~better)]
+    for step in evidence.positions.tolist():
+        row = int(layout.needs[step])
+        better, clear = _Search(rates, step, cutoff).run()
+        labels = space.labels(np.array([row, better]))
+        shares = [float(rates.pvaf(mask, step)) for mask in (row, better)]
+        changes = ["; ".join(space.requirements(mask)) for mask in (better & ~row, row & ~better)]
         records.append((labels[0], shares[0], labels[1], shares[1], *changes, clear))
     columns = ["row", "pvaf", "suggested", "suggested_pvaf", "add", "drop", "clear"]
-    return pd.DataFrame(records, fit.items.index, columns)
+    return pd.DataFrame(records, evidence.ladders.index(), columns)
 
 
-class _Profiles:
-    """Expected counts and success probabilities, profiles × items, without impossible profiles."""
+class _SuccessRates:
+    """Expected counts and success rates, profiles × steps, without the impossible profiles."""
 
-    def __init__(self, fit: Fit) -> None:
-        self.fit, counts, kept = (
-            fit,
-            maximum_of(fit).estimate.counts,
-            fit.calibration.shares > 1e-14,
+    def __init__(self, evidence: Evidence) -> None:
+        self.layout, calibration, counts = evidence.layout, evidence.calibration, evidence.counts
+        self.design_effect, kept = evidence.rows.design_effect, calibration.shares > 1e-14
+        self.profiles, self.shares = evidence.space.profiles[kept], calibration.shares[kept]
+        classes, within = self.layout.class_of[kept], calibration.classifier.classes.within[kept]
+        self.right, self.wrong = (
+            evidence.by_class(part).T[classes] * within[:, None] for part in counts[:2]
         )
-        self.masks, self.shares = (
-            fit.calibration.layout.space.profiles[kept],
-            fit.calibration.shares[kept],
-        )
-        classes, within = (
-            fit.calibration.layout.class_of[kept],
-            fit.calibration.classifier.classes.within[kept, None],
-        )
-        self.right, self.wrong = counts.right.T[classes] * within, counts.wrong.T[classes] * within
-        success = ratio(
-            self.right, self.right + self.wrong, fit.calibration.table.success.T[classes]
-        )
-        centred = success - self.shares @ success / self.shares.sum()
+        rates = ratio(self.right, self.right + self.wrong, calibration.success.T[classes])
+        centred = rates - self.shares @ rates / self.shares.sum()
         self.deviations = centred * self.shares[:, None]
         variances = self.shares @ centred**2
         self.variances = variances * (variances > _NO_VARIANCE)
-        self.design_effect = rows_of(fit).design_effect
 
     def groups(self, row: int) -> Integers:
-        return pd.factorize(self.masks & row)[0]
+        """By profile: its number among the groups that the row tells apart."""
+        checkpoint()
+        return pd.factorize(self.profiles & row)[0]
 
-    def pvaf(self, row: int, items: int | slice) -> Floats:
+    def pvaf(self, row: int, steps: int | slice) -> Floats:
         groups = self.groups(row)
-        sums = sum_by(groups, self.deviations[:, items])
-        return ratio((1 / np.bincount(groups, self.shares)) @ sums**2, self.variances[items])
+        sums = sum_by(groups, self.deviations[:, steps])
+        return ratio((1 / np.bincount(groups, self.shares)) @ sums**2, self.variances[steps])
 
 
 class _Search:
@@ -105,30 +138,29 @@ class _Search:
     Taking the smallest row above the cutoff would chase noise unless every profile is well filled.
     """
 
-    def __init__(self, profiles: _Profiles, item: int, cutoff: float) -> None:
-        self.profiles, self.item, self.cutoff = profiles, item, cutoff
-        self.layout, self.grouping = (
-            profiles.fit.calibration.layout,
-            profiles.fit.calibration.layout.groupings[item],
-        )
-        self.counts = np.stack([profiles.right[:, item], profiles.wrong[:, item]])
-        self.level = _LEVEL / (len(self.layout.needs) * self.layout.space.width)
+    def __init__(self, rates: _SuccessRates, step: int, cutoff: float) -> None:
+        self.rates, self.step, self.cutoff = rates, step, cutoff
+        self.space, self.given = rates.layout.space, int(rates.layout.needs[step])
+        self.grouping = rates.layout.groupings[step]
+        self.counts = np.stack([rates.right[:, step], rates.wrong[:, step]])
+        self.level = ACCUSATION_LEVEL / (rates.layout.steps * self.space.width)
 
     def run(self) -> tuple[int, bool]:
-        given = int(self.layout.needs[self.item])
-        if not self.profiles.variances[self.item]:
+        """The suggested row, and whether it is clearly better."""
+        given = self.given
+        if not self.rates.variances[self.step]:
             return given, False
-        row = self._narrow(self._widen(given))
+        row = self._narrow(self._one_level_each(self._widen(given)))
         # Under a hierarchy, naming a prerequisite may change nothing.
-        new, old = (self._cells(mask, self.layout.space.profiles) for mask in (row, given))
-        if np.array_equal(new, old):
+        if np.array_equal(*(self._cells(mask, self.space.profiles) for mask in (row, given))):
             return given, False
         if row & ~given:
-            return row, True
+            return row, self._change(self.rates.groups(row), self.rates.groups(given)) > _LARGE_CHANGE
         gain = self._gain_under_rule(row, given)
         if self._p(-gain, self._loglik(given)[1] - self._loglik(row)[1]) < self.level:
             return given, False
-        return row, self._p(gain, 1) < self.level
+        change = self._change(*(self._cells(mask, self.rates.profiles) for mask in (row, given)))
+        return row, self._p(gain, 1) < self.level and change > _LARGE_CHANGE
 
     def _widen(self, row: int) -> int:
         while wider := [other for other in self._neighbours(row) if other > row]:
@@ -143,10 +175,18 @@ class _Search:
             row = best
         return row
 
+    def _one_level_each(self, row: int) -> int:
+        """Where widening found several levels of an attribute, keep the one that fits best."""
+        for own in self.space.attribute_masks.tolist():
+            while (row & own).bit_count() > 1:
+                lower = [other for other in self._neighbours(row) if other & own < row & own]
+                row = max(lower, key=self._loglik)
+        return row
+
     def _narrow(self, row: int) -> int:
-        enough = self.cutoff * self.profiles.pvaf(row, self.item)
+        enough = self.cutoff * self.rates.pvaf(row, self.step)
         while narrower := [other for other in self._neighbours(row) if 0 < other < row]:
-            share, best = max((float(self.profiles.pvaf(r, self.item)), r) for r in narrower)
+            share, best = max((float(self.rates.pvaf(r, self.step)), r) for r in narrower)
             # Expected counts lean towards the fitted row, which can hide a needless attribute.
             if share < enough and self._p(self._gain_under_rule(best, row), 1) >= self.level:
                 break
@@ -154,10 +194,10 @@ class _Search:
         return row
 
     def _neighbours(self, row: int) -> Iterator[int]:
-        return (row ^ 1 << bit for bit in range(self.layout.space.width))
+        return (row ^ 1 << bit for bit in range(self.space.width))
 
     def _cells(self, row: int, profiles: Integers) -> Integers:
-        """How the item's own rule would group profiles under this row."""
+        """How the step's own rule would group profiles under this row."""
         if self.grouping == WHICH:
             return pd.factorize(profiles & row)[0]
         return ((~profiles if self.grouping == ALL else profiles) & row == 0).astype(int)
@@ -166,13 +206,26 @@ class _Search:
         new, old = (self._loglik(mask, under_rule=True)[0] for mask in (row, other))
         return new - old
 
+    def _sums(self, groups: Integers) -> Floats:
+        """Right and wrong × groups."""
+        return np.array([np.bincount(groups, counts) for counts in self.counts])
+
+    def _change(self, *groupings: Integers) -> float:
+        """The root mean square difference between the success rates of two groupings."""
+        new, old = (
+            ratio(sums[0], sums.sum(axis=0), 0)[groups]
+            for groups in groupings
+            for sums in [self._sums(groups)]
+        )
+        return math.sqrt(np.average((new - old) ** 2, weights=self.counts.sum(axis=0)))
+
     def _loglik(self, row: int, under_rule: bool = False) -> tuple[float, int]:
         """With a free probability for each group that the row tells apart, and their number."""
-        groups = self._cells(row, self.profiles.masks) if under_rule else self.profiles.groups(row)
-        sums = np.array([np.bincount(groups, counts) for counts in self.counts])
+        groups = self._cells(row, self.rates.profiles) if under_rule else self.rates.groups(row)
+        sums = self._sums(groups)
         totals = sums.sum(axis=0)
         loglik = xlogy(sums, sums).sum() - xlogy(totals, totals).sum()
         return float(loglik), int((totals > NOBODY).sum())
 
     def _p(self, gain: float, df: int) -> float:
-        return float(chdtrc(max(df, 1), max(2 * gain, 0) / self.profiles.design_effect))
+        return float(chdtrc(max(df, 1), max(2 * gain, 0) / self.rates.design_effect))

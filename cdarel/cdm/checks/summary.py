@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 import pandas as pd
 
-from cdarel.cdm.checks.conditions import Identifiability, identifiability
-from cdarel.cdm.checks.items import item_fit
-from cdarel.cdm.checks.limits import Unavailable, check_arguments
+from cdarel.cdm.checks.conditions import conditions_of
+from cdarel.cdm.checks.evidence import Checked, Evidence, examining
+from cdarel.cdm.checks.items import item_table
+from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.margins import M2, margin_test
 from cdarel.cdm.checks.pairs import pair_residuals, root_mean_square
-from cdarel.cdm.checks.problems import find_problems
-from cdarel.cdm.checks.suggestions import pvaf, suggest_rows
+from cdarel.cdm.checks.persons import person_fit
+from cdarel.cdm.checks.problems import Findings, p_text
+from cdarel.cdm.checks.suggestions import every_pvaf, suggested_rows
 from cdarel.cdm.checks.tables import PairTables
-from cdarel.cdm.result import Fit
 from cdarel.support.display import Block, Displayable
 
 Outcome = TypeVar("Outcome")
@@ -24,20 +24,44 @@ Outcome = TypeVar("Outcome")
 _PAIRS_SHOWN = 10
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Checks(Displayable):
-    """A check that is None has its reason in `skipped`, under the same name."""
+    """The result of `cdarel.check`. A check that is None has its reason in `skipped`.
 
-    title: str
-    m2: M2 | None
-    srmsr: float | None
-    items: pd.DataFrame
-    pairs: pd.DataFrame | None
-    suggestions: pd.DataFrame | None
-    pvaf: pd.DataFrame | None
-    identifiability: Identifiability
-    skipped: dict[str, str]
-    problems: list[str]  # the most serious first
+    Attributes:
+        title: the model that was checked.
+        problems: sentences to act on, the most serious first.
+        remarks: sentences on what was found, but is too small or too uncertain to act on.
+        m2: the test of overall fit.
+        srmsr: the typical error in the correlation of two items.
+        items: as from `item_fit`.
+        pairs: as from `item_pairs`.
+        suggestions: as from `suggest_rows`.
+        pvaf: as from `pvaf`.
+        persons: as from `cdarel.person_fit`.
+        identifiability: as from `cdarel.identifiability`.
+        skipped: by the name of each check that is None, the reason.
+
+    Example:
+        >>> import cdarel
+        >>> checks = cdarel.check(cdarel.fit(*cdarel.datasets.fraction()))
+        >>> print(checks.problems[0])
+        The Q-matrix does not meet the Gu–Xu conditions...
+    """
+
+    def __init__(self, evidence: Evidence, persons: pd.DataFrame) -> None:
+        self.title, self.persons, tables = evidence.calibration.title, persons, PairTables(evidence)
+        self.skipped: dict[str, str] = {}
+        self.m2 = self._attempt(lambda: margin_test(tables), "m2")
+        self.pairs = self._attempt(lambda: pair_residuals(tables), "srmsr", "pairs")
+        self.srmsr = None if self.pairs is None else root_mean_square(self.pairs)
+        self.items, self.identifiability = item_table(evidence), conditions_of(evidence)
+        self.suggestions = self._attempt(lambda: suggested_rows(evidence), "suggestions")
+        self.pvaf = self._attempt(lambda: every_pvaf(evidence), "pvaf")
+        if self.suggestions is not None:
+            # Any attribute seems to matter to an item that is scored the wrong way round.
+            self.suggestions["clear"] &= ~self.items["miskeyed"]
+        findings = Findings(self, evidence)
+        self.problems, self.remarks = findings.problems, findings.remarks
 
     @cached_property
     def overall(self) -> pd.Series:
@@ -45,52 +69,64 @@ class Checks(Displayable):
         values = [*(self.m2 or [math.nan] * 4), self.srmsr]
         return pd.Series(values, ["m2", *M2._fields[1:], "srmsr"], float, "value")
 
+    @property
+    def conclusion(self) -> str:
+        """One sentence, to stand above the problems and the remarks."""
+        subject, count = "The checks" + " that ran" * bool(self.skipped), len(self.problems)
+        if count:
+            return f"{subject} found {count} problem{'s' * (count > 1)} to act on."
+        if self.remarks:
+            return f"{subject} call for no change to the test, with these reservations."
+        return f"{subject} found no problem."
+
+    def _attempt(self, run: Callable[[], Outcome], *names: str) -> Outcome | None:
+        try:
+            return run()
+        except Unavailable as reason:
+            self.skipped |= dict.fromkeys(names, str(reason))
+            return None
+
     def blocks(self, full: bool) -> list[Block]:
         blocks: list[Block] = [f"Checks of {self.title}"]
-        if self.m2:
-            p = "< 0.001" if self.m2.p < 0.001 else f"= {self.m2.p:.3f}"
+        if m2 := self.m2:
             blocks.append(
-                f"M2 {self.m2.statistic:,.1f} on {self.m2.df:,} df, p {p}, "
-                f"RMSEA2 {self.m2.rmsea2:.3f}"
+                f"M2 {m2.statistic:,.1f} on {m2.df:,} df, {p_text(m2.p)}, RMSEA2 {m2.rmsea2:.3f}"
             )
         if self.srmsr is not None:
             blocks.append(f"SRMSR {self.srmsr:.3f}")
         if full:
             blocks += [*self.identifiability.blocks(full), self.items]
             if self.pairs is not None:
-                blocks += ["The item pairs that fit worst", self.pairs.head(_PAIRS_SHOWN)]
+                worst = self.pairs.head(_PAIRS_SHOWN)
+                blocks += [f"The {len(worst)} of {len(self.pairs):,} pairs that fit worst", worst]
             if self.suggestions is not None:
                 changed = self.suggestions.query("row != suggested")
-                blocks += ["Suggested rows", changed] if len(changed) else []
-        blocks += self.problems or ["The checks that ran found no problem."]
+                heading = "Other rows that fit as well or, if clear, better"
+                blocks += [heading, changed] if len(changed) else []
+        blocks += [self.conclusion, *self.problems]
+        blocks += ["Also found:"] * bool(self.problems and self.remarks) + self.remarks
         return [*blocks, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())]
 
 
-def check(fit: Fit, *, effort: float = 1.0) -> Checks:
-    """Check a fit's model, items and Q-matrix, and say in plain words what is wrong.
+def check(fit: Checked, *, effort: float = 1.0, progress: bool = True) -> Checks:
+    """Check a model, its items, its Q-matrix and its examinees, and say what is wrong.
 
-    effort: multiplies the limits on time and memory, beyond which a check is skipped.
+    Args:
+        fit: the result of `cdarel.fit`, or of `classify` to check a calibration on a new cohort.
+        effort: multiplies the limits on time and memory, beyond which a check is skipped. At
+            most 100.
+        progress: show it on standard error, once the work has taken a second.
+
+    Returns:
+        The findings in plain words, and the tables behind them.
+
+    Example:
+        >>> import cdarel
+        >>> checks = cdarel.check(cdarel.fit(*cdarel.datasets.ecpe()))
+        >>> checks.problems
+        []
+        >>> print(checks.remarks[0])
+        M2 rejects the model as exactly true (p < 0.001), but the misfit is small...
     """
-    check_arguments(fit, effort)
-    tables, skipped = PairTables(fit, effort), {}
-
-    def attempt(run: Callable[[], Outcome], *names: str) -> Outcome | None:
-        try:
-            return run()
-        except Unavailable as reason:
-            skipped.update(dict.fromkeys(names, str(reason)))
-            return None
-
-    m2 = attempt(lambda: margin_test(tables), "m2")
-    pairs = attempt(lambda: pair_residuals(tables), "srmsr", "pairs")
-    suggestions = attempt(lambda: suggest_rows(fit, effort=effort), "suggestions")
-    every_row = attempt(lambda: pvaf(fit, effort=effort), "pvaf")
-    srmsr = None if pairs is None else root_mean_square(pairs)
-    items, conditions = item_fit(fit), identifiability(fit)
-    if suggestions is not None:
-        # Any attribute seems to matter to an item that is scored the wrong way round.
-        suggestions["clear"] &= ~items["miskeyed"]
-    problems = find_problems(fit, m2, srmsr, items, pairs, suggestions, conditions)
-    return Checks(
-        fit.title, m2, srmsr, items, pairs, suggestions, every_row, conditions, skipped, problems
-    )
+    with examining(fit, effort, progress) as evidence:
+        return Checks(evidence, person_fit(fit, progress=progress))

@@ -1,171 +1,230 @@
 """Standard errors of a diagnostic fit, under the user's labels."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from cdarel.cdm.checks.evidence import NOBODY, Checked, Evidence, examining
 from cdarel.cdm.checks.information import Information
-from cdarel.cdm.checks.limits import Unavailable, check_arguments
-from cdarel.cdm.checks.parameters import NOBODY, SLOPES, on_edge, ties
+from cdarel.cdm.checks.limits import Unavailable
+from cdarel.cdm.checks.parameters import SLOPES, on_edge, ties
 from cdarel.cdm.effects import Effects
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import ALL, ANY
-from cdarel.cdm.result import Fit
+from cdarel.cdm.model import Model
 from cdarel.support.display import Block, Displayable
 from cdarel.support.typing import Floats, Integers
 
 # A quantity computed from several cells takes the last of their statuses in this order.
-STATUSES = np.array(["ok", "monotonicity", "boundary", "not identified", "skipped"], object)
-_OK, _MONOTONICITY, _BOUNDARY, _NOT_IDENTIFIED, _SKIPPED = range(5)
+_STATUSES = np.array(
+    ["ok", "monotonicity", "boundary", "not identified", "fixed", "skipped"], object
+)
+_OK, _MONOTONICITY, _BOUNDARY, _NOT_IDENTIFIED, _FIXED, _SKIPPED = range(6)
 # No estimate of a probability can vary by more, so a larger error means that the data are silent.
 _LARGEST_ERROR = 0.5
 _PROFILES_SHOWN = 32
 
+Errors = tuple[Floats, Integers]  # with each one's status
 
-def standard_errors(fit: Fit, *, effort: float = 1.0) -> "StandardErrors":
-    """Outer-product standard errors, in sandwich form under sampling weights.
 
-    effort: multiplies the limits on time and memory, beyond which `skipped` gives the reason.
+def standard_errors(
+    fit: Checked, *, effort: float = 1.0, progress: bool = True
+) -> "StandardErrors":
+    """How precisely the answers determine the items' chances and the profiles' shares.
+
+    Args:
+        fit: the result of `cdarel.fit`, or of `classify` for the shares of a new cohort.
+        effort: multiplies the limits on time and memory, beyond which `skipped` gives the reason.
+            At most 100.
+        progress: show it on standard error, once the work has taken a second.
+
+    Returns:
+        Outer-product standard errors, in sandwich form under sampling weights. For the flexible
+        model, posterior standard deviations.
+
+    Example:
+        >>> import cdarel
+        >>> errors = cdarel.standard_errors(cdarel.fit(*cdarel.datasets.ecpe()))
+        >>> print(f"{errors.items.loc['E1', 'guess_se']:.3f}")
+        0.013
     """
-    check_arguments(fit, effort)
-    return StandardErrors(fit, effort)
+    with examining(fit, effort, progress) as evidence:
+        return StandardErrors(evidence)
 
 
 class StandardErrors(Displayable):
-    """An error is NaN unless its status is "ok"."""
+    """The result of `cdarel.standard_errors`. An error is NaN unless its status is "ok".
 
-    def __init__(self, fit: Fit, effort: float) -> None:
-        self._fit = fit
+    Attributes:
+        method: "outer-product", "sandwich" or "posterior".
+        skipped: why there are no errors, or None.
+
+    Example:
+        >>> import cdarel
+        >>> errors = cdarel.standard_errors(cdarel.fit(*cdarel.datasets.fraction()))
+        >>> errors.class_probabilities.loc[["00000", "11111"], "status"].tolist()
+        ['not identified', 'ok']
+    """
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence, self._model = evidence, Model(evidence.calibration)
+        self._layout, self._source = evidence.layout, _NoErrors(evidence)
+        self.method = "outer-product" if evidence.data.sample.weights is None else "sandwich"
         self.skipped: str | None = None
-        self._information: Information | None = None
         try:
-            self._information = Information(fit, effort)
+            self._source = _DeltaMethod(evidence)
         except Unavailable as reason:
             self.skipped = str(reason)
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """By item: `guess` and `slip`, each with its `_se` and `_status`."""
-        layout, estimates = self._fit.calibration.layout, self._fit.items
-        (errors, codes), positions = self._by_cell, layout.items.positions
-        ends = layout.cell_starts[positions], layout.cell_starts[positions + 1] - 1
-        columns = {}
+        """By item or step: `guess` and `slip`, each with its `_se` and `_status`."""
+        (errors, codes), starts = self._source.by_cell, self._layout.cell_starts
+        ends, columns = (starts[:-1], starts[1:] - 1), {}
         for name, cells in zip(("guess", "slip"), ends, strict=True):
-            table = _table(estimates[name], errors[cells], codes[cells])
+            own = cells[self._evidence.positions]
+            table = _table(self._model.items[name], errors[own], codes[own])
             columns[name] = table.pop("estimate")
             columns.update(table.add_prefix(f"{name}_"))
         return pd.DataFrame(columns)
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """By item and the attributes mastered among its own: the probability of success."""
-        fit, layout = self._fit, self._fit.calibration.layout
-        order = np.concatenate(
-            [np.r_[layout.cells_of_item(place)] for place in range(fit.n_items)], dtype=int
-        )
-        items = layout.cell_items[order]
-        labels = list(map(partial(_cell_label, layout), items, layout.cell_masks[order]))
-        names = fit.items.index[layout.items.order[items]]
-        index = pd.MultiIndex.from_arrays([names, labels], names=["item", "mastered"])
-        errors, codes = self._by_cell
-        return _table(pd.Series(fit.calibration.cells[order], index), errors[order], codes[order])
+        """By item or step, and the attributes mastered among its own: the chance of success."""
+        layout, (errors, codes) = self._layout, self._source.by_cell
+        order = layout.items.order[layout.cell_items].argsort(kind="stable")
+        labels = layout.ladders.index().to_frame().iloc[layout.items.order[layout.cell_items[order]]]
+        labels["mastered"] = [_cell_label(layout, cell) for cell in order]
+        chances = self._evidence.calibration.cells[order]
+        estimates = pd.Series(chances, pd.MultiIndex.from_frame(labels))
+        return _table(estimates, errors[order], codes[order])
 
     @cached_property
     def class_probabilities(self) -> pd.DataFrame:
-        order = self._fit.calibration.layout.space.display_order
-        errors, codes = self._by_profile()
-        return _table(self._fit.class_probabilities, errors[order], codes[order])
+        """By profile: its share as `estimate`, with `se` and `status`."""
+        order, (errors, codes) = self._layout.space.display_order, self._source.by_profile()
+        return _table(self._model.class_probabilities, errors[order], codes[order])
 
     def effects(self, link: str | None = None) -> pd.DataFrame:
-        """The rows of `fit.effects(link)`, by the delta method."""
-        estimates = self._fit.effects(link)
-        if self._information is None:
-            return _table(estimates, *_all_skipped(len(estimates)))
-        found = [self._effects_of(self._information, j, link) for j in range(self._fit.n_items)]
+        """The errors of each item's intercept, main effects and interactions.
+
+        Args:
+            link: as for `Model.effects`.
+
+        Returns:
+            The rows of `fit.effects(link)`, with `estimate`, `se` and `status`.
+
+        Example:
+            >>> import cdarel
+            >>> errors = cdarel.standard_errors(cdarel.fit(*cdarel.datasets.ecpe()))
+            >>> errors.effects("logit").loc["E2"].index.tolist()
+            ['intercept', 'cohesive']
+        """
+        estimates = self._model.effects(link)
+        found = [
+            self._source.of_effects(Effects(self._layout, place, link), step)
+            for place, step in enumerate(self._evidence.positions)
+        ]
         return _table(estimates, *map(np.concatenate, zip(*found, strict=True)))
-
-    @cached_property
-    def _by_cell(self) -> tuple[Floats, Integers]:
-        fit, information = self._fit, self._information
-        errors, codes = _all_skipped(len(fit.calibration.cells))
-        if information is None:
-            return errors, codes
-        occupied = np.zeros(len(fit.calibration.cells), bool)
-        occupied[fit.calibration.layout.cell_by_class[:, information.live]] = True
-        for item, tangent in enumerate(information.tangents):
-            cells, (down, up) = fit.calibration.layout.cells_of(item), ties(fit, item)
-            errors[cells] = information.block(item).errors(tangent)
-            saturated = fit.calibration.layout.links[item] == SATURATED
-            # Under a link the constraint binds an effect, and the cells only if it binds them all.
-            tied = down | up if saturated else np.full(len(up), down[1:].all())
-            unknown = ~(errors[cells] <= _LARGEST_ERROR) | (saturated & ~occupied[cells])
-            codes[cells] = np.select(
-                [unknown, on_edge(fit.calibration.cells[cells]), tied],
-                [_NOT_IDENTIFIED, _BOUNDARY, _MONOTONICITY],
-            )
-        return errors, codes
-
-    def _by_profile(self) -> tuple[Floats, Integers]:
-        layout, information = self._fit.calibration.layout, self._information
-        if information is None:
-            return _all_skipped(len(layout.space.profiles))
-        if information.curves is None:
-            shares, by_class = information.shares, np.zeros(layout.classes)
-            # The parameters are shares of any total, which are then divided by it.
-            by_class[information.live] = information.block().errors(
-                np.eye(len(shares)) - shares[:, None]
-            )
-            errors = np.where(layout.sizes > 1, np.nan, by_class)[layout.class_of]
-        else:
-            errors = information.block().errors(information.curves)
-        edge = information.empty | (
-            (1 - self._fit.calibration.shares) * self._fit.n_examinees < NOBODY
-        )
-        return errors, np.select([edge, ~(errors <= _LARGEST_ERROR)], [_BOUNDARY, _NOT_IDENTIFIED])
-
-    def _effects_of(
-        self, information: Information, place: int, link: str | None
-    ) -> tuple[Floats, Integers]:
-        fit, item = self._fit, self._fit.calibration.layout.items.positions[place]
-        own = Effects(fit.calibration.layout, place, link)
-        gradients = (
-            information.tangents[item] / SLOPES[own.link](fit.calibration.cells[own.cells])[:, None]
-        )
-        of_cells, down, codes = self._by_cell[1][own.cells], ties(fit, item)[0], []
-        for _, _, cell in own.terms:
-            # A tie marks the effect that it binds, not those that build on that one.
-            worst = of_cells[[*own.below[cell], cell]].max()
-            codes.append(worst if worst > _MONOTONICITY or not cell else int(down[cell]))
-        errors = information.block(item).errors(own.of(gradients))
-        return errors, np.where(np.isnan(errors) & (np.array(codes) == _OK), _NOT_IDENTIFIED, codes)
 
     def blocks(self, full: bool) -> list[Block]:
         if self.skipped:
             return [f"No standard errors. {self.skipped}"]
-        form = "Outer-product" if self._fit.data.sample.weights is None else "Sandwich"
-        blocks: list[Block] = [f"{form} standard errors of {self._fit.title}", self.items]
-        if full:
-            shares = self.class_probabilities
-            many = len(shares) > _PROFILES_SHOWN
-            blocks.append(shares.nlargest(_PROFILES_SHOWN, "estimate") if many else shares)
-        if self._fit.calibration.settings.prior:
+        calibration, shares = self._evidence.calibration, self.class_probabilities
+        what = "deviations" if self.method == "posterior" else "errors"
+        blocks: list[Block] = [f"{self.method.capitalize()} standard {what} of {calibration.title}"]
+        all_fixed = self._evidence.fixed.all()
+        blocks += ["The items are fixed, and count as known." if all_fixed else self.items]
+        if full or all_fixed:
+            if len(shares) > _PROFILES_SHOWN:
+                blocks.append(f"The commonest {_PROFILES_SHOWN} of {len(shares):,} profiles")
+                shares = shares.nlargest(_PROFILES_SHOWN, "estimate")
+            blocks.append(shares)
+        if calibration.settings.prior:
             blocks.append("The errors use the answers alone, and give the prior no credit.")
-        return [*blocks, *self._fit.search_notices()]
+        return [*blocks, *calibration.estimation.notices]
 
 
-def _cell_label(layout: Layout, item: int, mask: int) -> str:
-    grouping = layout.groupings[item]
-    if mask:
-        return (" or " if grouping == ANY else " + ").join(layout.space.names(mask))
-    return "not all" if grouping == ALL and np.bitwise_count(layout.needs[item]) > 1 else "none"
+class _NoErrors:
+    """What every source of errors offers."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.layout = evidence, evidence.layout
+
+    @cached_property
+    def by_cell(self) -> Errors:
+        return _skipped(len(self.layout.cell_masks))
+
+    def by_profile(self) -> Errors:
+        return _skipped(len(self.layout.space.profiles))
+
+    def of_effects(self, effects: Effects, step: int) -> Errors:
+        return _skipped(len(effects.terms))
 
 
-def _all_skipped(count: int) -> tuple[Floats, Integers]:
+class _DeltaMethod(_NoErrors):
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        self.information, self.calibration = Information(evidence), evidence.calibration
+
+    @cached_property
+    def by_cell(self) -> Errors:
+        layout, information, chances = self.layout, self.information, self.calibration.cells
+        (errors, codes), occupied = _skipped(len(chances)), np.zeros(len(chances), bool)
+        occupied[layout.cell_by_class[:, information.live]] = True
+        for step, tangent in enumerate(information.tangents):
+            cells, (down, up) = layout.cells_of(step), ties(self.calibration, step)
+            errors[cells] = information.block(step).errors(tangent)
+            saturated = layout.links[step] == SATURATED
+            # Under a link the constraint binds an effect, and the cells only if it binds them all.
+            tied = down | up if saturated else np.full(len(up), down[1:].all())
+            unknown = ~(errors[cells] <= _LARGEST_ERROR) | (saturated & ~occupied[cells])
+            codes[cells] = np.select(
+                [unknown, on_edge(chances[cells]), tied],
+                [_NOT_IDENTIFIED, _BOUNDARY, _MONOTONICITY],
+            )
+        return errors, np.where(self.evidence.fixed[layout.cell_items], _FIXED, codes)
+
+    def by_profile(self) -> Errors:
+        layout, information = self.layout, self.information
+        if information.curves is None:
+            shares, by_class = information.shares, np.zeros(layout.classes)
+            # The parameters are shares of any total, which are then divided by it.
+            gradients = np.eye(len(shares)) - shares[:, None]
+            by_class[information.live] = information.block().errors(gradients)
+            errors = np.where(layout.sizes > 1, np.nan, by_class)[layout.class_of]
+        else:
+            errors = information.block().errors(information.curves)
+        everyone = (1 - self.calibration.shares) * self.evidence.data.size < NOBODY
+        faults = [information.empty | everyone, ~(errors <= _LARGEST_ERROR)]
+        return errors, np.select(faults, [_BOUNDARY, _NOT_IDENTIFIED])
+
+    def of_effects(self, effects: Effects, step: int) -> Errors:
+        slopes = SLOPES[effects.link](self.calibration.cells[effects.cells])
+        gradients = effects.of(self.information.tangents[step] / slopes[:, None])
+        of_cells, down, codes = self.by_cell[1][effects.cells], ties(self.calibration, step)[0], []
+        for _, _, cell in effects.terms:
+            # A tie marks the effect that it binds, not those that build on that one.
+            worst = of_cells[[*effects.below[cell], cell]].max()
+            codes.append(worst if worst > _MONOTONICITY or not cell else int(down[cell]))
+        errors = self.information.block(step).errors(gradients)
+        return errors, np.where(np.isnan(errors) & (np.array(codes) == _OK), _NOT_IDENTIFIED, codes)
+
+
+def _cell_label(layout: Layout, cell: int) -> str:
+    step, needed = layout.cell_items[cell], layout.space.requirements
+    grouping = layout.groupings[step]
+    if mastered := needed(layout.cell_masks[cell]):
+        return (" or " if grouping == ANY else " + ").join(mastered)
+    return "not all" if grouping == ALL and len(needed(layout.needs[step])) > 1 else "none"
+
+
+def _skipped(count: int) -> Errors:
     return np.full(count, np.nan), np.full(count, _SKIPPED)
 
 
 def _table(estimates: pd.Series, errors: Floats, codes: Integers) -> pd.DataFrame:
-    columns = {"se": np.where(codes == _OK, errors, np.nan), "status": STATUSES[codes]}
+    columns = {"se": np.where(codes == _OK, errors, np.nan), "status": _STATUSES[codes]}
     return estimates.to_frame("estimate").assign(**columns)
