@@ -4,6 +4,7 @@ from . import reliability as reliability
 from . import simulation as simulation
 from .cdm.checks import check as check
 from .cdm.checks import identifiability as identifiability
+from .cdm.checks import person_fit as person_fit
 from .cdm.checks import standard_errors as standard_errors
 from .cdm.fitting import fit as fit
 from .cdm.groups.dif import dif as dif

@@ -87,7 +87,8 @@ def _embedded(
     if monotone[1] and level:
         return "the smaller model's equal chances are on the boundary of monotonicity"
     if monotone == (True, False) and (
-        small.n_parameters == large.n_parameters or any(ties(small, j)[0].any() for j in items[0])
+        small.n_parameters == large.n_parameters
+        or any(ties(small.calibration, j)[0].any() for j in items[0])
     ):
         return "monotonicity is a set of inequalities"
     return ""
@@ -102,14 +103,14 @@ def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> 
     """Whether the larger model's terms for an item can give whatever the smaller model's can."""
     link, terms = (
         large.calibration.layout.links[other],
-        maximum_of(large).estimator.model.items.terms,
+        maximum_of(large.calibration).estimator.model.items.terms,
     )
     if link == SATURATED:
         return True
     used = np.flatnonzero(holder >= 0)
     available, own_terms = (
         terms[large.calibration.layout.cells_of(other)][used],
-        maximum_of(small).estimator.model.items.terms,
+        maximum_of(small.calibration).estimator.model.items.terms,
     )
     if small.calibration.layout.links[own] == link:
         wanted = own_terms[small.calibration.layout.cells_of(own)][holder[used]]

@@ -45,7 +45,7 @@ def test_miskeyed_items_are_found(rule, case):
 
 
 def test_a_large_sample_is_thinned_for_the_keys(monkeypatch):
-    monkeypatch.setattr(checks.keys, "_MOST_ANSWERS", 15 * 600)
+    monkeypatch.setattr("cdarel.classical.keys._MOST_ANSWERS", 15 * 600)
     responses, q = simulate(0, 5000)
     responses["q4"] = 1 - responses["q4"]
     assert checks.item_fit(fit(responses, q)).query("miskeyed").index.tolist() == ["q4"]

@@ -102,7 +102,7 @@ def identifiability(
 
 def conditions_of(evidence: Evidence) -> Identifiability:
     layout, given = evidence.layout, evidence.data.responses.values >= 0
-    answered = (evidence.data.sample.answers >= 0).any(axis=0)
+    answered = evidence.data.sample.answers.max(axis=0) >= 0
     together = bool(given.sum(axis=1).max() == given.any(axis=0).sum())
     settings, fixed = evidence.calibration.settings, bool(evidence.fixed.any())
     return _judge(_Design(layout.qmatrix, settings, answered, layout, together, fixed))
@@ -130,7 +130,9 @@ def _judge(design: _Design) -> Identifiability:
     needs = (qmatrix.values[:, owners] == levels).astype(int)
     items, singles, twins = _tally(needs[design.answered])
     others = ["; ".join(names[group]) for group in twins & ~np.eye(len(names), dtype=bool)]
-    table = pd.DataFrame({"items": items, "single_items": singles, "confounded_with": others}, index)
+    table = pd.DataFrame(
+        {"items": items, "single_items": singles, "confounded_with": others}, index
+    )
     added = _additions(needs[design.answered]) @ (np.eye(len(tops), dtype=int)[owners].T * levels).T
     labels = pd.Index([f"new{n + 1}" for n in range(len(added))], name="item")
     failures = _failures(needs[design.answered], names)

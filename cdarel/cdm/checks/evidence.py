@@ -35,8 +35,6 @@ _LEAST_EXAMINEES_PER_CLASS = 2
 
 
 class Evidence:
-    """`fixed` marks the steps that these answers did not calibrate."""
-
     def __init__(self, calibration: Calibration, data: Data, fixed: Flags, effort: float) -> None:
         self.calibration, self.data, self.fixed, self.effort = calibration, data, fixed, effort
         self.layout, self.table = calibration.layout, calibration.table
@@ -57,9 +55,10 @@ class Evidence:
 
     @property
     def free_shares(self) -> bool:
-        """Groups' pooled shares follow no structure, even if each group's do."""
+        """Groups' pooled shares follow no structure, and a new cohort's need not."""
         calibration = self.calibration
-        return calibration.settings.structure == "free" or bool(calibration.group_shares)
+        pooled_or_new = calibration.group_shares or calibration.classifier.operational
+        return calibration.settings.structure == "free" or bool(pooled_or_new)
 
     @cached_property
     def counts(self) -> Counts:
@@ -112,6 +111,14 @@ def calibrating_examinees(calibration: Calibration) -> Floats:
     return np.array([counts.get(item, 0.0) for item in calibration.layout.ladders.items])
 
 
+def fixed_steps(source: Checked) -> Flags:
+    """Those that the source's own answers did not calibrate."""
+    calibration, ladders = source.calibration, source.calibration.layout.ladders
+    new_cohort = isinstance(source, Classification) or bool(calibration.classifier.operational)
+    fixed = np.isin(ladders.items, calibration.anchors) | new_cohort
+    return fixed[ladders.item_of[calibration.layout.items.order]]
+
+
 def check_source(source: object) -> None:
     if isinstance(source, Model):
         raise CdarelError(
@@ -127,8 +134,6 @@ def examining(source: Checked, effort: float = 1.0, progress: bool = True) -> It
     check_source(source)
     effort, calibration, data = check_effort(effort), source.calibration, source.data
     with counting_steps("Checking", "steps", check_flag("progress", progress)):
-        ladders = calibration.layout.ladders
-        fixed = np.isin(ladders.items, calibration.anchors)
         if isinstance(source, Classification):
-            calibration, fixed = FixedItems(calibration).calibrate(data), np.ones_like(fixed)
-        yield Evidence(calibration, data, fixed[ladders.item_of[data.items.order]], effort)
+            calibration = FixedItems(calibration).calibrate(data)
+        yield Evidence(calibration, data, fixed_steps(source), effort)

@@ -66,7 +66,8 @@ class Information:
             self.live = np.flatnonzero(expected >= min(NOBODY, expected.max()))
         self._check_cost()
         self.tangents = [self._step_tangent(step) for step in range(layout.steps)]
-        self.shares = evidence.shares[self.live] / evidence.shares[self.live].sum()
+        self.shares = evidence.by_class(evidence.shares)[self.live]
+        self.shares /= self.shares.sum()
         self.curves: Floats | None = None
         self.empty: Flags = ~np.isin(layout.class_of, self.live)  # by profile
         if not evidence.free_shares:
@@ -119,8 +120,11 @@ class Information:
     def _outer_products(self) -> tuple[Floats, Floats | None]:
         """Summed under the weights, and under their squares if those differ."""
         layout, rows, live = self.evidence.layout, self.evidence.rows, self.live
-        success, split = self.evidence.success[:, live], self.starts[-1]
-        table = make_table(success, self.shares)
+        success, split = self.calibration.success[:, live], self.starts[-1]
+        # Only a table of fixed items comes here with several nodes.
+        nodes = self.calibration.classifier.joint_shares.sum(axis=1)
+        columns = (np.arange(len(nodes))[:, None] * layout.classes + live).ravel()
+        table = make_table(self.evidence.success[:, columns], np.outer(nodes, self.shares).ravel())
         step_of = np.arange(layout.steps).repeat(np.diff(self.starts))
         moves = np.hstack([own[layout.cell_of[j, live]] for j, own in enumerate(self.tangents)])
         if_right, if_wrong = moves / success.T[:, step_of], moves / (success.T[:, step_of] - 1)
@@ -133,7 +137,8 @@ class Information:
         # Long pieces keep the additions to a large matrix cheap beside the products.
         for piece in rows.pieces(max(min(size, 256), len(live) // 8)):
             checkpoint(1)
-            by_class = posterior(piece.patterns, table)[:, : len(live)]
+            by_column = posterior(piece.patterns, table)[:, : len(columns)]
+            by_class = by_column.reshape(-1, len(nodes), len(live)).sum(axis=1)
             answers = piece.patterns.answers().take(step_of, axis=1)
             scores = np.empty((len(answers), size))
             scores[:, :split] = by_class @ if_right * (answers == 1)

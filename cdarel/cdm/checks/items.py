@@ -65,7 +65,7 @@ def item_table(evidence: Evidence) -> pd.DataFrame:
 
 
 def _departures(evidence: Evidence) -> tuple[Floats, Flags]:
-    """By step: the RMSD of its success rates by class, and whether that is large and no accident."""
+    """By step: the RMSD of its rates by class, and whether that is large and no accident."""
     counts = evidence.counts
     right, wrong = evidence.by_class(counts.right), evidence.by_class(counts.wrong)
     totals = right + wrong

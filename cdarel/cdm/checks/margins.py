@@ -59,7 +59,7 @@ def m2(fit: Checked, *, effort: float = 1.0) -> M2:
         >>> import cdarel
         >>> from cdarel.cdm.checks import m2
         >>> round(m2(cdarel.fit(*cdarel.datasets.ecpe())).rmsea2, 3)
-        0.014
+        0.015
     """
     with examining(fit, effort) as evidence:
         return margin_test(PairTables(evidence))

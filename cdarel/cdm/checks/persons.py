@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.checks.evidence import Checked, calibrating_examinees, check_source
-from cdarel.cdm.classification import Classification
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.checks.evidence import Checked, calibrating_examinees, check_source, fixed_steps
 from cdarel.cdm.cohort import Roster
 from cdarel.cdm.data import Data
+from cdarel.cdm.result import Fit
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.likelihood import chunks, expected_counts, make_table, posterior
 from cdarel.engine.patterns import Patterns, pack
@@ -65,6 +66,8 @@ def person_fit(
     check_source(fit)
     if not _LEAST_LEVEL <= check_between("level", level, 0, 1) <= 0.5:
         raise CdarelError(f"level must lie between {_LEAST_LEVEL} and 0.5, not {level!r}.")
+    if isinstance(fit, Fit) and fit.calibration.classifier.operational:
+        fit = fit.classification
     seed, shown = check_count("seed", seed), check_flag("progress", progress)
     responses, (lz, p) = fit.responses, np.full((2, len(fit.responses.values)), np.nan)
     answered = (responses.values >= 0).sum(axis=1)
@@ -96,16 +99,14 @@ class _Scorer:
         calibration, self.data, self.seed = source.calibration, source.data, seed
         layout, joint = calibration.layout, calibration.classifier.joint_shares
         self.layout, self.success = layout, calibration.table.success[:, : joint.size]
-        sizes = self._cell_sizes(source)
-        if len(joint) == 1:
+        sizes = self._cell_sizes(calibration)
+        if calibration.settings.name != "flexible":
             # A chance of 0 or 1 from a small sample would make one slip look impossible.
             pull = _PSEUDO_ANSWERS / (sizes + _PSEUDO_ANSWERS)
             self.success = self.success + pull * (self._typical(calibration.cells) - self.success)
         # An examinee of the calibration has drawn each chance towards their own answer.
         self.own_pull = np.tile(1 / (sizes + _PSEUDO_ANSWERS), len(joint))
-        fixed = np.isin(layout.ladders.items, calibration.anchors)
-        fixed |= isinstance(source, Classification)
-        self.own_pull[fixed[layout.ladders.item_of[layout.items.order]]] = 0
+        self.own_pull[fixed_steps(source)] = 0
         # Every profile is given the same hearing, however rare it is.
         self.table = make_table(self.success, joint.sum(axis=1).repeat(layout.classes))
         prior = make_table(self.success, joint.ravel())
@@ -156,7 +157,7 @@ class _Scorer:
         return scored
 
     def _residual_spread(self) -> float:
-        """Of the ability beyond their profiles that makes simulated examinees drift as real ones do.
+        """Of the residual ability that makes simulated examinees drift as the real ones do.
 
         Ordinary examinees differ in more than their profiles, and must not be marked for it.
         """
@@ -176,13 +177,10 @@ class _Scorer:
         rise = drifts(self.simulated(data, size, _TRIAL_SPREAD)).mean() - without
         return _TRIAL_SPREAD * float(np.sqrt(np.clip(ratio(excess, rise, 0), 0, 4)))
 
-    def _cell_sizes(self, source: Checked) -> Floats:
+    def _cell_sizes(self, calibration: Calibration) -> Floats:
         """Steps × classes: how many answers the chance there rests on."""
-        calibration, layout = source.calibration, self.layout
+        layout = self.layout
         ladders, answers = layout.ladders, calibrating_examinees(calibration)
-        if not isinstance(source, Classification):
-            own = source.data.sample.totals @ (source.data.sample.answers.T[ladders.firsts].T >= 0)
-            answers = np.where(np.isin(ladders.items, calibration.anchors), answers, own)
         answers = np.where(answers > 0, answers, _ASSUMED_EXAMINEES)
         shares = np.bincount(layout.class_of, calibration.shares)
         sizes = answers[ladders.item_of, None] * shares
@@ -195,4 +193,6 @@ class _Scorer:
         """Steps × classes: the test's mean chance with that share of a step's attributes."""
         layout = self.layout
         low, high = cells[layout.cell_starts[:-1]].mean(), cells[layout.cell_starts[1:] - 1].mean()
-        return np.clip(low + (high - low) * layout.cell_progress(), 0.05, 0.95)[layout.cell_by_class]
+        return np.clip(low + (high - low) * layout.cell_progress(), 0.05, 0.95)[
+            layout.cell_by_class
+        ]

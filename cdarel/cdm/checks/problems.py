@@ -129,7 +129,7 @@ class Findings:
             odd = odd[~odd.index.isin(self._explained, side)]
         large, sure = odd["residual"].abs() > _LARGE_RESIDUAL, odd["p_adjusted"] < ACCUSATION_LEVEL
         for sign, how, advice in (
-            (1, "more", "Look for a shared passage, a giveaway, or a skill that the Q-matrix lacks."),
+            (1, "more", "Look for a shared passage, a giveaway, or a skill the Q-matrix lacks."),
             (-1, "less", "Check that both items need the attributes that the Q-matrix gives them."),
         ):  # fmt: skip
             names = [f"{a} with {b}" for a, b in odd.index[large & sure & (sign * odd["z"] > 0)]]

@@ -62,10 +62,9 @@ def suggest_rows(fit: Checked, *, cutoff: float = _CUTOFF, effort: float = 1.0) 
     Example:
         >>> import cdarel
         >>> from cdarel.cdm.checks import suggest_rows
-        >>> responses, qmatrix = cdarel.datasets.ecpe()
-        >>> qmatrix.loc["E10"] = [0, 0, 1]
-        >>> suggest_rows(cdarel.fit(responses, qmatrix)).loc["E10", "add"]
-        'morphosyntactic'
+        >>> rows = suggest_rows(cdarel.fit(*cdarel.datasets.ecpe(), "gdina"))
+        >>> rows.loc["E9", ["row", "suggested", "add"]].tolist()
+        ['001', '101', 'morphosyntactic']
     """
     with examining(fit, effort) as evidence:
         return suggested_rows(evidence, check_between("cutoff", cutoff, 0, 1))
@@ -75,9 +74,7 @@ def every_pvaf(evidence: Evidence) -> pd.DataFrame:
     space, shape = evidence.space, [top + 1 for top in evidence.space.levels]
     count = math.prod(shape)
     if count > _MOST_ROWS_LISTED:
-        raise Unavailable(
-            f"{len(shape)} attributes give too many rows to list. The suggestions have no such limit."
-        )
+        raise Unavailable(f"{len(shape)} attributes give too many rows to list. Use suggest_rows.")
     rates = _SuccessRates(evidence)
     work, cells = count * rates.deviations.size * ELEMENTWISE / 2, count * evidence.layout.steps
     check_cost(f"PVAF of all {count - 1:,} rows", evidence.effort, work, cells)
@@ -91,7 +88,9 @@ def every_pvaf(evidence: Evidence) -> pd.DataFrame:
 def suggested_rows(evidence: Evidence, cutoff: float = _CUTOFF) -> pd.DataFrame:
     layout, space, rates = evidence.layout, evidence.space, _SuccessRates(evidence)
     work = 4 * space.width * rates.deviations.size * ELEMENTWISE
-    check_cost(f"Trying other rows for {len(evidence.ladders.items):,} items", evidence.effort, work)
+    check_cost(
+        f"Trying other rows for {len(evidence.ladders.items):,} items", evidence.effort, work
+    )
     records = []
     for step in evidence.positions.tolist():
         row = int(layout.needs[step])
@@ -152,10 +151,13 @@ class _Search:
             return given, False
         row = self._narrow(self._one_level_each(self._widen(given)))
         # Under a hierarchy, naming a prerequisite may change nothing.
-        if np.array_equal(*(self._cells(mask, self.space.profiles) for mask in (row, given))):
+        new, old = (self._cells(mask, self.space.profiles) for mask in (row, given))
+        if np.array_equal(new, old):
             return given, False
         if row & ~given:
-            return row, self._change(self.rates.groups(row), self.rates.groups(given)) > _LARGE_CHANGE
+            return row, self._change(
+                self.rates.groups(row), self.rates.groups(given)
+            ) > _LARGE_CHANGE
         gain = self._gain_under_rule(row, given)
         if self._p(-gain, self._loglik(given)[1] - self._loglik(row)[1]) < self.level:
             return given, False

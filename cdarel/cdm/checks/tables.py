@@ -88,7 +88,7 @@ class PairTables:
         return self.evidence.ladders.to_scores(rows.patterns.answers()[:, self.evidence.positions])
 
     def pairs_by_shape(self) -> Iterator[tuple[Integers, Integers, tuple[Integers, Integers]]]:
-        """First items, second items, and an index that gives their tables as score × score × pair."""
+        """First items, second items, and an index that cuts out score × score × pair."""
         first, second = np.triu_indices(self.items, 1)
         shapes = self.sizes[first] * (self.sizes.max() + 1) + self.sizes[second]
         for shape in np.unique(shapes):

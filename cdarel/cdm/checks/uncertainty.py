@@ -10,6 +10,7 @@ from cdarel.cdm.checks.information import Information
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.parameters import SLOPES, on_edge, ties
 from cdarel.cdm.effects import Effects
+from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import ALL, ANY
@@ -73,6 +74,9 @@ class StandardErrors(Displayable):
         self._layout, self._source = evidence.layout, _NoErrors(evidence)
         self.method = "outer-product" if evidence.data.sample.weights is None else "sandwich"
         self.skipped: str | None = None
+        if posterior := evidence.calibration.estimation.posterior:
+            self.method, self._source = "posterior", _PosteriorSpread(evidence, *posterior.draws())
+            return
         try:
             self._source = _DeltaMethod(evidence)
         except Unavailable as reason:
@@ -95,7 +99,9 @@ class StandardErrors(Displayable):
         """By item or step, and the attributes mastered among its own: the chance of success."""
         layout, (errors, codes) = self._layout, self._source.by_cell
         order = layout.items.order[layout.cell_items].argsort(kind="stable")
-        labels = layout.ladders.index().to_frame().iloc[layout.items.order[layout.cell_items[order]]]
+        labels = (
+            layout.ladders.index().to_frame().iloc[layout.items.order[layout.cell_items[order]]]
+        )
         labels["mastered"] = [_cell_label(layout, cell) for cell in order]
         chances = self._evidence.calibration.cells[order]
         estimates = pd.Series(chances, pd.MultiIndex.from_frame(labels))
@@ -162,6 +168,26 @@ class _NoErrors:
 
     def of_effects(self, effects: Effects, step: int) -> Errors:
         return _skipped(len(effects.terms))
+
+
+class _PosteriorSpread(_NoErrors):
+    """`cells` and `shares` have a row for each draw."""
+
+    def __init__(self, evidence: Evidence, cells: Floats, shares: Floats) -> None:
+        super().__init__(evidence)
+        self.cells, self.shares = cells, shares
+
+    @cached_property
+    def by_cell(self) -> Errors:
+        answered = self.layout.items.answered[self.layout.cell_items]
+        return self.cells.std(axis=0, ddof=1), np.where(answered, _OK, _NOT_IDENTIFIED)
+
+    def by_profile(self) -> Errors:
+        return self.shares.std(axis=0, ddof=1), np.full(self.shares.shape[1], _OK)
+
+    def of_effects(self, effects: Effects, step: int) -> Errors:
+        draws = effects.of(LINK_FUNCTIONS[effects.link](self.cells[:, effects.cells].T))
+        return draws.std(axis=1, ddof=1), np.full(len(draws), self.by_cell[1][effects.cells][0])
 
 
 class _DeltaMethod(_NoErrors):
