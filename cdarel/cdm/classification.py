@@ -9,15 +9,19 @@ import pandas as pd
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule, read_rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.fixed import FixedItems
 from cdarel.engine.likelihood import expected_counts
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.inputs import Responses
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import CdarelError, listed
-from cdarel.support.typing import Integers
+from cdarel.support.typing import Floats, Integers
 
 MOST_POSTERIOR_CELLS = 2**28
 _ROWS_SHOWN = 10
+# A cohort is called unlike the calibration's from this size, where the mean of its mastery
+# probabilities is off by so many standard errors and by at least so much.
+_LEAST_COHORT, _SHIFT_ERRORS, _LEAST_SHIFT = 20, 3, 0.02
 
 
 class Classification(Displayable):
@@ -183,6 +187,48 @@ class Classification(Displayable):
         return notices
 
     @cached_property
+    def mastery_rates(self) -> pd.DataFrame:
+        """By attribute: the share of masters, or the mean level.
+
+        `cohort` estimates it for these examinees. `diagnosed` counts their MAP diagnoses, which
+        lean towards the rate of the `calibration`.
+        """
+        return self._rates(FixedItems(self.calibration).calibrate(self.data))
+
+    def _rates(self, own: Calibration) -> pd.DataFrame:
+        patterns, space = self.data.patterns, self._space
+        decided = space.values(self._classifier.decide(patterns, Rule())[0])
+        columns = {
+            "cohort": self._mean_levels(own),
+            "diagnosed": np.average(decided, 0, patterns.weights),
+            "calibration": self.calibration.shares @ space.values(space.profiles),
+        }
+        return pd.DataFrame(columns, pd.Index(space.attributes, name="attribute"))
+
+    def _mean_levels(self, calibration: Calibration) -> Floats:
+        patterns = self.data.patterns
+        reached = np.average(calibration.classifier.mastery(patterns), 0, patterns.weights)
+        return np.bincount(self._space.owners, reached)
+
+    def shift_notices(self, own: Calibration | None = None) -> list[str]:
+        """If the cohort is unlike the calibration's. `own` has its shares, if they are at hand."""
+        if self.answered.gt(0).sum() < _LEAST_COHORT:
+            return []
+        expected = self.calibration.shares @ self._space.values(self._space.profiles)
+        # A mean of probabilities has a standard error of at most ½ / √n.
+        noise = _SHIFT_ERRORS * self.data.squares.sum() ** 0.5 / (2 * self.data.size)
+        if np.abs(self._mean_levels(self.calibration) - expected).max() < max(noise, _LEAST_SHIFT):
+            return []
+        rates = self._rates(own) if own else self.mastery_rates
+        cohort, diagnosed, before = (listed(rates[name].map("{:.2f}".format), 16) for name in rates)
+        what = "mean levels" if self._space.has_levels else "mastery rates"
+        return [
+            f"This cohort is unlike the calibration's. Its {what} on {listed(rates.index, 16)} are "
+            f"{cohort}, where the calibration's were {before}. The diagnoses lean towards the old "
+            f"rates, and counting them gives {diagnosed}: report the cohort's own rates instead."
+        ]
+
+    @cached_property
     def _packed(self) -> tuple[Patterns, Integers]:
         """Of every row, also those that the sample leaves out."""
         layout = self.calibration.layout
@@ -211,4 +257,5 @@ class Classification(Displayable):
         table = pd.concat([self.examinees()[["profile", "status"]], mastery], axis=1)
         shown = table if full else table.head(_ROWS_SHOWN)
         rest = [f"and {len(table) - len(shown):,} more"] if len(shown) < len(table) else []
-        return [f"MAP profiles and {what}", shown, *rest, *self.notices]
+        notices = [*self.notices, *self.shift_notices()]
+        return [f"MAP profiles and {what}", shown, *rest, *notices]

@@ -104,6 +104,18 @@ class Data:
             return self.replicates.freedom
         return len(self.clusters.names) - 1 if self.clusters else None
 
+    def design_effect(self, values: Floats) -> float:
+        """Of the clusters or replicate weights, on the mean of values by row; at least 1."""
+        sample, replicates = self.sample, self.replicates
+        scores = (values - np.average(values, weights=sample.totals)) * sample.totals
+        variance = independent = ratio(scores**2, sample.counts, 0).sum() + 1e-12
+        if replicates:
+            variance = replicates.scale * sum((own @ scores) ** 2 for own in replicates.factors)
+        elif self.clusters:
+            sums = np.bincount(self.clusters.codes, scores)
+            variance = sums @ sums * len(sums) / (len(sums) - 1)
+        return max(float(variance / independent), 1.0)
+
     def answer_counts(self) -> dict[str, float]:
         """By item: how many answered it, or as many equal weights as would be as precise."""
         sample, items = self.sample, self.ladders.items

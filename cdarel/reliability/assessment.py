@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT, drift_sentences
 from cdarel.cdm.result import Fit
 from cdarel.reliability.estimating import Estimates, estimate_indices, has_too_few_examinees
 from cdarel.reliability.formulas.catalogue import (
@@ -20,7 +21,8 @@ from cdarel.reliability.formulas.catalogue import (
 from cdarel.reliability.formulas.confusion import accuracy_by_profile, confusion_matrix
 from cdarel.reliability.formulas.indices import why_undefined
 from cdarel.reliability.formulas.moments import agreement_tables
-from cdarel.reliability.refits.groups import Groups
+from cdarel.reliability.group_tables import gap_table, group_blocks, item_sentences
+from cdarel.reliability.refits.groups import Groups, rate_name
 from cdarel.reliability.summary_tables import (
     SummaryEstimate,
     by_value_table,
@@ -125,12 +127,45 @@ class Assessment(Displayable):
     @cached_property
     def groups(self) -> pd.DataFrame:
         """As `tidy()`, by group."""
-        return self._grouped().table(self.fit.attributes, self.estimates.freedom)
+        return self._grouped().table()
 
     @cached_property
     def group_differences(self) -> pd.DataFrame:
         """As `tidy()`, for `group` minus `versus`."""
-        return self._grouped().differences(self.fit.attributes, self.estimates.freedom)
+        return self._grouped().differences()
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """The differences in mastery rate, or in mean level, with their direction.
+
+        A row per attribute and pair of groups: which is `higher` `than` which, the `gap` with
+        `lower` and `upper`, and whether it is `clear` of chance, given the number of pairs.
+        """
+        return gap_table(self._grouped(), self.group_differences)
+
+    @cached_property
+    def dif(self) -> pd.DataFrame:
+        """The tests of the items between the groups, as `cdarel.dif` gives them."""
+        return self._grouped().item_tests.table(self._grouped().names)
+
+    @cached_property
+    def dif_findings(self) -> list[str]:
+        """What those tests found and what it changes, in words; empty without groups."""
+        groups = self.estimates.groups
+        return item_sentences(groups, self.estimates.request.rule) if groups else []
+
+    @cached_property
+    def drift(self) -> pd.DataFrame:
+        """As `dif`, between a fixed calibration or anchors and these examinees."""
+        if not self.estimates.drift:
+            raise CdarelError("Drift needs a saved model's classification, or a fit with anchors.")
+        return self.estimates.drift.table(COMPARED_IN_DRIFT)
+
+    @cached_property
+    def drift_findings(self) -> list[str]:
+        """What those tests found, in words; empty if no item is held fixed."""
+        tests = self.estimates.drift
+        return (drift_sentences(tests) or ["No item was found to have drifted."]) if tests else []
 
     @property
     def monte_carlo_error(self) -> pd.Series:
@@ -194,6 +229,8 @@ class Assessment(Displayable):
                 "With more parameters than examinees, resamples give no valid interval, so "
                 "only the adjusted indices have one."
             )
+        if self.replicates and (survey := self.estimates.data.replicates):
+            notices.append(f"The intervals allow for the survey's design, by {survey.title}.")
         if self.estimates.unconverged:
             notices.append(
                 f"{self.estimates.unconverged:,} of {self.estimates.refits:,} refits did not "
@@ -242,6 +279,12 @@ class Assessment(Displayable):
         if estimates.groups:
             document["groups"] = self.groups.to_dict("records")
             document["group_differences"] = self.group_differences.to_dict("records")
+            document["gaps"] = self.gaps.to_dict("records")
+            document["dif"] = self.dif.reset_index().to_dict("records")
+            document["dif_findings"] = self.dif_findings
+        if estimates.drift:
+            document["drift"] = self.drift.reset_index().to_dict("records")
+            document["drift_findings"] = self.drift_findings
         return without_nan(document)
 
     def _grouped(self) -> Groups:
@@ -276,7 +319,7 @@ class Assessment(Displayable):
         ):
             blocks += [title, readable(tidy, names, intervals=True)] if names else []
         blocks += summary_blocks(self.summaries, self.by_value if full else None)
-        blocks += self.group_blocks()
+        blocks += [*self._drift_blocks(full), *self.group_blocks(full)]
         other = self.dina if self.dina and self.fit.name != "dina" else None
         if full:
             plain = [name for name in rest if name in MEANINGS and name not in JUDGED]
@@ -292,16 +335,23 @@ class Assessment(Displayable):
         title = f"As the literature reports them, taking {self.fit.calibration.rule_title} as true"
         return [title, readable(tidy, names)]
 
-    def group_blocks(self) -> list[Block]:
-        if not self.estimates.groups:
+    def _drift_blocks(self, full: bool) -> list[Block]:
+        if not self.estimates.drift:
             return []
-        names = [*PLAIN, *self.tie_index]
-        return [
-            "By group, not adjusted",
-            readable(self.groups, names, intervals=True),
-            "Differences",
-            readable(self.group_differences, names, intervals=True),
-        ]
+        rates = readable(self.tidy(), [rate_name(self.fit.calibration.layout.space)], True)
+        tests = [self.drift] if full else [""]
+        return ["Mastery among these examinees", rates, *self.drift_findings, *tests]
+
+    def group_blocks(self, full: bool = False) -> list[Block]:
+        if not (groups := self.estimates.groups):
+            return []
+        names = [*self.leading, *self.tie_index]
+        blocks = [*self.dif_findings, self.dif if full else ""]
+        blocks += group_blocks(groups, self.groups, self.gaps, names)
+        if full or len(groups.names) == 2:
+            title = "Differences between the groups' diagnoses: the first less the second"
+            blocks += [title, readable(self.group_differences, names, intervals=True)]
+        return blocks
 
     @property
     def tie_index(self) -> list[str]:

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
-
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.groups.dif import drift_of
+from cdarel.cdm.groups.purifying import ItemTests
+from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.catalogue import JUDGED, MEANINGS
@@ -16,10 +17,10 @@ from cdarel.reliability.formulas.indices import Values, all_indices, headline
 from cdarel.reliability.formulas.moments import Tally, stack
 from cdarel.reliability.formulas.plain import plain_indices
 from cdarel.reliability.formulas.summaries import Summary
-from cdarel.reliability.refits.groups import Groups, moments_by_group
-from cdarel.reliability.refits.intervals import Intervals, margin, margins_of
+from cdarel.reliability.refits.groups import Groups
+from cdarel.reliability.refits.intervals import Intervals, Spread
 from cdarel.reliability.refits.judge import Judgement, judge, posterior_for
-from cdarel.reliability.refits.resampled import Resampler
+from cdarel.reliability.refits.resampled import Resampler, without_noise
 from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
 from cdarel.support.parallel import counting_steps, generator, in_threads, with_progress
 from cdarel.support.typing import Floats
@@ -56,32 +57,29 @@ class Estimates:
     tally: Tally
     intervals: Intervals = field(default_factory=Intervals)
     groups: Groups | None = None
+    drift: ItemTests | None = None
     judgement: Judgement | None = None
     monte_carlo_error: Floats | None = None
     refits: int = 0
     unconverged: int = 0
 
-    @property
-    def freedom(self) -> int:
-        """The degrees of freedom of a variance over resamples."""
-        replicates, clusters = self.request.replicates, self.data.clusters
-        return min(replicates, len(clusters.names) if clusters else replicates) - 1
-
 
 def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Estimates:
-    """`data` are the fit's own, labelled with groups and clusters."""
+    """`data` are the fit's own, labelled with groups and a design; they ask for item tests."""
     values, tally = plain_indices(fit, request.rule, request.draws, request.seed)
     values.update(
         custom_values(request.custom, fit, partial(generator, request.seed, _CUSTOM_STREAM))
     )
     found = Estimates(request, data or fit.data, values, tally)
-    _add_groups(fit, found)
+    if data:
+        _add_item_tests(fit, found)
     if request.wants(*JUDGED):
         _add_judgement(fit, found)
     resample = request.wants("accuracy_kreitchmann") or (request.replicates and request.intervals)
     if resample and not has_too_few_examinees(fit):
         _add_resamples(fit, found)
-    if request.wants("retest_refit"):
+    # A fixed calibration is never fitted anew.
+    if request.wants("retest_refit") and not isinstance(fit, CohortFit):
         _add_simulated(fit, found)
     return found
 
@@ -95,20 +93,22 @@ def _profiles(fit: Fit) -> int:
     return len(fit.calibration.layout.space.profiles)
 
 
-def _add_groups(fit: Fit, found: Estimates) -> None:
-    data = found.data
-    if data.groups:
-        sizes = np.bincount(data.groups.codes, data.sample.counts).astype(int).tolist()
-        moments = moments_by_group(data, fit.calibration, found.request.rule)
-        found.groups = Groups(list(data.groups.names), sizes, all_indices(moments, _profiles(fit)))
+def _add_item_tests(fit: Fit, found: Estimates) -> None:
+    data, request = found.data, found.request
+    with counting_steps("Testing the items", "iterations", request.progress):
+        found.drift = fit.drift_tests if isinstance(fit, CohortFit) else drift_of(fit, data)
+        if data.groups:
+            found.groups = Groups.of(fit.calibration, data, request.rule)
 
 
 def _add_resamples(fit: Fit, found: Estimates) -> None:
-    request, values = found.request, found.values
+    request, values, data, groups = found.request, found.values, found.data, found.groups
     resampler = Resampler(
-        fit, found.data, request.rule, found.tally.decisions, request.custom, request.seed
-    )
-    numbers = range(request.replicates)
+        without_noise(fit) if data.replicates else fit, data, request.rule, found.tally.decisions,
+        request.custom, request.seed, groups.item_tests.flagged if groups else None,
+    )  # fmt: skip
+    spread = Spread.of(data, request.replicates)
+    numbers = range(spread.refits)
     batches = [numbers[first : first + _BATCH] for first in numbers[::_BATCH]]
     done = in_threads(lambda batch: list(map(resampler, batch)), batches, request.jobs)
     shown = with_progress(done, "Resampling", len(batches), request.progress)
@@ -117,15 +117,16 @@ def _add_resamples(fit: Fit, found: Estimates) -> None:
     found.unconverged += sum(not resample.converged for resample in resamples)
 
     own = stack([resample.own for resample in resamples])
-    spread = all_indices(own, _profiles(fit))
-    spread.update(Values.stack([resample.custom for resample in resamples]))
-    margins, variance = margins_of(spread, found.freedom), headline(own).var(0, ddof=1)
-    values.put("accuracy_kreitchmann", headline(stack([r.kept for r in resamples])).mean(0)[0])
-    margins.put("accuracy_kreitchmann", margin(variance[0], found.freedom))
+    refits = all_indices(own, _profiles(fit))
+    refits.update(Values.stack([resample.custom for resample in resamples]))
+    margins = spread.margins(refits)
+    if not data.replicates:  # Kreitchmann's index is defined by the bootstrap
+        values.put("accuracy_kreitchmann", headline(stack([r.kept for r in resamples])).mean(0)[0])
+        margins.put("accuracy_kreitchmann", spread.margin(headline(own))[0])
     found.intervals.update(Intervals.around(values, margins))
-    if found.groups:
+    if groups:
         by_group = stack([resample.groups for resample in resamples if resample.groups])
-        found.groups.resampled = all_indices(by_group, _profiles(fit))
+        groups.resampled, groups.spread = all_indices(by_group, _profiles(fit)), spread
 
 
 def _add_simulated(fit: Fit, found: Estimates) -> None:
@@ -147,4 +148,6 @@ def _add_judgement(fit: Fit, found: Estimates) -> None:
         found.judgement = judge(
             posterior, calibration, data, request.rule, request.seed, request.jobs
         )
+        if found.groups:
+            found.groups.judge(found.judgement, request.rule, request.seed, request.jobs)
     found.judgement.add_to(found.values, found.intervals)

@@ -9,6 +9,7 @@ from cdarel.cdm.anchors import Anchored
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
+from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
 from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, ItemTests, purify
 from cdarel.cdm.groups.recipe import InGroups, by_likelihood
 from cdarel.cdm.groups.samples import Samples
@@ -18,7 +19,6 @@ from cdarel.cdm.settings import Settings
 from cdarel.support.errors import CdarelError, check_between, check_flag, check_type
 from cdarel.support.parallel import counting_steps
 
-COMPARED_IN_DRIFT = ("the calibration", "this cohort")
 # The tests correct for a fit that stops this short of its maximum.
 _TOLERANCE = 1e-4
 

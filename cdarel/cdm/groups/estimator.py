@@ -177,7 +177,7 @@ def _estimator(base: Calibration, own: Flags, held: Flags | None) -> Estimator:
     layout, maximum = base.layout, base.estimation.maximum
     before = maximum.estimator.model.items.anchored if maximum else np.ones(layout.steps, bool)
     held = (before if held is None else held) & ~own
-    if maximum and (held == before).all():
+    if maximum and (held == before).all() and not own.any():
         return maximum.estimator
     anchors = np.where(held[layout.cell_items], base.cells, np.nan)
     # A few examinees' own chances would else be 0 or 1.

@@ -1,9 +1,11 @@
 """95% intervals: the estimate ± Student's t × its standard deviation over refits."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from cdarel.cdm.data import Data
 from cdarel.reliability.formulas.catalogue import MEANINGS
 from cdarel.reliability.formulas.indices import Values
 from cdarel.support.typing import Floats
@@ -11,22 +13,37 @@ from cdarel.support.typing import Floats
 _SIGNED = ("tetrachoric", "kappa", "youden")
 
 
-def margin(variance: Floats, freedom: int) -> Floats:
+def margin(variance: Floats, freedom: float) -> Floats:
     from scipy.special import stdtrit  # slow to import, and needed only after refits
 
     return stdtrit(freedom, 0.975) * np.sqrt(variance)
 
 
-def margins_of(refits: Values, freedom: int) -> Values:
-    """Over the first axis. An index that is undefined in half of the refits gets no margin."""
+class Spread(NamedTuple):
+    """How a variance over refits becomes the margin of an interval."""
 
-    def of(values: Floats) -> Floats:
+    refits: int
+    freedom: float
+    inflation: float = 1.0
+
+    @staticmethod
+    def of(data: Data, replicates: int) -> "Spread":
+        """Replicate weights say themselves how many refits there are."""
+        if not data.replicates:
+            return Spread(replicates, min(replicates - 1, data.freedom or replicates))
+        factors, scale, freedom, _ = data.replicates
+        return Spread(len(factors), freedom, scale * (len(factors) - 1))
+
+    def margin(self, values: Floats) -> Floats:
+        """Over the first axis. A figure that is undefined in half of the refits gets none."""
         known = np.isfinite(values)
         count = np.where(known.sum(0) > max(len(values) / 2, 1), known.sum(0), np.nan)
         deviations = values - np.where(known, values, 0).sum(0) / count
-        return margin(np.where(known, deviations**2, 0).sum(0) / (count - 1), freedom)
+        variance = np.where(known, deviations**2, 0).sum(0) / (count - 1)
+        return margin(self.inflation * variance, self.freedom)
 
-    return refits.map(of)
+    def margins(self, refits: Values) -> Values:
+        return refits.map(self.margin)
 
 
 @dataclass(frozen=True)

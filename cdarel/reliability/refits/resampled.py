@@ -8,13 +8,15 @@ import numpy as np
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.groups.recipe import by_likelihood
+from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.indices import Values
 from cdarel.reliability.formulas.moments import Moments, posteriors_of, tally, tally_patterns
 from cdarel.reliability.refits.groups import moments_by_group
 from cdarel.support.parallel import generator
-from cdarel.support.typing import Integers
+from cdarel.support.typing import Flags, Integers
 
 _RESAMPLE_STREAM, _CUSTOM_STREAM = 200, 201
 
@@ -38,6 +40,25 @@ def resample(data: Data, rng: np.random.Generator) -> Data:
     return data.recounted(np.bincount(drawn, minlength=len(counts)).astype(float))
 
 
+def replicate(data: Data, seed: int, number: int) -> Data:
+    """Under the survey's own replicate weights, if there are any, and else a resample."""
+    if data.replicates:
+        return data.replicated(number)
+    return resample(data, generator(seed, _RESAMPLE_STREAM, number))
+
+
+def without_noise(fit: Fit) -> Fit:
+    """The fit, or the nearest to a sampled one whose refits move only with the data.
+
+    Replicate weights move an estimate so little that a sampler's own noise would swamp it.
+    """
+    calibration = fit.calibration
+    if calibration.rule_chances is None or calibration.classifier.operational:
+        return fit
+    recipe = MaximumLikelihood(fit.recipe.qmatrix, by_likelihood(calibration.settings))
+    return Fit(recipe, fit.data, recipe.calibrate(fit.data))
+
+
 @dataclass(frozen=True, eq=False)
 class Resampler:
     fit: Fit
@@ -46,9 +67,10 @@ class Resampler:
     decisions: Integers  # the fit's, by pattern
     custom: CustomIndices
     seed: int
+    free: Flags | None = None  # with groups: the items on which each has its own chances
 
     def __call__(self, number: int) -> Resample:
-        data = resample(self.data, generator(self.seed, _RESAMPLE_STREAM, number))
+        data = replicate(self.data, self.seed, number)
         calibration = self.fit.recipe.calibrate(data, self.fit.calibration, threads=1)
         classifier, no_ties = calibration.classifier, np.zeros_like(self.decisions)
         kept = tally(posteriors_of(classifier, self.fit.data.patterns), self.decisions, no_ties)
@@ -62,20 +84,22 @@ class Resampler:
         return Resample(
             tally_patterns(classifier, data.patterns, self.rule).moments,
             kept.moments,
-            moments_by_group(data, calibration, self.rule) if data.groups else None,
+            None
+            if self.free is None
+            else moments_by_group(data, calibration, self.rule, self.free),
             custom,
             calibration.estimation.converged,
         )
 
     def _as_fit(self, data: Data, calibration: Calibration) -> Fit:
         """With a row per drawn examinee, since a user's index may know nothing of frequencies."""
-        read = data.responses
+        read, weights = data.responses, data.sample.weights
         rows = np.arange(len(read.values))[data.sample.rows][data.examinee_rows]
         drawn = replace(
             read,
             values=read.values[rows],
             examinees=read.examinees[rows],
-            weights=None if read.weights is None else read.weights[rows],
+            weights=None if weights is None else weights[data.examinee_rows],
             frequencies=None,
             extra=None if read.extra is None else read.extra.iloc[rows],
         )
