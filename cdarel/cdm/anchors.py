@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.data import Data, ItemOrder
-from cdarel.cdm.groups.recipe import aic_of, by_likelihood
+from cdarel.cdm.groups.recipe import by_likelihood, nearest_by_likelihood
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.settings import Settings
@@ -70,8 +71,7 @@ def link(
 ) -> tuple[Anchored, Data]:
     """The recipe for a new form, and its data, in which an anchor counts even if unanswered.
 
-    The sampler can hold no item fixed, so "flexible" gives new items G-DINA under the weak prior,
-    and "auto" takes that or DINA, whichever has the lower AIC.
+    The sampler can hold no item fixed, so the nearest maximum likelihood takes its place.
     """
     recipe = Anchored(qmatrix, by_likelihood(settings), old, free)
     ladders, items = data.ladders, data.items
@@ -79,10 +79,9 @@ def link(
     if not (anchors & items.answered).any():
         raise CdarelError(f"Nobody answered the anchors, {listed(recipe.items)}.")
     data = replace(data, items=ItemOrder(items.order, items.answered | anchors))
-    if settings.name == "auto":
-        dina = settings._replace(rules=("dina",) * len(qmatrix.items))
-        candidates = Anchored(qmatrix, dina, old, free), recipe
-        recipe = min(candidates, key=lambda each: aic_of(each.calibrate(data)))
+    if by_likelihood(settings) is not settings:
+        make = partial(Anchored, qmatrix, old=old, free=free)
+        recipe = nearest_by_likelihood(make, settings, data)[0]
     return recipe, data
 
 

@@ -34,7 +34,7 @@ class CohortFit(Fit):
         return self._classification
 
     @cached_property
-    def class_probabilities(self) -> pd.Series:  # type: ignore[override]
+    def class_probabilities(self) -> pd.Series:
         """The cohort's own."""
         return Model(self.calibration).class_probabilities
 

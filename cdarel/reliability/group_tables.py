@@ -6,7 +6,7 @@ import pandas as pd
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.groups.estimator import fit_groups
 from cdarel.cdm.groups.findings import flagged_items, little_power, whole_test_shift
-from cdarel.reliability.refits.groups import Groups
+from cdarel.reliability.refits.groups import LEAST_EXAMINEES, Groups
 from cdarel.reliability.tables import interval_text, readable
 from cdarel.support.display import Block
 from cdarel.support.errors import listed
@@ -28,6 +28,10 @@ def item_sentences(groups: Groups, rule: Rule) -> list[str]:
     if untested:
         sentences.append(
             f"{untested:,} of the items could not be tested, for want of answers in two groups."
+        )
+    if tiny := [names[group] for group in np.flatnonzero(tests.tester.sizes < LEAST_EXAMINEES)]:
+        sentences.append(
+            f"With fewer than {LEAST_EXAMINEES} examinees, {listed(tiny)} gets no plain indices."
         )
     return [*sentences, *whole_test_shift(tests, names), *little_power(tests, names)]
 

@@ -52,7 +52,9 @@ def test_a_leaked_item_is_flagged_and_raises_no_rate(programme):
     answers = test.answers(people, guess=test.on([0], 0.5))
     result = cdarel.assess(cdarel.fit(before, test.qmatrix).classify(answers), 0)
     assert "i1 (easier now, large)" in result.drift_findings[0]
-    assert result.attributes["mastery_rate"]["A1"] == pytest.approx(people[0][:, 0].mean(), abs=0.04)
+    assert result.attributes["mastery_rate"]["A1"] == pytest.approx(
+        people[0][:, 0].mean(), abs=0.04
+    )
 
 
 def test_one_examinee_and_a_short_form_are_assessed(programme):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from made_up_test import Test
 from scipy import stats
+from scipy.linalg import hadamard
 
 import cdarel
 
@@ -27,7 +28,7 @@ def test_unfair_items_make_no_gap_between_equal_groups(model):
     newcomers = test.people(20_000)
     for name, shift in (("a", 0), ("b", -0.25)):
         diagnoses = fit.classify(test.answers(newcomers, chance=test.on(unfair, shift))).profiles()
-        judged = result.groups.query("group == @name and index == 'accuracy_adjusted'")
+        judged = result.groups.query(f"group == '{name}' and index == 'accuracy_adjusted'")
         real = (diagnoses == newcomers[0]).mean()
         np.testing.assert_allclose(judged["estimate"][:4], real, atol=0.035)
 
@@ -41,7 +42,8 @@ def test_a_real_gap_has_its_direction_and_a_group_of_three_proves_nothing():
     assert clear[["higher", "than"]].to_numpy().tolist() == [["b", "a"]] * 3
     assert (rates(result, "c")[:, 1] < 0.5).all()
     three = result.groups.query("group == 'c' and level == 'pattern'").set_index("index")
-    assert three.loc[["accuracy", "accuracy_adjusted"], "estimate"].max() < 0.98
+    assert np.isnan(three.loc["accuracy", "estimate"])
+    assert three.loc["accuracy_adjusted", "estimate"] < 0.95
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +52,6 @@ def survey():
     test, school = Test.draw(23, 12, 3), np.arange(960) // 40
     answers = test.answers(test.people(960, 0.6 * test.rng.normal(size=24)[school]))
     weights, signs = test.rng.uniform(20, 60, 24)[school], 2 * (school % 2) - 1
-    from scipy.linalg import hadamard
-
     fay = weights * (1 + 0.5 * hadamard(16)[:, 1 + school // 2] * signs)
     columns = {f"W_R{number + 1}": own for number, own in enumerate(fay)}
     design = {"W": weights, "ZONE": school // 2, "REP": school % 2, "sex": answers.index % 2}
@@ -63,7 +63,11 @@ def test_replicate_weights_give_the_variance_of_their_formula(survey):
     fit = cdarel.fit(table, q, weights="W")
 
     def rate(weights):
-        return cdarel.fit(table[q.index], q, weights=weights.to_numpy()).mastery.T @ weights / weights.sum()
+        return (
+            cdarel.fit(table[q.index], q, weights=weights.to_numpy()).mastery.T
+            @ weights
+            / weights.sum()
+        )
 
     zones = [
         table["W"] * np.where(table["ZONE"] == zone, 2 * (table["REP"] == half), 1)

@@ -1,6 +1,8 @@
 """Calibration in several groups: common items, and each group its own shares."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.data import Data
@@ -8,6 +10,8 @@ from cdarel.cdm.groups.estimator import NO_PULL, PULL, Blocks, fit_groups
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.settings import Settings
 from cdarel.support.criteria import aic
+
+Kind = TypeVar("Kind", bound=Recipe)
 
 
 class InGroups(Recipe):
@@ -57,5 +61,14 @@ def by_likelihood(settings: Settings) -> Settings:
     return settings._replace(rules=("gdina",) * len(settings.rules), prior="weak")
 
 
-def aic_of(calibration: Calibration) -> float:
-    return aic(calibration.estimation.loglik, calibration.estimation.parameters)
+def nearest_by_likelihood(
+    make: Callable[[Settings], Kind], settings: Settings, data: Data
+) -> tuple[Kind, Calibration]:
+    """In place of the sampler: DINA or G-DINA under the weak prior, whichever has the lower AIC."""
+    general = by_likelihood(settings)
+    recipes = make(general._replace(rules=("dina",) * len(general.rules))), make(general)
+    return min(((recipe, recipe.calibrate(data)) for recipe in recipes), key=_aic)
+
+
+def _aic(fitted: tuple[Recipe, Calibration]) -> float:
+    return aic(fitted[1].estimation.loglik, fitted[1].estimation.parameters)

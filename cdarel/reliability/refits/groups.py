@@ -24,8 +24,8 @@ from cdarel.reliability.refits.retesting import agreement
 from cdarel.reliability.tables import tidy_table
 from cdarel.support.typing import Flags, Floats, Integers
 
-# Resamples of fewer examinees than this say nothing of their spread.
-_LEAST_RESAMPLED = 10
+# The plain indices of a smaller group describe its few members, not its population.
+LEAST_EXAMINEES = 10
 # In a survey's larger groups, strata may rightly give less than the binomial variance.
 _SMALL_GROUP = 50
 # A group's own guess and slip are kept this far from 0 and 1, where their logits are infinite.
@@ -47,7 +47,12 @@ class Groups:
         tests = between_groups(calibration, data)
         found = fit_groups(calibration, Blocks.of(data), tests.flagged)
         profiles = len(calibration.layout.space.profiles)
-        return Groups(data, tests, found, all_indices(_moments(found, rule), profiles))
+        values = all_indices(_moments(found, rule), profiles)
+        for level in values:
+            for name in level.keys() - {rate_name(calibration.layout.space), "undetermined"}:
+                level[name] = level[name].copy()
+                level[name][tests.tester.sizes < LEAST_EXAMINEES] = np.nan
+        return Groups(data, tests, found, values)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -113,7 +118,7 @@ class Groups:
         def combined(values: Floats) -> Floats:
             return np.tensordot(signs[chosen], values[chosen], 1)
 
-        values, margins = self.values.map(combined), Intervals()
+        values, intervals = self.values.map(combined), Intervals()
         if self.resampled and self.spread:
             refits = self.resampled.map(lambda each: combined(each.swapaxes(0, 1)))
             intervals = self._intervals(signs, values, refits, self.spread)
@@ -142,7 +147,9 @@ class Groups:
             np.unique(clusters.codes * len(self.names) + groups.codes) % len(self.names)
         )
 
-    def _intervals(self, signs: Floats, values: Values, refits: Values, spread: Spread) -> Intervals:
+    def _intervals(
+        self, signs: Floats, values: Values, refits: Values, spread: Spread
+    ) -> Intervals:
         chosen = np.flatnonzero(signs)
         sizes = self.item_tests.tester.sizes[chosen]
         if self._cluster_counts is not None:
@@ -151,7 +158,7 @@ class Groups:
             welch = len(own) ** 2 / (1 / own).sum() if own.all() else np.nan
             spread = spread._replace(freedom=np.minimum(spread.freedom, welch))
         margins = spread.margins(refits)
-        if sizes.min() < _LEAST_RESAMPLED:
+        if sizes.min() < LEAST_EXAMINEES:
             margins = margins.map(lambda width: width * np.nan)
         intervals = Intervals.around(values, margins, cut=len(chosen) == 1)
         if sizes.min() < _SMALL_GROUP or not self.data.replicates:

@@ -1,6 +1,7 @@
 """Refits to resampled examinees: they give the intervals and Kreitchmann's accuracy."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
-from cdarel.cdm.groups.recipe import by_likelihood
+from cdarel.cdm.groups.recipe import nearest_by_likelihood
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
@@ -55,8 +56,9 @@ def without_noise(fit: Fit) -> Fit:
     calibration = fit.calibration
     if calibration.rule_chances is None or calibration.classifier.operational:
         return fit
-    recipe = MaximumLikelihood(fit.recipe.qmatrix, by_likelihood(calibration.settings))
-    return Fit(recipe, fit.data, recipe.calibrate(fit.data))
+    make = partial(MaximumLikelihood, fit.recipe.qmatrix)
+    recipe, nearest = nearest_by_likelihood(make, calibration.settings, fit.data)
+    return Fit(recipe, fit.data, nearest)
 
 
 @dataclass(frozen=True, eq=False)
