@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint results
+.PHONY: demo test test-browser lint results
 
 demo: $(VENV)/installed-base
 	$(BIN)/cdarel assess --example ecpe
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q
+
+# Needs Chromium: on the PATH, or named by CHROMIUM.
+test-browser: $(VENV)/installed-dev
+	$(BIN)/pytest -q tests/browser
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

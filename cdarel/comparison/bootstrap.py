@@ -26,7 +26,7 @@ def null_statistics(
     def draw(rng: np.random.Generator) -> Data:
         if isinstance(fit, Fit):
             return fit.calibration.cohort(roster, rng).administer(rng)
-        success, shares = fit.estimate.table
+        success, shares = fit._estimate.table
         nodes = draw_classes(shares, roster.size, rng)
         return Cohort(roster, success[roster.like.items.order], nodes, nodes).administer(rng)
 

@@ -23,6 +23,7 @@ from cdarel.irt.estimator import MOST_SLOPE, IrtEstimator
 from cdarel.irt.model_kernels import MarginalModel
 from cdarel.irt.quadrature import LEAST_NODES
 from cdarel.irt.reading import read_answers
+from cdarel.support import criteria
 from cdarel.support.arithmetic import ratio
 from cdarel.support.display import Block, Displayable, likelihood_line
 from cdarel.support.errors import check_choice, listed
@@ -62,9 +63,9 @@ class IrtFit(Displayable):
         sample: Sample,
         row_of: Integers,
     ) -> None:
-        self._estimator, self._model, self.estimate = estimator, model, estimate
-        self.responses, self.sample = responses, sample
-        self.patterns, self.row_of = estimator.patterns, row_of  # of the sample's rows
+        self._estimator, self._model, self._estimate = estimator, model, estimate
+        self.responses, self._sample = responses, sample
+        self._patterns, self._row_of = estimator.patterns, row_of  # of the sample's rows
         self.name, self.prior, self.D = estimator.settings[:3]
         self.title = TITLES[self.name] + " with the weak prior" * bool(self.prior)
         self.loglik: float = estimate.loglik
@@ -73,14 +74,14 @@ class IrtFit(Displayable):
         self.n_examinees: int = sample.size
         self.n_items = len(responses.items)
         self.n_parameters = estimator.free_parameters()
-        self.aic = 2 * self.n_parameters - 2 * self.loglik
-        self.bic = math.log(sample.size) * self.n_parameters - 2 * self.loglik
+        self.aic = criteria.aic(self.loglik, self.n_parameters)
+        self.bic = criteria.bic(self.loglik, self.n_parameters, sample.size)
         # The engine's ability is standard normal; Rasch moves the common slope into its spread.
         self._standard = Curves(*estimate.parameters.reshape(-1, 3).T.copy())
         slope = float(self._standard.slope.max())
         self.ability_sd = slope / self.D if self.name == "rasch" else 1.0
         self._curves = self._standard._replace(slope=self._standard.slope / self.ability_sd)
-        self.nodes = model.nodes * self.ability_sd  # the abilities of the engine's classes
+        self._nodes = model.nodes * self.ability_sd  # the abilities of the engine's classes
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -107,8 +108,8 @@ class IrtFit(Displayable):
     @cached_property
     def abilities(self) -> pd.DataFrame:
         """By examinee: the posterior mean (EAP) as `ability`, and its standard deviation `se`."""
-        if isinstance(self.sample.rows, slice):
-            return self._by_examinee(self._eap[self.row_of], self.responses)
+        if isinstance(self._sample.rows, slice):
+            return self._by_examinee(self._eap[self._row_of], self.responses)
         return self.estimate_abilities("eap")
 
     def estimate_abilities(
@@ -150,7 +151,7 @@ class IrtFit(Displayable):
         answered, right = (values >= 0).sum(axis=1), values > 0
         weighted = np.einsum("ij,j->i", right, self._curves.slope / self.D)
         sums = right.sum(axis=1)
-        own = self._mean_excess(self.patterns.answers())
+        own = self._mean_excess(self._patterns.answers())
         z = self._standardised(self._mean_excess(values), own)
         scores = np.column_stack([sums, weighted, z])
         scores[answered == 0] = np.nan
@@ -215,7 +216,7 @@ class IrtFit(Displayable):
     @cached_property
     def cronbach_alpha(self) -> float:
         """α of the sum of the items that each examinee answered, averaged over the examinees."""
-        return cronbach_alpha(self.patterns, (self.patterns.answers() >= 0).sum(axis=1))
+        return cronbach_alpha(self._patterns, (self._patterns.answers() >= 0).sum(axis=1))
 
     @property
     def alpha_interval(self) -> tuple[float, float]:
@@ -225,7 +226,7 @@ class IrtFit(Displayable):
     @cached_property
     def item_fit(self) -> pd.DataFrame:
         """`infit` and `outfit`, averaged over each examinee's posterior so that 1 is expected."""
-        right, wrong, _ = self.estimate.counts
+        right, wrong, _ = self._estimate.counts
         table = classical.mean_squares(self.responses.items, right, wrong, self._success)
         return self._by_item(table.to_numpy(copy=True), list(table))
 
@@ -241,8 +242,8 @@ class IrtFit(Displayable):
             >>> points.query("item == 'E1' and score == 28").proportion.item()
             1.0
         """
-        answers = self.patterns.answers()
-        counts = classical.count_by_group(answers, self.patterns.weights, self._pattern_sums)
+        answers = self._patterns.answers()
+        counts = classical.count_by_group(answers, self._patterns.weights, self._pattern_sums)
         score = np.arange(self._pattern_sums.max() + 1)
         z = self._standardised(score, self._pattern_sums)
         return classical.tidy_points(self.responses.items, *counts, 0, score=score, z=z)
@@ -262,11 +263,11 @@ class IrtFit(Displayable):
             >>> bool((points.fitted - points.proportion).abs().median() < 0.01)
             True
         """
-        right, wrong, _ = self.estimate.counts
+        right, wrong, _ = self._estimate.counts
         count = right + wrong
         right, wrong, ability, fitted = (
             values.reshape(self.n_items, LEAST_NODES, -1).sum(axis=2)
-            for values in (right, wrong, count * self.nodes, count * self._success)
+            for values in (right, wrong, count * self._nodes, count * self._success)
         )
         ability, fitted = (ratio(sums, right + wrong) for sums in (ability, fitted))
         items = self.responses.items
@@ -298,7 +299,7 @@ class IrtFit(Displayable):
         silent = self.responses.examinees[self.responses.values.max(axis=1) < 0]
         miskeyed = falling = slope < -FLAT
         if falling.any():
-            evidence = key_evidence(self._rows, self.estimate, self.nodes[:, None], _KEY_LEVEL)
+            evidence = key_evidence(self._rows, self._estimate, self._nodes[:, None], _KEY_LEVEL)
             miskeyed = falling & evidence[1]
         by_chance = int((falling & ~miskeyed).sum())
         cases = {
@@ -344,28 +345,30 @@ class IrtFit(Displayable):
 
     @property
     def _success(self) -> Floats:
-        return self.estimate.table.success
+        return self._estimate.table.success
 
     @cached_property
     def _eap(self) -> Floats:
-        return self._abilities_of(self.patterns, "eap")
+        return self._abilities_of(self._patterns, "eap")
 
     @cached_property
     def _pattern_sums(self) -> Integers:
-        return (self.patterns.answers() > 0).sum(axis=1)
+        return (self._patterns.answers() > 0).sum(axis=1)
 
     @cached_property
     def _covariances(self) -> Floats:
-        squares = self.sample.squares_by_pattern(self.row_of)
-        return curve_covariances(self._model, self.estimate, self.patterns, squares)
+        squares = self._sample.squares_by_pattern(self._row_of)
+        return curve_covariances(self._model, self._estimate, self._patterns, squares)
 
     def _abilities_of(self, patterns: Patterns, method: str) -> Floats:
-        table = self.estimate.table
-        return pattern_abilities(patterns, table, self.nodes, self._curves, self.ability_sd, method)
+        table = self._estimate.table
+        return pattern_abilities(
+            patterns, table, self._nodes, self._curves, self.ability_sd, method
+        )
 
     @cached_property
     def _rows(self) -> Rows:
-        return distinct_rows(self.sample, self.patterns, self.row_of)
+        return distinct_rows(self._sample, self._patterns, self._row_of)
 
     @property
     def _answer_counts(self) -> Floats:
@@ -381,7 +384,7 @@ class IrtFit(Displayable):
 
     @cached_property
     def _reliability(self) -> precision.Reliability:
-        weights = self.patterns.weights
+        weights = self._patterns.weights
         variance = classical.mean_and_variance(self._eap[:, 0], weights)[1]
         plain = variance / (variance + np.average(self._eap[:, 1] ** 2, weights=weights))
         return precision.judge_reliability(float(plain), self.name, self._design)
@@ -399,7 +402,7 @@ class IrtFit(Displayable):
         return ratio((answers > 0).sum(axis=1) - np.einsum("ij,j->i", given, rates), given.sum(1))
 
     def _standardised(self, values: np.ndarray, by_pattern: np.ndarray) -> Floats:
-        mean, variance = classical.mean_and_variance(by_pattern, self.patterns.weights)
+        mean, variance = classical.mean_and_variance(by_pattern, self._patterns.weights)
         return ratio(values - mean, math.sqrt(variance))
 
     def _names(self, chosen: Flags) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdarel.engine.anderson import POINT, start_search
-from cdarel.inputs import AnswerLog, ReadOptions, read_log
+from cdarel.inputs import AnswerLog, LogOptions, read_log
 from cdarel.inputs.cells import text
 from cdarel.irt.curves import logistic, read_max_iter
 from cdarel.irt.linkage import linked, status_notices, statuses
@@ -94,7 +94,7 @@ def fit_sparse(
     answer: Any = None,
     tol: float = 1e-6,
     max_iter: int = 2000,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[LogOptions],
 ) -> SparseFit:
     """Maximise the log-likelihood less l1 Σ|x| + l2 Σx² / 2.
 

@@ -38,14 +38,14 @@ def pass_fail(fit: IrtFit, cut: float) -> pd.Series:
         [0.86, 0.8]
     """
     check_type("The fit", fit, IrtFit, "the result of cdarel.irt.fit")
-    reach, count = _REACH * fit.ability_sd, max(_LEAST_NODES, 2 * len(fit.nodes))
+    reach, count = _REACH * fit.ability_sd, max(_LEAST_NODES, 2 * len(fit._nodes))
     cut, step = check_between("The cut, an ability,", cut, -reach, reach), 2 * reach / count
     # The cut falls between two nodes, so that each node lies wholly on one side.
     nodes = cut + step * (np.arange(count) + math.floor((-reach - cut) / step) + 0.5)
     density = np.exp(-((nodes / fit.ability_sd) ** 2) / 2)
     table = make_table(np.nan_to_num(fit.success_at(nodes), nan=0.5), density / density.sum())
     classes = Classes.distinct(ProfileSpace.listed(["pass"], (nodes > cut).astype(np.int64)))
-    posteriors = posteriors_of(Classifier(classes, table), fit.patterns)
+    posteriors = posteriors_of(Classifier(classes, table), fit._patterns)
     abilities = np.concatenate(
         [posteriors[rows][:, :count] @ nodes for rows in posteriors.chunks()]
     )

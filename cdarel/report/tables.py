@@ -2,11 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classification import Classification
+from cdarel.irt.covariance import MOST_ITEMS
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
+from cdarel.report.standing import standings
+from cdarel.support.spreadsheet import csv_text
+
+# More decimals would bring back exponents, such as 1e-05, and tell nothing about one person.
+_EXAMINEE_DECIMALS = 4
+_DECIMALS = 8
 
 
 def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
@@ -20,13 +28,40 @@ def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
     return table.reset_index(allow_duplicates=True)
 
 
+def examinee_csv(table: pd.DataFrame) -> str:
+    """The first column is the examinee's id, which stays as it is."""
+    return csv_text(table.round(dict.fromkeys(table.columns[1:], _EXAMINEE_DECIMALS)))
+
+
+def plain_csv(table: pd.DataFrame) -> str:
+    """With no number in scientific notation."""
+    table = table.copy()
+    for place in np.flatnonzero(table.dtypes == "float64"):
+        table.isetitem(place, table.iloc[:, place].map(_positional, na_action="ignore"))
+    return csv_text(table)
+
+
+def _positional(value: float) -> str:
+    return np.format_float_positional(round(value, _DECIMALS) + 0.0, trim="-")
+
+
 def examinee_table(cohort: Classification, rule: str, threshold: Any) -> pd.DataFrame:
     """An examinee without answers gets no diagnosis, which a reader might take for a real one."""
     silent, summary = cohort.answered.to_numpy() == 0, cohort.examinees(rule, threshold)
-    mastered = cohort.profiles(rule, threshold).astype("Int8").add_prefix("mastered_")
-    probabilities = cohort.mastery.add_prefix("probability_").copy()
-    summary.loc[silent, "profile"] = mastered.loc[silent] = probabilities.loc[silent] = None
-    return with_labels(pd.concat([summary, mastered, probabilities], axis=1))
+    found = standings(cohort, rule, threshold)
+    chances: dict[str, np.ndarray] = {}
+    diagnoses = cohort.profiles(rule, threshold).astype("Int8")
+    diagnoses.columns = [f"{'level' if s.top > 1 else 'mastered'}_{s.attribute}" for s in found]
+    for each in found:
+        name = f"probability_{each.attribute}"
+        by_level = {f"{name}_level_{level}": own for level, own in enumerate(each.chances.T)}
+        chances |= by_level if each.top > 1 else {name: each.chances[:, 1]}
+    probabilities = pd.DataFrame(chances, summary.index)
+    words = pd.DataFrame(
+        {f"feedback_{s.attribute}": s.words for s in found}, summary.index, dtype=object
+    )
+    summary.loc[silent, "profile"] = diagnoses.loc[silent] = probabilities.loc[silent] = None
+    return with_labels(pd.concat([summary, diagnoses, probabilities, words], axis=1))
 
 
 def index_table(result: Assessment) -> pd.DataFrame:
@@ -36,6 +71,13 @@ def index_table(result: Assessment) -> pd.DataFrame:
     return pd.concat([result.tidy(), result.groups, result.group_differences], ignore_index=True)
 
 
+def summary_table(result: Assessment) -> pd.DataFrame:
+    """The rows for a whole summary have no `value`."""
+    return pd.concat([result.summaries, result.by_value])[result.by_value.columns]
+
+
 def irt_item_table(fit: IrtFit) -> pd.DataFrame:
-    errors = fit.standard_errors.dropna(axis=1, how="all").add_suffix("_se")
-    return pd.concat([fit.items, errors, fit.item_fit], axis=1)
+    parts = [fit.items, fit.item_fit]
+    if fit.n_items <= MOST_ITEMS:
+        parts.insert(1, fit.standard_errors.dropna(axis=1, how="all").add_suffix("_se"))
+    return pd.concat(parts, axis=1).assign(answers=fit._sample.counts @ (fit._sample.answers >= 0))

@@ -5,18 +5,20 @@ from pathlib import Path
 import pandas as pd
 
 from cdarel.cdm import storage
-from cdarel.cdm.checks import Checks, check, standard_errors
+from cdarel.cdm.checks import Checks
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.cut_score import pass_fail
 from cdarel.report import pages, tables
-from cdarel.support.errors import CdarelError
-from cdarel.support.files import PathLike, check_free, write_files
-from cdarel.support.spreadsheet import csv_text
+from cdarel.report.gathering import Evidence, gather
+from cdarel.report.tables import examinee_csv, plain_csv, with_labels
+from cdarel.support.errors import check_between, check_flag, check_type
+from cdarel.support.files import PathLike, as_path, check_free, write_files
 
 DIAGNOSTIC_FILES = (
     "report.html",
     "indices.csv",
+    "summaries.csv",
     "items.csv",
     "profiles.csv",
     "examinees.csv",
@@ -30,49 +32,60 @@ def write_report(
     folder: PathLike,
     *,
     title: str | None = None,
-    target: float = pages.DEFAULT_TARGET,
+    target: float = 0.9,
     cut: float | None = None,
     checks: Checks | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write report.html and its CSV tables into `folder`, and return the report's path.
+    """Write report.html, which names no examinee, and its CSV tables.
 
-    result: from `cdarel.assess`, which also gives model.json, or from `cdarel.irt.fit`.
-    target: the accuracy that the report's advice aims at.
-    cut: for an IRT fit, the ability at which to judge pass/fail decisions.
-    checks: the result of `cdarel.check`, if it is at hand.
+    Args:
+        result: from `cdarel.assess`, which also gives model.json, or from `cdarel.irt.fit`.
+        folder: where the files go; it is made if need be.
+        title: the report's heading.
+        target: the accuracy that the report's advice aims at.
+        cut: for an IRT fit, the ability at which to judge pass/fail decisions.
+        checks: the result of `cdarel.check`, if it is at hand.
+        overwrite: whether files that exist may be replaced.
+
+    Returns:
+        The path of report.html.
+
+    Example:
+        >>> import cdarel, tempfile
+        >>> result = cdarel.assess(cdarel.fit(*cdarel.datasets.ecpe()), replicates=0)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     cdarel.write_report(result, folder).name
+        'report.html'
     """
-    if not isinstance(result, Assessment | IrtFit):
-        raise CdarelError(
-            "A report needs the result of cdarel.assess(fit) or of cdarel.irt.fit, not "
-            f"{type(result).__name__}."
-        )
-    paths = [
-        Path(folder, name)
-        for name in (IRT_FILES if isinstance(result, IrtFit) else DIAGNOSTIC_FILES)
-    ]
-    check_free(paths, overwrite)
+    expected = "the result of cdarel.assess(fit) or of cdarel.irt.fit"
+    check_type("What is reported", result, Assessment | IrtFit, expected)
+    check_type("title", title, str | None, "text")
+    check_type("checks", checks, Checks | None, "the result of cdarel.check")
+    check_between("target", target, 0, 1)
+    names = IRT_FILES if isinstance(result, IrtFit) else DIAGNOSTIC_FILES
+    paths = [as_path(folder) / name for name in names]
+    check_free(paths, check_flag("overwrite", overwrite))
     if isinstance(result, IrtFit):
         contents = _irt_contents(result, title or "Item response analysis", cut)
     else:
-        heading = title or "Reliability of the diagnoses"
-        contents = _diagnostic_contents(result, heading, target, checks or check(result.fit))
+        evidence = gather(result, target, checks)
+        contents = _diagnostic_contents(evidence, title or "Reliability of the diagnoses")
     write_files(dict(zip(paths, contents, strict=True)), overwrite)
     return paths[0]
 
 
-def _diagnostic_contents(
-    result: Assessment, title: str, target: float, checks: Checks
-) -> list[str]:
-    fit, errors = result.fit, standard_errors(result.fit)
-    items = pd.concat([errors.items, checks.items, fit.qmatrix.add_prefix("needs_")], axis=1)
+def _diagnostic_contents(evidence: Evidence, title: str) -> list[str]:
+    result, errors, fit = evidence.result, evidence.errors, evidence.result.fit
+    items = [errors.items, evidence.checks.items, fit.qmatrix.add_prefix("needs_")]
     shares = errors.class_probabilities.rename(columns={"estimate": "probability"})
     return [
-        pages.diagnostic_page(result, checks, errors, title, target),
-        csv_text(tables.index_table(result)),
-        csv_text(tables.with_labels(items)),
-        csv_text(tables.with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]]))),
-        csv_text(tables.examinee_table(fit.classification, *result.estimates.request.rule)),
+        pages.diagnostic_page(evidence, title),
+        plain_csv(tables.index_table(result)),
+        plain_csv(tables.summary_table(result)),
+        plain_csv(with_labels(pd.concat(items, axis=1))),
+        plain_csv(with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]]))),
+        examinee_csv(tables.examinee_table(fit.classification, *result.estimates.request.rule)),
         storage.dumps(fit.calibration),
     ]
 
@@ -83,8 +96,9 @@ def _irt_contents(fit: IrtFit, title: str, cut: float | None) -> list[str]:
         decisions = pass_fail(fit, cut)
         passed = (examinees["ability"] >= cut).astype("Int64")
         examinees["passed"] = passed.where(examinees["answered"].to_numpy() > 0)
+    items = tables.irt_item_table(fit)
     return [
-        pages.irt_page(fit, decisions, title),
-        csv_text(tables.with_labels(tables.irt_item_table(fit))),
-        csv_text(tables.with_labels(examinees)),
+        pages.irt_page(fit, items, decisions, title),
+        plain_csv(with_labels(items)),
+        examinee_csv(with_labels(examinees)),
     ]

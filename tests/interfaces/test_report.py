@@ -1,28 +1,27 @@
-import base64
 import csv
 import re
-from html import unescape
+import subprocess
+import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from obvious import random_test
+from report.awkward import text_of
 
 import cdarel
 from cdarel import CdarelError
+from cdarel.report import gathering, methods, pages
+from cdarel.report.references import references
 from cdarel.support.display import text_table
 from cdarel.support.files import write_files
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", "退位减法 é"]
 
 
-def text_of(page):
-    return " ".join(unescape(re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.S)).split())
-
-
-def report(result, folder):
-    return cdarel.write_report(result, folder).read_text(encoding="utf-8")
+def report(result, folder, **options):
+    return cdarel.write_report(result, folder, **options).read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -33,24 +32,61 @@ def odd_names():
     return cdarel.assess(cdarel.fit(answers, q), 4, group=NAMES * 100)
 
 
-def test_the_ecpe_report_opens_with_the_adjusted_verdict(tmp_path, ecpe_fit):
-    result = cdarel.assess(ecpe_fit, 16)
-    page = report(result, tmp_path)
-    opening = text_of(page).split("Reliability indices")[0]
-    assert f"cohesive fair {result.attributes.loc['cohesive', 'accuracy_adjusted']:.0%}" in opening
+@pytest.fixture(scope="module")
+def ecpe(ecpe_fit, tmp_path_factory):
+    result, folder = cdarel.assess(ecpe_fit, 16), tmp_path_factory.mktemp("ecpe")
+    return result, report(result, folder), folder
+
+
+def test_the_report_opens_with_the_verdict_and_its_tables_match(ecpe):
+    result, page, folder = ecpe
+    headings = re.findall("<h2[^>]*>(.*?)</h2>", page)
+    leading = ["Verdict", "Sensitivity and specificity", "The indices of the literature"]
+    assert [heading for heading in headings if heading in leading] == leading
+    opening, verdict = text_of(page).split(leading[1])[0], result.verdicts[1]
+    assert f"cohesive {verdict.grade} {verdict.accuracy:.0%}" in opening
     assert "A single ability fits these answers better" in opening
-    assert all(
-        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert all(link.startswith("#") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+    pd.testing.assert_frame_equal(pd.read_csv(folder / "indices.csv"), result.tidy())
+    summaries = pd.read_csv(folder / "summaries.csv")
+    np.testing.assert_allclose(
+        summaries["estimate"],
+        [*result.summaries["estimate"], *result.by_value["estimate"]],
+        atol=1e-8,
     )
-    assert "Templin, J., & Bradshaw" in text_of(page)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "indices.csv"), result.tidy())
+
+
+def test_every_column_is_explained_beside_its_table(ecpe, odd_names, tmp_path):
+    ability = cdarel.irt.fit(cdarel.datasets.ecpe().responses, "3pl")
+    for page in ecpe[1], report(odd_names, tmp_path / "a"), report(ability, tmp_path / "b", cut=0):
+        blocks = re.findall(r'<div class="(?:short)?">(.*?</table>.*?)\n</div>', page, re.S)
+        assert len(blocks) == page.count("<table") > 1
+        for block in blocks:
+            headings = re.findall(
+                r'<th class="(?:number|text|chart)"[^>]*>(.*?)(?:<div|</th)', block
+            )
+            explained = ", ".join(re.findall("<span><b>(.*?):</b> [^<]", block))
+            assert headings and all(h.replace("<wbr>", "") in explained for h in headings)
+
+
+def test_rendering_fits_and_plans_nothing(ecpe):
+    evidence = gathering.gather(ecpe[0], 0.9, None)
+    called = set()
+    sys.setprofile(lambda frame, event, _: called.add(frame.f_code.co_name))
+    try:
+        page = pages.diagnostic_page(evidence, "Reliability of the diagnoses")
+    finally:
+        sys.setprofile(None)
+    assert page == ecpe[1]
+    assert "render" in called and not called & {"estimate", "calibrate", "plan", "check"}
 
 
 def test_inseparable_attributes_come_before_the_verdicts(tmp_path, fraction_fit):
     text = text_of(report(cdarel.assess(fraction_fit, 0), tmp_path))
     assert text.index("cannot separate A2, A4 and A5") < text.index("dependable")
-    assert "51% undetermined" in text
-    assert "not adjusted" in text
+    assert "undetermined: The share" in text and "not adjusted" in text
+    assert "the 16 commonest of 32 profiles" in text
+    assert not any(re.search(r"\de-\d", path.read_text()) for path in tmp_path.glob("*.csv"))
 
 
 @pytest.mark.parametrize(
@@ -64,21 +100,68 @@ def test_inseparable_attributes_come_before_the_verdicts(tmp_path, fraction_fit)
 )
 def test_unusual_fits_get_a_report(tmp_path, size, options):
     result = cdarel.assess(cdarel.fit(*random_test(*size, missing=0.1)[:2], **options), 4)
+    page = report(result, tmp_path)
+    assert not re.search(r"\bnan\b|\bNone\b|\binf\b", page)
+
+
+@pytest.mark.parametrize(
+    ("model", "cited"),
+    [
+        ("dina", "Junker, B. W."),
+        ("dino", "Templin, J. L., & Henson"),
+        ("lcdm", "Henson, R. A., Templin"),
+        ("llm", "Maris, E."),
+        ("rrum", "Hartz, S. M."),
+        (["acdm", "dino"] * 5, "The generalized DINA"),
+    ],
+)
+def test_each_model_cites_its_own_source_and_every_citation_is_listed(model, cited):
+    fit = cdarel.fit(*random_test(300, 10, 3)[:2], model, starts=1)
+    paragraphs = methods.of_diagnoses(gathering.gather(cdarel.assess(fit, 0), 0.9, None))
+    entries = references(paragraphs)
+    assert any(cited in entry for entry in entries)
+    assert any("Haertel" in entry for entry in entries) == (model == "dina")
+    assert len(entries) == len(set(re.findall(r"[\w.]+, [12]\d{3}\b", " ".join(paragraphs))))
+
+
+@pytest.mark.parametrize("kind", ["diagnostic", "irt"])
+def test_the_report_names_nobody(tmp_path, kind):
+    answers, q, _ = random_test(200, 10, 2)
+    answers.index = [f"Zoë: kept {row}" for row in range(200)]
+    answers.iloc[:2] = np.nan
+    result = cdarel.irt.fit(answers) if kind == "irt" else cdarel.assess(cdarel.fit(answers, q), 0)
     text = text_of(report(result, tmp_path))
-    assert ("No verdict" in text) == (size[0] < 100) == ("Diagnosis is right" not in text)
-    assert not re.search(r"\bnan\b|\bNone\b", text)
+    assert "Zoë" not in text and "No answers from 2 examinees" in text
 
 
-def test_names_stay_text_in_the_page_and_the_plots(tmp_path, odd_names):
-    page = report(odd_names, tmp_path)
+def test_a_thin_sample_gets_no_irt_reliability(tmp_path):
+    fit = cdarel.irt.fit(cdarel.datasets.ecpe().responses.head(30), prior="weak")
+    text = text_of(report(fit, tmp_path, cut=0))
+    assert "are withheld" in text and "information curve is left out" in text
+    assert "The marginal reliability is" not in text and "sensitivity" not in text
+
+
+def test_a_report_needs_no_matplotlib_so_no_setting_of_it_can_interfere(tmp_path):
+    program = (
+        "import sys, cdarel; fit = cdarel.fit(*cdarel.datasets.fraction());"
+        "cdarel.write_report(cdarel.assess(fit, 0), 'out'); assert 'matplotlib' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options", [{"folder": 3}, {"title": 3}, {"target": "high"}, {"checks": []}, {"result": None}]
+)
+def test_arguments_of_the_wrong_type_are_refused(tmp_path, odd_names, options):
+    with pytest.raises(CdarelError):
+        cdarel.write_report(**{"result": odd_names, "folder": tmp_path, **options})
+    assert not list(tmp_path.iterdir())
+
+
+def test_names_stay_text_in_the_page(tmp_path, odd_names):
+    page = report(odd_names, tmp_path, title=NAMES[0])
     assert "<script" not in page
     assert "<script" not in odd_names._repr_html_()
-    pictures = [
-        ElementTree.fromstring(base64.b64decode(data))
-        for data in re.findall(r'base64,([^"]*)', page)
-    ]
-    assert len(pictures) == 4
-    assert set(NAMES) <= set(pictures[0].itertext()) & set(pictures[3].itertext())
     assert all(name in text_of(page) for name in NAMES)
 
 
@@ -93,14 +176,6 @@ def test_names_stay_text_in_the_tables(tmp_path, odd_names):
     assert {"'=1+1", "'@cmd", "'-2+3", "-5", "退位减法 é"} <= cells
     assert not any(cell.startswith(("=", "@", "+")) for cell in cells)
     assert (tmp_path / "items.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-
-
-@pytest.mark.filterwarnings("ignore:Glyph")
-def test_plots_are_figures_of_the_results(odd_names):
-    figure = cdarel.plots.reliability(odd_names)
-    expected = [*odd_names.attributes["accuracy_adjusted"], odd_names.pattern["accuracy_adjusted"]]
-    assert list(figure.axes[0].lines[0].get_xdata()) == expected
-    assert figure._repr_png_().startswith(b"\x89PNG")
 
 
 def test_text_tables_align_wide_characters():

@@ -1,0 +1,49 @@
+"""All that a report shows beyond its assessment. Nothing after this fits, checks or plans."""
+
+from dataclasses import dataclass
+
+from cdarel.cdm.checks import Checks, StandardErrors, check, standard_errors
+from cdarel.cdm.result import Fit
+from cdarel.irt.fitting import fit_validated
+from cdarel.irt.result import IrtFit
+from cdarel.planning.planning import plan
+from cdarel.planning.result import Plan
+from cdarel.reliability.assessment import Assessment
+from cdarel.support.errors import CdarelError
+
+# Items × profiles beyond which planning takes minutes, and is left to `cdarel plan`.
+_MOST_PLANNED_CELLS = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    result: Assessment
+    checks: Checks
+    errors: StandardErrors
+    one_ability: IrtFit | None
+    plan: Plan | str  # or why there is none
+
+
+def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence:
+    fit, advice = result.fit, _advice(result, target)
+    checks = checks or check(fit)
+    return Evidence(result, checks, standard_errors(fit), _one_ability(fit), advice)
+
+
+def _one_ability(fit: Fit) -> IrtFit | None:
+    try:
+        return fit_validated(fit.responses, "2pl", tol=1e-3)
+    except CdarelError:
+        return None  # too few items, or graded ones
+
+
+def _advice(result: Assessment, target: float) -> Plan | str:
+    fit = result.fit
+    if result.shortfall:
+        return "The sample is too small for the fitted model to support a forecast."
+    if fit.n_items * len(fit.calibration.layout.space.profiles) > _MOST_PLANNED_CELLS:
+        return (
+            "For a test this large the search can take minutes. Run: "
+            f"cdarel plan model.json --target {target:g}"
+        )
+    return plan(fit, target=target, seed=result.estimates.request.seed)

@@ -1,0 +1,188 @@
+"""A report's methods, worded to go into a technical manual as they are."""
+
+from collections import Counter
+
+import pandas as pd
+
+from cdarel.cdm.flexible.posterior import CHAINS
+from cdarel.cdm.flexible.recipes import LEAST_GAIN
+from cdarel.cdm.result import Fit
+from cdarel.cdm.settings import MODEL_TITLES
+from cdarel.engine.sample import Sample
+from cdarel.inputs import Responses
+from cdarel.irt.curves import TITLES
+from cdarel.irt.result import IrtFit
+from cdarel.reliability.assessment import Assessment
+from cdarel.report.gathering import Evidence
+from cdarel.support.errors import listed
+from cdarel.version import __version__
+
+_SOURCES = {
+    "dina": "Haertel, 1989; Junker & Sijtsma, 2001",
+    "dino": "Templin & Henson, 2006",
+    "gdina": "de la Torre, 2011",
+    "lcdm": "Henson et al., 2009",
+    "acdm": "de la Torre, 2011",
+    "llm": "Maris, 1999",
+    "rrum": "Hartz, 2002",
+    "rasch": "Rasch, 1960",
+    "1pl": "Rasch, 1960",
+    "2pl": "Birnbaum, 1968",
+    "3pl": "Birnbaum, 1968",
+}
+_FLEXIBLE = (
+    "a Bayesian latent class model with hierarchical priors, in which each item has an unknown "
+    "rule, from DINA to G-DINA (de la Torre, 2011), and each examinee a residual ability"
+)
+_DECISIONS = {
+    "map": "the profile with the highest posterior probability (MAP; Huebner & Wang, 2011)",
+    "mle": "the profile with the highest likelihood (MLE; Huebner & Wang, 2011)",
+    "eap": "each attribute whose posterior probability exceeded {} (EAP; Huebner & Wang, 2011)",
+}
+
+
+def of_diagnoses(evidence: Evidence) -> list[str]:
+    result = evidence.result
+    paragraphs = [_model(result.fit) + _decisions(result), _reliability(result), _checks(evidence)]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
+
+
+def of_abilities(fit: IrtFit, decisions: pd.Series | None) -> list[str]:
+    sentences = [
+        *_sample(fit.responses, fit._sample),
+        f"The {TITLES[fit.name]} model ({_SOURCES[fit.name]}), with D = {fit.D:g} and a normal "
+        f"ability, {_estimation(fit.prior, fit.converged)}",
+        "Abilities were estimated by their posterior means (EAP; Bock & Mislevy, 1982).",
+        "Their marginal reliability was corrected for the optimism of a finite sample, and "
+        "withheld if its standard error exceeded 0.03 or the sample was too small to correct it.",
+        "Coefficient α (Cronbach, 1951) is for the items that each examinee answered.",
+    ]
+    if decisions is not None:
+        sentences.append(f"Examinees with an EAP of at least {decisions.name:g} passed.")
+    return [" ".join(sentences)]
+
+
+def _sample(responses: Responses, sample: Sample) -> list[str]:
+    sentences = [
+        f"The answers of {sample.size:,} examinees to {len(responses.items):,} items were analysed "
+        f"in cdarel {__version__}{', with sampling weights' * (sample.weights is not None)}."
+    ]
+    answered = (responses.values[sample.rows] >= 0).sum(axis=1)
+    if answered.min() < len(responses.items):
+        sentences.append(
+            f"An examinee answered {sample.counts @ answered / sample.size:,.1f} items on average; "
+            "missing answers were left out of the likelihood."
+        )
+    return sentences
+
+
+def _estimation(prior: str | None, converged: bool) -> str:
+    how = "its posterior mode under a weak prior" if prior else "marginal maximum likelihood"
+    stopped = ", which stopped before it had converged" * (not converged)
+    return f"was estimated by {how} with the EM algorithm (Bock & Aitkin, 1981){stopped}."
+
+
+def _model(fit: Fit) -> list[str]:
+    settings, layout = fit.calibration.settings, fit.calibration.layout
+    cases = {
+        "Partial credit followed the sequential model, in which each step of an item is tried "
+        "only after the one before (Ma & de la Torre, 2016).": layout.ladders.graded,
+        "Attributes had ordered levels, and each item asked for a level "
+        "(Chen & de la Torre, 2013).": layout.space.has_levels,
+        f"Profiles had to respect these prerequisites (Templin & Bradshaw, 2014): "
+        f"{listed((f'{a} for {b}' for a, b in settings.hierarchy), 100)}.": settings.hierarchy,
+    }
+    sentences = _sample(fit.responses, fit.data.sample)
+    if choice := fit.calibration.estimation.choice:
+        sentences.append(
+            f"The DINA model ({_SOURCES['dina']}) was to be used unless cdarel's flexible model "
+            f"diagnosed the whole profile more accurately by over {LEAST_GAIN:g}, which it "
+            f"{'did' if choice.flexible else 'did not'}."
+        )
+    sentences += _sampled(fit) if fit.name == "flexible" else _maximised(fit)
+    return sentences + [sentence for sentence, holds in cases.items() if holds]
+
+
+def _maximised(fit: Fit) -> list[str]:
+    settings, rules = fit.calibration.settings, Counter(fit.calibration.settings.rules)
+    model = f"The {MODEL_TITLES[fit.name]} model ({_SOURCES.get(fit.name)})"
+    if len(rules) > 1:
+        each = (f"{MODEL_TITLES[rule]} ({_SOURCES[rule]}) for {n}" for rule, n in rules.items())
+        model = f"A model with {listed(each)} of the items"
+    elif fit.calibration.estimation.choice:
+        model = "DINA"
+    cases = {
+        "Gaining an attribute was not allowed to lower the chance of success.": settings.monotone,
+        "The attributes were taken to be independent.": settings.structure == "independent",
+        "The attributes were taken to be independent given one normal ability "
+        "(de la Torre & Douglas, 2004).": settings.structure == "higher_order",
+    }
+    estimation = f"{model} {_estimation(settings.prior, fit.converged)}"
+    return [estimation, *(sentence for sentence, holds in cases.items() if holds)]
+
+
+def _sampled(fit: Fit) -> list[str]:
+    agreed = "" if fit.converged else ", which did not fully agree"
+    return [
+        f"The flexible model is {_FLEXIBLE}.",
+        f"It was estimated by Markov chain Monte Carlo, in {CHAINS} chains of {fit.iterations:,} "
+        f"sweeps{agreed}, and examinees were classified under its posterior means.",
+    ]
+
+
+def _decisions(result: Assessment) -> list[str]:
+    rule = result.estimates.request.rule
+    given = _DECISIONS[rule.name].format(str(rule).removeprefix("EAP above "))
+    ties = " A tie went to the profile with the fewest attributes." * bool(result.tie_index)
+    return [f"Each examinee was given {given}.{ties}"]
+
+
+def _reliability(result: Assessment) -> list[str]:
+    estimates, sentences = result.estimates, []
+    names = {*result.attributes.columns, *result.pattern.index}
+    if estimates.judgement:
+        judge = f"cdarel's flexible model, {_FLEXIBLE}"
+        if result.fit.name == "flexible":
+            judge = "the flexible model"
+        sentences.append(
+            "Accuracy and retest agreement on new examinees were estimated without taking the "
+            f"fitted model as true. From each of {len(estimates.judgement.posterior.worlds)} "
+            f"draws from the posterior of {judge}, new examinees were simulated, tested twice and "
+            "classified as the real ones were; the spread over the draws gave the 95% intervals. "
+            "As a check, the diagnoses from two halves of the test, balanced on the Q-matrix, were "
+            "compared with each other."
+        )
+    indices = {
+        "accuracy": "classification accuracy and consistency (Wang et al., 2015)",
+        "retest": "test–retest agreement (Cui et al., 2012, as estimated in Johnson & Sinharay, "
+        "2018)",
+        "tetrachoric": "tetrachoric reliability (Templin & Bradshaw, 2013)",
+        "parallel_forms": "the reliability of the mastery probabilities (Johnson & Sinharay, 2020)",
+        "accuracy_kreitchmann": "accuracy over resampled calibrations (Kreitchmann et al., 2022)",
+        "prc": "cdarel's reconstruction of the bootstrap indices (Guo & Zhang, 2018)",
+    }
+    reported = listed(text for name, text in indices.items() if name in names)
+    sentences.append(f"Taking the fitted model as true, we report {reported}.")
+    if "accuracy_kreitchmann" in names:
+        clusters = estimates.data.clusters
+        units = f"the {len(clusters.names):,} clusters" if clusters else "the examinees"
+        sentences.append(
+            f"Their 95% intervals come from {result.replicates:,} refits to resamples of {units} "
+            f"(seed {estimates.request.seed})."
+        )
+    return sentences
+
+
+def _checks(evidence: Evidence) -> list[str]:
+    checks = evidence.checks
+    ran = {
+        "the M2 statistic (Maydeu-Olivares & Joe, 2006)": checks.m2,
+        "the standardised root mean square residual (Maydeu-Olivares, 2013)": checks.srmsr,
+        "the proportion of variance that each row of the Q-matrix accounts for "
+        "(de la Torre & Chiu, 2016)": checks.suggestions,
+        "AIC and BIC against the two-parameter logistic model (Birnbaum, 1968)": (
+            evidence.one_ability
+        ),
+    }
+    names = listed(name for name, outcome in ran.items() if outcome is not None)
+    return [f"The model was checked by {names}."] * bool(names)

@@ -1,0 +1,1 @@
+"""Results reshaped for a page: which rows and columns to show, and what each column means."""

@@ -1,0 +1,74 @@
+"""The examinees as a whole: their mastery, and their profiles."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.result import Fit
+from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.formulas.confusion import MOST_CONFUSION_PROFILES
+from cdarel.report.views.table import Column, Mark, Table, fine_share, share, table_of
+from cdarel.support.typing import Floats
+
+PROFILES_SHOWN = 16
+# Odd, so that a probability of exactly one half has a bar of its own.
+_BARS = 15
+# The accuracy of a profile that fewer examinees have would rest on nobody.
+_LEAST_MEMBERS = 1.0
+
+
+class Distribution(NamedTuple):
+    """Shares of examinees: by level, or for a binary attribute by probability of mastery."""
+
+    attribute: str
+    shares: Floats
+    by_level: bool
+
+
+def distributions(fit: Fit) -> list[Distribution]:
+    sample, found = fit.data.sample, []
+    weights = sample.totals / sample.totals.sum()
+    for name, top in zip(fit.attributes, fit.calibration.layout.space.levels, strict=True):
+        chances = fit.mastery[name].to_numpy()[sample.rows].reshape(len(weights), -1)
+        bars = np.minimum(chances[:, -1] * _BARS, _BARS - 1).astype(int)
+        shares = weights @ chances if top > 1 else np.bincount(bars, weights, _BARS)
+        found.append(Distribution(name, shares, top > 1))
+    return found
+
+
+def profile_table(result: Assessment) -> Table:
+    every = result.by_profile
+    frame = every.nlargest(PROFILES_SHOWN, "share")
+    longest = frame["share"].max()
+    frame["chart"] = [[Mark("bar", np.nan, 0, value / longest)] for value in frame["share"]]
+    peopled = frame["share"] * result.fit.n_examinees >= _LEAST_MEMBERS
+    frame["accuracy"] = frame["accuracy"].where(peopled)
+    if len(every) <= MOST_CONFUSION_PROFILES:
+        frame["mistaken"] = [
+            _commonest_mistake(result, label) if shown else "" for label, shown in peopled.items()
+        ]
+    columns = {
+        "chart": Column("", "", "chart"),
+        "share": Column("share", "The examinees who truly have this profile.", write=fine_share),
+        "diagnosed": Column("diagnosed", "The examinees who are given it.", write=fine_share),
+        "accuracy": Column(
+            "recognised",
+            "How many of those who have it are given it; blank if less than one examinee has it.",
+            write=share,
+        ),
+        "mistaken": Column(
+            "mistaken for", "The wrong profile that they get most, and how many get it.", "text"
+        ),
+    }
+    note = ""
+    if len(every) > len(frame):
+        note = (
+            f"These are the {len(frame)} commonest of {len(every):,} profiles. The others hold "
+            f"{share(max(1 - frame['share'].sum(), 0))} of examinees; profiles.csv has them all."
+        )
+    return table_of(frame, columns, note)
+
+
+def _commonest_mistake(result: Assessment, label: str) -> str:
+    wrong = result.confusion.loc[label].drop(label)
+    return f"{wrong.idxmax()} ({share(wrong.max())})" if wrong.max() > 0.005 else ""

@@ -1,0 +1,176 @@
+"""The verdict, and the indices behind it."""
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.formulas.catalogue import ADJUSTED, JUDGED, MEANINGS, PAPERS, PLAIN
+from cdarel.reliability.summary_tables import SUMMARY_MEANINGS
+from cdarel.reliability.tables import WHOLE_PROFILE, names_in
+from cdarel.reliability.verdicts import GRADE_MEANINGS, Verdict
+from cdarel.report.views.table import (
+    Cell,
+    Column,
+    Mark,
+    Table,
+    figures,
+    fine_share,
+    share,
+    table_of,
+)
+
+_MOST_COLUMNS = 6
+_LEADING = (*PLAIN, "retest_refit", "accuracy_kreitchmann", "undetermined")
+_GRADES = (
+    " ".join(f"{grade.capitalize()} is {meaning}." for grade, meaning in GRADE_MEANINGS.items())
+    + " Where two are given, the interval spans them."
+)
+
+
+def labelled(tidy: pd.DataFrame) -> pd.DataFrame:
+    return tidy.assign(attribute=tidy["attribute"].where(tidy["level"] != "pattern", WHOLE_PROFILE))
+
+
+def grade_cell(verdict: Verdict) -> Cell:
+    """A range of grades has the colour of its lowest."""
+    return Cell(verdict.grade, style=f"grade {verdict.grade.split()[0]}")
+
+
+def verdict_table(result: Assessment) -> Table:
+    tidy, (accuracy, retest) = labelled(result.tidy()), result.leading
+    leading = tidy[tidy["index"].isin(result.leading)]
+    frame = figures(leading, ["attribute"], share)
+    floor = min(math.floor(10 * leading[["estimate", "lower"]].min(axis=None)) / 10, 0.5)
+    ends = (leading[["estimate", "lower", "upper"]].to_numpy() - floor) / (1 - floor)
+    frame["chart"] = [
+        [Mark("first", *right), Mark("second", *again)]
+        for right, again in ends.reshape(-1, 3)[_paired(leading)]
+    ]
+    grades = list(map(grade_cell, result.verdicts))
+    frame["grade"] = [*grades, Cell("")]
+    frame["why"] = [*(v.limit for v in result.verdicts), "Every attribute at once."]
+    if result.tie_index:
+        frame["undetermined"] = tidy.loc[tidy["index"] == "undetermined", "estimate"].to_numpy()
+    interval = " The range under it is a 95% interval." * (result.leading == ADJUSTED)
+    columns = {
+        "grade": Column("grade", _GRADES, "text"),
+        accuracy: Column("right", f"The share of examinees whose diagnosis is right.{interval}"),
+        retest: Column("retest agrees", "The share who would get the same diagnosis twice."),
+        "undetermined": Column("undetermined", MEANINGS["undetermined"], write=share),
+        "chart": Column(
+            "● right ■ retest",
+            "The same two figures.",
+            "chart",
+            ticks=(f"{floor:.0%}", f"{(floor + 1) / 2:.0%}", "100%"),
+        ),
+        "why": Column("", "", "text"),
+    }
+    return table_of(_without_needless_whole(frame), columns)
+
+
+def _paired(leading: pd.DataFrame) -> list[tuple[int, int]]:
+    """Rows come as each index by attribute, and then both for the whole profile."""
+    count = len(leading) // 2 - 1
+    return [*((k, count + k) for k in range(count)), (2 * count, 2 * count + 1)]
+
+
+def halves_table(result: Assessment) -> Table | None:
+    if not (result.estimates.judgement and result.estimates.judgement.halves):
+        return None
+    columns = {
+        "observed": ("observed", "How often the two diagnoses really agree, in these answers."),
+        "expected": ("verdict expects", "How often they should, if the verdict is right."),
+        "model": ("model expects", "How often they should, if the fitted model is true."),
+    }
+    frame = _without_needless_whole(result.halves)
+    return table_of(frame, {name: Column(*own, write=fine_share) for name, own in columns.items()})
+
+
+def _without_needless_whole(frame: pd.DataFrame) -> pd.DataFrame:
+    """With one attribute, the whole profile is that attribute."""
+    return frame.iloc[:1] if len(frame) == 2 else frame
+
+
+def error_table(result: Assessment) -> Table:
+    """Sensitivity and specificity, on the verdict's scale."""
+    tidy = result.tidy()
+    frame = figures(tidy[tidy["level"] == "attribute"], ["attribute"], share)
+    found, cleared = ("accuracy_tpr", "accuracy_tnr")
+    if result.leading == ADJUSTED:
+        found, cleared = "sensitivity_adjusted", "specificity_adjusted"
+    columns = {
+        found: Column("sensitivity", "The share of true masters who are diagnosed as masters."),
+        cleared: Column("specificity", "The share of the others who are diagnosed as not."),
+        "mastery_rate": Column("masters", "The share who have the attribute, by the fitted model."),
+    }
+    return table_of(frame, columns)
+
+
+def index_tables(result: Assessment) -> tuple[list[Table], list[Table]]:
+    """The indices that are usually quoted, and then all of the others."""
+    tidy = labelled(result.tidy())
+    frame = figures(tidy, ["attribute"])
+    names = [name for name in names_in(tidy) if name != "undetermined" or result.tie_index]
+    usual = [[name for name in group if name in names] for group in (_LEADING, PAPERS)]
+    usual.append([name for name in names if name not in MEANINGS])
+    shown = {name for group in usual for name in group}
+    rest: dict[str, list[str]] = {}
+    for name in names:
+        if name not in shown and name not in (*ADJUSTED, *JUDGED, "mastery_rate"):
+            rest.setdefault(next((p for p in PLAIN if name.startswith(p)), ""), []).append(name)
+    return _index_tables(frame, usual), _index_tables(frame, rest.values())
+
+
+def _index_tables(frame: pd.DataFrame, groups: Iterable[list[str]]) -> list[Table]:
+    parts = [
+        names[first : first + _MOST_COLUMNS]
+        for names in groups
+        for first in range(0, len(names), _MOST_COLUMNS)
+    ]
+    return [
+        table_of(
+            frame[names].dropna(how="all"),
+            {name: Column(name, MEANINGS.get(name, "Your own index.")) for name in names},
+        )
+        for names in parts
+    ]
+
+
+def dina_tables(result: Assessment) -> list[Table]:
+    """Where `auto` chose the flexible model: what the literature would have reported."""
+    if not result.dina or result.fit.name == "dina":
+        return []
+    return index_tables(result.dina)[0]
+
+
+def summary_tables(result: Assessment) -> list[Table]:
+    """Of the scores made from the profile: overall, and at each true value."""
+    if result.summaries.empty:
+        return []
+    ending = "_adjusted" * bool(result.summaries["index"].str.endswith("_adjusted").any())
+    overall = {
+        "accuracy": "right",
+        "accuracy_within_one": "right within one",
+        "accuracy_weighted_kappa": "weighted κ",
+        "retest": "retest agrees",
+        "retest_within_one": "retest within one",
+        "retest_weighted_kappa": "retest weighted κ",
+    }
+    by_value = {
+        "share": Column("share", SUMMARY_MEANINGS["share"]),
+        "accuracy": Column("right", "How often those who truly have this value are given it."),
+        "standard_error": Column("standard error", SUMMARY_MEANINGS["standard_error"]),
+    }
+    return [
+        table_of(
+            figures(result.summaries, ["summary"]),
+            {name + ending: Column(text, SUMMARY_MEANINGS[name]) for name, text in overall.items()},
+        ),
+        table_of(
+            figures(result.by_value, ["summary", "value"]),
+            {name + ending: column for name, column in by_value.items()},
+            whole="summaries.csv",
+        ),
+    ]
