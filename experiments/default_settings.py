@@ -30,7 +30,10 @@ def main() -> None:
         seed=2,
     )
     folder = results_folder("default_settings")
-    tables = error_tables(run_study(study, folder), ["N", "prior"])
+    results, by = run_study(study, folder), ["N", "prior"]
+    recovery = results.recovery(by).set_index(["parameter", *by]).sort_index()
+    tables = error_tables(results, by)
+    tables["Parameter recovery"] = recovery[["bias", "rmse", "coverage"]]
     write_page(folder, "Default settings: means over K = 3, 5 and J = 15, 30", tables)
 
 

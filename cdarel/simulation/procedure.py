@@ -12,6 +12,7 @@ from cdarel.cdm.result import Fit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.custom import custom_values
 from cdarel.reliability.estimating import Request, estimate_indices
+from cdarel.reliability.formulas.catalogue import ADJUSTED
 from cdarel.reliability.formulas.indices import Values
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.diagnosers import Diagnoser, FittedModel, OwnClassifier
@@ -127,7 +128,7 @@ class Procedure:
             record["intervals"][level] = {
                 n: [_plain(lower[n]), _plain(upper[n])]
                 for n in names
-                if n in lower and np.isfinite(lower[n]).any()
+                if (self.intervals or n in ADJUSTED) and n in lower and np.isfinite(lower[n]).any()
             }
         own = values.attribute
         record["attributes"]["estimates"] = {n: _plain(own[n]) for n in names if n in own}

@@ -1,16 +1,16 @@
 """The database that takes each replication as it ends, and what can be saved of a damaged one."""
 
 import json
-import shutil
 import sqlite3
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count, starmap
 from pathlib import Path
 from typing import Any
 
+from cdarel.simulation.salvage import PAGE_BYTES, legible_rows
 from cdarel.support.errors import CdarelError
 from cdarel.support.parallel import with_progress
 
@@ -21,7 +21,7 @@ _TABLE = (
     "CREATE TABLE IF NOT EXISTS replications (condition INTEGER, number INTEGER, record TEXT, "
     "PRIMARY KEY (condition, number))"
 )
-_PAGE_BYTES, _PAGE_COUNT = 4096, slice(28, 32)  # of SQLite's file format
+_LOST = '{"lost": '
 _SIGNS_OF_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -44,7 +44,7 @@ class Store:
 
     def forget_lost(self) -> None:
         """Drop the records of replications that killed their workers, so that they run again."""
-        self._connection.execute("DELETE FROM replications WHERE record LIKE '{\"lost\": %'")
+        self._connection.execute("DELETE FROM replications WHERE record LIKE ?", [f"{_LOST}%"])
 
     def records(self, conditions: list[int]) -> Iterator[tuple[int, int, Record]]:
         """By number, then by place in `conditions`, whatever order they ended in."""
@@ -68,22 +68,12 @@ class Store:
             _raise_unless_damage(error)
             return False
 
-    def take_sound_rows(self, damaged: Path) -> None:
-        """Row by row, so that an unreadable page costs only its own records."""
-        query = "SELECT rowid, * FROM replications WHERE rowid > ? ORDER BY rowid LIMIT 1"
-        place, patience = 0, self._shape[0] * self._shape[1]
-        with closing(_connect(damaged)) as source:
-            source.execute("PRAGMA writable_schema = ON")  # opens a file that was cut short
-            self._connection.execute("BEGIN")
-            for _ in range(2 * patience):
-                place += 1
-                with suppress(sqlite3.DatabaseError, UnicodeError):
-                    if (row := source.execute(query, (place - 1,)).fetchone()) is None:
-                        break
-                    if self._is_sound(*row[1:]):
-                        place = max(place, row[0])
-                        self._insert(row[1], row[2], row[3].decode())
-            self._connection.execute("COMMIT")
+    def add_sound(self, rows: Iterable[tuple]) -> None:
+        self._connection.execute("BEGIN")
+        for condition, number, text in rows:
+            if self._is_sound(condition, number, text) and not text.startswith(_LOST.encode()):
+                self._insert(condition, number, text.decode())
+        self._connection.execute("COMMIT")
 
     def _insert(self, *row: int | str) -> None:
         self._connection.execute("INSERT OR REPLACE INTO replications VALUES (?, ?, ?)", row)
@@ -136,7 +126,7 @@ def _open(stack: ExitStack, path: Path, shape: tuple[int, int], writing: bool) -
     if writing:
         try:
             connection.executescript(
-                f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA locking_mode = EXCLUSIVE; "
+                f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA locking_mode = EXCLUSIVE; "
                 f"BEGIN EXCLUSIVE; {_TABLE}; COMMIT;"
             )
         except (sqlite3.DatabaseError, UnicodeError) as error:
@@ -144,18 +134,13 @@ def _open(stack: ExitStack, path: Path, shape: tuple[int, int], writing: bool) -
     return Store(connection, shape)
 
 
-def _salvage(path: Path, scratch: Path, shape: tuple[int, int]) -> Path:
+def _salvage(path: Path, scratch: Path, shape: tuple[int, int], progress: bool) -> Path:
     """A new database of the sound records."""
-    sound, patched = scratch / "sound", scratch / "patched"
+    sound = scratch / "sound"
     with ExitStack() as stack:
         store = _open(stack, sound, shape, writing=True)
-        # The first page holds only the header and the schema, so a new one can stand in for it.
-        first = bytearray(sound.read_bytes()[:_PAGE_BYTES])
-        first[_PAGE_COUNT] = bytes(4)
-        shutil.copyfile(path, patched)
-        with patched.open("r+b") as file:
-            file.write(first)
-        store.take_sound_rows(patched)
+        header = sound.read_bytes()[:PAGE_BYTES]
+        store.add_sound(legible_rows(path, header, scratch, progress))
     return sound
 
 
@@ -178,7 +163,7 @@ def open_store(
             if not store.is_sound(progress):
                 stack.close()
                 scratch = tempfile.TemporaryDirectory(dir=folder if writing else None)
-                sound = _salvage(path, Path(stack.enter_context(scratch)), shape)
+                sound = _salvage(path, Path(stack.enter_context(scratch)), shape, progress)
                 if writing:
                     set_aside(path, "damaged")
                     path.with_name(f"{DATABASE}-journal").unlink(missing_ok=True)

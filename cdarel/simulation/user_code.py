@@ -97,7 +97,7 @@ class FolderCode:
     ) -> ModuleType:
         """The `import` statement of the folder's modules."""
         own = self._resolve(importer, name, level)
-        if own not in self.sources:
+        if own not in self.sources or (not level and _is_reserved(name)):
             return builtins.__import__(name, globals, locals, fromlist or (), level)
         module = self.load(own)
         for part in fromlist or ():
@@ -120,10 +120,9 @@ class FolderCode:
                 yield from (base, *(f"{base}.{alias.name}".lstrip(".") for alias in node.names))
 
     def _find(self, name: str) -> bool:
-        parts = name.split(".")
-        if name in self.sources or parts[0] in (*sys.stdlib_module_names, "cdarel"):
-            return name in self.sources
-        place = self.folder.joinpath(*parts)
+        if name in self.sources or _is_reserved(name):
+            return not _is_reserved(name)
+        place = self.folder.joinpath(*name.split("."))
         for path in (place / "__init__.py", place.with_name(f"{place.name}.py")):
             if path.is_file():
                 self.sources[name] = Source(str(path), path.read_bytes(), path.parent == place)
@@ -132,6 +131,11 @@ class FolderCode:
                     self.sources[name := parent] = Source(str(self.folder), b"", True)
                 return True
         return False
+
+
+def _is_reserved(name: str) -> bool:
+    """A file of the user's does not stand in for these."""
+    return (top := name.partition(".")[0]) == "cdarel" or top in sys.stdlib_module_names
 
 
 class FileFunction:

@@ -114,6 +114,7 @@ class DaskWorkers(Workers):
             message = "A scheduler needs Dask. Install cdarel with its [dask] extra."
             raise CdarelError(message) from None
         try:
+            distributed.comm.resolve_address(address)  # a client that fails on it never closes
             self._client = distributed.Client(
                 address, timeout=_ANSWER_SECONDS, set_as_default=False
             )

@@ -88,7 +88,7 @@ def overwrite(data, start, count):
         ("UPDATE replications SET record = substr(record, 1, 50) WHERE number = 1", range(2, 3)),
         ("UPDATE replications SET record = replace(record, '0.7', '0.8') WHERE rowid = 3", [1]),
         ("UPDATE replications SET number = 99 WHERE rowid = 3", [1]),
-        (lambda data: overwrite(data, 0, 200), [0]),
+        (lambda data: overwrite(data, 0, 3 * 4096), [0]),
         (lambda data: overwrite(data, len(data) // 2, 4096), range(1, 6)),
         (lambda data: data[: len(data) * 2 // 3], range(1, 10)),
         (lambda data: b"not a database", [16]),

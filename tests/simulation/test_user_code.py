@@ -62,6 +62,13 @@ def test_each_folder_has_its_own_modules_and_leaves_python_alone(tmp_path):
     assert not {"helpers", "mine", "late", "kit"} & sys.modules.keys()
 
 
+def test_a_file_may_have_the_name_of_a_standard_module(tmp_path):
+    (tmp_path / "statistics.py").write_text(
+        "import statistics\nmean = lambda: statistics.mean([1, 3])"
+    )
+    assert Loader(tmp_path).functions("key", {"a": "statistics.py:mean"}, ())["a"]() == 2
+
+
 def test_a_worker_needs_no_copy_of_the_code(tmp_path):
     parcel = pack(load(tmp_path))
     shutil.rmtree(tmp_path / "kit")

@@ -141,7 +141,7 @@ def test_every_kind_of_world_runs_at_once(tmp_path):
         **SMALL | {"indices": ["accuracy", "retest"], "truths": None},
         qmatrix="identified", K=2, J=12, N=400, true_model="mixed", steps=2, levels=3, residual=0.3,
         continuous=5, missing=0.1, q_errors=0.05, dif_items=0.1, dif_slip=0.1, rule=["map", "eap"],
-        threshold=0.9, administrations=3, newcomers=500, refits=2, recovery=False,
+        threshold=0.9, administrations=3, newcomers=500, refits=2,
     )  # fmt: skip
     results = study.run(tmp_path, jobs=1)
     assert not results.notices
