@@ -9,7 +9,7 @@ import pytest
 
 from cdarel import CdarelError
 from cdarel.simulation import Study
-from cdarel.simulation.fingerprints import fingerprint
+from cdarel.simulation.fingerprints import bytecode_fingerprint, fingerprint
 from cdarel.simulation.user_code import Loader, pack
 
 SMALL = {"N": 60, "replications": 2, "indices": [], "truths": "new_accuracy", "newcomers": 60}
@@ -100,6 +100,17 @@ def test_a_cached_function_of_a_script_travels():
 def test_a_file_is_known_by_the_source_that_it_needs(tmp_path, file, old, new, same):
     first, second = load(tmp_path / "a"), load(tmp_path / "b", file, old, new)
     assert (fingerprint(first) == fingerprint(second)) == same
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="format 1 hashed bytecode")
+def test_an_index_keeps_the_fingerprint_that_format_1_gave_it(tmp_path):
+    (tmp_path / "helper.py").write_text("def half(x): return x / 2")
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np\nfrom helper import half\nSCALE = 2\n"
+        "def index(fit, rng):\n    return half(SCALE) * np.mean(fit.mastery.to_numpy())"
+    )
+    index = Loader(tmp_path).functions("key", {"a": "mine.py:index"}, ())["a"]
+    assert bytecode_fingerprint(index).startswith("c900cd236ee512e74435dcf6")
 
 
 def test_a_fingerprint_sees_helpers_constants_and_closures():
