@@ -11,7 +11,7 @@ from benchmarking import against_peers, alone
 from benchmarking.peers import Peers
 from common import markdown, results_folder, write_manifest, write_page
 
-WITH_PEERS = ("dina", "models", "irt", "indices", "jobs")
+WITH_PEERS = ("dina", "models", "scores", "irt", "indices", "jobs")
 ALONE = ("features", "command", "large", "growth", "inner_loop")
 
 

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from benchmarking.peers import Peers
-from benchmarking.workloads import dina_workloads, one_ability, seconds, simulated
+from benchmarking.workloads import (
+    dina_workloads,
+    graded,
+    one_ability,
+    seconds,
+    simulated,
+    with_levels,
+)
 from common import HERE
 
 import cdarel
@@ -70,6 +77,22 @@ def models(peers: Peers) -> pd.DataFrame:
             monotone = 1000 * seconds(partial(cdarel.fit, *data, model))
             rows[model, name] = {"monotone / free": monotone / row["cdarel ms"], **row}
     return _table(rows, "model", "data")
+
+
+def scores(peers: Peers) -> pd.DataFrame:
+    """Graded items and attributes with levels, not monotone"""
+    tests = {
+        ("graded", "1,000 × 10 of 2 steps, 4"): graded(1000, 10, 4, 2),
+        ("graded", "10,000 × 12 of 3 steps, 5"): graded(10_000, 12, 5, 3),
+        ("levels", "1,000 × 24, 3"): with_levels(1000, 24, 3),
+        ("levels", "4,000 × 40, 5"): with_levels(4000, 40, 5),
+    }
+    rows = {}
+    for (kind, name), data in tests.items():
+        for model in ("dina", "gdina"):
+            call = partial(cdarel.fit, *data, model, levels=kind == "levels", monotone=False)
+            rows[kind, name, model] = _side_by_side(peers, f"{kind}_{model}", data, call)
+    return _table(rows, "kind", "N × J, K", "model")
 
 
 def irt(peers: Peers) -> pd.DataFrame:

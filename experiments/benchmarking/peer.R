@@ -18,6 +18,10 @@ run <- function() {
   }
   if (package == "mirt") return(mirt::mirt(x, 1, "2PL", verbose = FALSE))
   if (package == "TAM") return(TAM::tam.mml.2pl(x, verbose = FALSE))
+  if (startsWith(task, "graded_")) {
+    return(GDINA::GDINA(x, q, model = toupper(sub("graded_", "", task)), sequential = TRUE, verbose = 0))
+  }
+  if (package == "GDINA") task <- sub("levels_", "", task)
   if (package == "GDINA") return(GDINA::GDINA(x, q, model = toupper(task), verbose = 0))
   if (task %in% c("dina", "dino")) return(CDM::din(x, q, rule = toupper(task), progress = FALSE))
   CDM::gdina(x, q, rule = if (task == "llm") "ACDM" else toupper(task), progress = FALSE,

@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 _DIAGNOSTIC = ("dina", "dino", "gdina", "acdm", "llm", "rrum")
 TASKS = {
     "R CDM": (*_DIAGNOSTIC, "accuracy"),
-    "R GDINA": _DIAGNOSTIC,
+    "R GDINA": (*_DIAGNOSTIC, "graded_dina", "graded_gdina", "levels_dina", "levels_gdina"),
     "R mirt": ("2pl",),
     "R TAM": ("2pl",),
     "PyPI mirt": (*_DIAGNOSTIC, "2pl"),

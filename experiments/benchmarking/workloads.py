@@ -53,6 +53,28 @@ def one_ability(examinees: int, items: int) -> Dataset:
     return Dataset(answers, pd.DataFrame({"A1": 1}, answers.columns))
 
 
+@cache
+def graded(examinees: int, items: int, attributes: int, steps: int) -> Dataset:
+    """Ladders of consecutive simulated items. The Q-matrix has R's columns Item and Cat."""
+    cleared, q = simulated(examinees, items * steps, attributes)
+    scores = cleared.to_numpy().reshape(examinees, items, steps).cumprod(axis=2).sum(axis=2)
+    q = q.reset_index(drop=True)
+    labels = pd.DataFrame({"Item": q.index // steps + 1, "Cat": q.index % steps + 1})
+    return Dataset(pd.DataFrame(scores, columns=range(1, items + 1)), labels.join(q))
+
+
+@cache
+def with_levels(examinees: int, items: int, attributes: int) -> Dataset:
+    """Levels 0, 1 and 2, equally common. Items ask for level 1 and level 2 in turn."""
+    rng, q = np.random.default_rng([examinees, items]), simulated(1, items, attributes).qmatrix
+    q = q.mul(1 + np.arange(items) // attributes % 2, axis=0)
+    latent = rng.normal(size=(examinees, 1)) + rng.normal(size=(examinees, attributes))
+    able = (np.digitize(latent, [-0.61, 0.61])[:, None] >= q.to_numpy()).all(axis=2)
+    guess, slip = rng.uniform(0.15, 0.25, (2, items))
+    answers = rng.random(able.shape) < np.where(able, 1 - slip, guess)
+    return Dataset(pd.DataFrame(answers * 1, columns=q.index), q)
+
+
 def dina_workloads() -> dict[str, Dataset]:
     sizes = [(1000, 20, 5), (100_000, 30, 5), (5000, 50, 10)]
     real = {"ECPE": cdarel.datasets.ecpe(), "fraction": cdarel.datasets.fraction()}
