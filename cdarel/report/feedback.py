@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from cdarel.cdm.checks import person_fit
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
@@ -68,7 +69,8 @@ def write_feedback(
     earlier = check_place(folder, check_flag("overwrite", overwrite))
     check_class(cohort)
     found = standings(cohort, rule or decision[0], decision[1] if threshold is None else threshold)
-    register = Register(cohort, found)
+    misfits = person_fit(diagnosed)["misfit"].to_numpy()
+    register = Register(cohort, found, misfits)
     context = {"title": title or "Test feedback", "register": register, "sure": SURE}
     pupils = with_progress(register.pupils(), "Pupils", len(register.names), True)
     sheets = [render("sheet.html", pupil=pupil, **context) for pupil in pupils]

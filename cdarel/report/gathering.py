@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cdarel.cdm.checks import Checks, StandardErrors, check, standard_errors
+from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.irt.fitting import fit_validated
 from cdarel.irt.result import IrtFit
@@ -31,6 +32,9 @@ def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence
 
 
 def _one_ability(fit: Fit) -> IrtFit | None:
+    """A rival only to a model that was estimated from these same answers, in one group."""
+    if isinstance(fit, CohortFit) or fit.calibration.anchors or fit.calibration.group_shares:
+        return None
     try:
         return fit_validated(fit.responses, "2pl", tol=1e-3)
     except CdarelError:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from cdarel.cdm.flexible.posterior import CHAINS
 from cdarel.cdm.flexible.recipes import LEAST_GAIN
+from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import MODEL_TITLES
 from cdarel.engine.sample import Sample
@@ -43,7 +44,11 @@ _DECISIONS = {
 
 def of_diagnoses(evidence: Evidence) -> list[str]:
     result = evidence.result
-    paragraphs = [_model(result.fit) + _decisions(result), _reliability(result), _checks(evidence)]
+    paragraphs = [
+        _model(result.fit) + _decisions(result),
+        _reliability(result),
+        _checks(evidence) + _comparisons(result),
+    ]
     return [" ".join(sentences) for sentences in paragraphs if sentences]
 
 
@@ -84,22 +89,36 @@ def _estimation(prior: str | None, converged: bool) -> str:
 
 def _model(fit: Fit) -> list[str]:
     settings, layout = fit.calibration.settings, fit.calibration.layout
+    anchors, shares = fit.calibration.anchors, fit.calibration.group_shares
     cases = {
         "Partial credit followed the sequential model, in which each step of an item is tried "
         "only after the one before (Ma & de la Torre, 2016).": layout.ladders.graded,
         "Attributes had ordered levels, and each item asked for a level "
         "(Chen & de la Torre, 2013).": layout.space.has_levels,
+        f"{len(anchors):,} anchor items were held at their values in an earlier calibration.": (
+            anchors and not isinstance(fit, CohortFit)
+        ),
+        f"Each of {len(shares)} groups had its own profile shares, and diagnoses used the pooled "
+        "ones.": shares and not isinstance(fit, CohortFit),
         f"Profiles had to respect these prerequisites (Templin & Bradshaw, 2014): "
         f"{listed((f'{a} for {b}' for a, b in settings.hierarchy), 100)}.": settings.hierarchy,
     }
     sentences = _sample(fit.responses, fit.data.sample)
-    if choice := fit.calibration.estimation.choice:
+    if isinstance(fit, CohortFit):
+        source = f" ({_SOURCES[fit.name]})" if fit.name in _SOURCES else ""
+        sentences.append(
+            f"They were diagnosed with a fixed, earlier calibration of the "
+            f"{MODEL_TITLES[fit.name]} model{source}. For their mastery rates and for the "
+            "reliability of those diagnoses, their own profile shares were estimated."
+        )
+    elif choice := fit.calibration.estimation.choice:
         sentences.append(
             f"The DINA model ({_SOURCES['dina']}) was to be used unless cdarel's flexible model "
             f"diagnosed the whole profile more accurately by over {LEAST_GAIN:g}, which it "
             f"{'did' if choice.flexible else 'did not'}."
         )
-    sentences += _sampled(fit) if fit.name == "flexible" else _maximised(fit)
+    if not isinstance(fit, CohortFit):
+        sentences += _sampled(fit) if fit.name == "flexible" else _maximised(fit)
     return sentences + [sentence for sentence, holds in cases.items() if holds]
 
 
@@ -141,16 +160,14 @@ def _reliability(result: Assessment) -> list[str]:
     estimates, sentences = result.estimates, []
     names = {*result.attributes.columns, *result.pattern.index}
     if estimates.judgement:
-        judge = f"cdarel's flexible model, {_FLEXIBLE}"
-        if result.fit.name == "flexible":
-            judge = "the flexible model"
+        judge = "" if result.fit.name == "flexible" else f" That is {_FLEXIBLE}."
         sentences.append(
             "Accuracy and retest agreement on new examinees were estimated without taking the "
-            f"fitted model as true. From each of {len(estimates.judgement.posterior.worlds)} "
-            f"draws from the posterior of {judge}, new examinees were simulated, tested twice and "
-            "classified as the real ones were; the spread over the draws gave the 95% intervals. "
-            "As a check, the diagnoses from two halves of the test, balanced on the Q-matrix, were "
-            "compared with each other."
+            f"fitted model as true, under the posterior of cdarel's flexible model.{judge} From "
+            f"each of {len(estimates.judgement.posterior.worlds)} posterior draws, new examinees "
+            "were simulated, tested twice and classified as the real ones were; the spread over "
+            "the draws gave the 95% intervals. As a check, each real examinee was diagnosed from "
+            "two halves of the test, balanced on the Q-matrix."
         )
     indices = {
         "accuracy": "classification accuracy and consistency (Wang et al., 2015)",
@@ -163,7 +180,9 @@ def _reliability(result: Assessment) -> list[str]:
     }
     reported = listed(text for name, text in indices.items() if name in names)
     sentences.append(f"Taking the fitted model as true, we report {reported}.")
-    if "accuracy_kreitchmann" in names:
+    if result.replicates and (survey := estimates.data.replicates):
+        sentences.append(f"Their 95% intervals allow for the survey's design, by {survey.title}.")
+    elif "accuracy_kreitchmann" in names:
         clusters = estimates.data.clusters
         units = f"the {len(clusters.names):,} clusters" if clusters else "the examinees"
         sentences.append(
@@ -185,4 +204,19 @@ def _checks(evidence: Evidence) -> list[str]:
         ),
     }
     names = listed(name for name, outcome in ran.items() if outcome is not None)
-    return [f"The model was checked by {names}."] * bool(names)
+    persons = (
+        "Person fit was judged by the standardised log-likelihood lz (Drasgow et al., 1985), "
+        "against its distribution among simulated examinees."
+    )
+    return [f"The model was checked by {names}."] * bool(names) + [persons]
+
+
+def _comparisons(result: Assessment) -> list[str]:
+    cases = {
+        "Differential item functioning between the groups (Hou et al., 2014) was sought by score "
+        "tests, with purified anchors and Holm's correction, and the groups were compared with "
+        "the flagged items freed.": result.estimates.groups,
+        "The fixed items were checked for drift by score tests, with purified anchors and "
+        "Holm's correction.": result.estimates.drift,
+    }
+    return [sentence for sentence, holds in cases.items() if holds]

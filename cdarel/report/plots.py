@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from cdarel.cdm.classification import Classification
 from cdarel.cdm.model import Model
+from cdarel.cdm.operational import cohort_fit
 from cdarel.cdm.result import Fit
 from cdarel.inputs.options import several
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.formulas.catalogue import PLAIN
+from cdarel.reliability.refits.groups import rate_name
 from cdarel.reliability.tables import WHOLE_PROFILE
 from cdarel.report.figures import BLUE, GREY, ORANGE, in_own_style, new_figure, set_name, set_names
 from cdarel.report.views import abilities
@@ -18,6 +21,9 @@ from cdarel.report.views.examinees import PROFILES_SHOWN, distributions
 from cdarel.report.views.table import share
 from cdarel.support.errors import check_choice, check_count, check_type
 
+Calibrated = Model | Fit | Classification
+
+_CALIBRATED = "the result of cdarel.fit, of cdarel.load or of classify"
 _ITEMS_PER_PANEL = 35
 _MOST_PANELS = 3
 
@@ -64,11 +70,11 @@ def reliability(result: Assessment) -> Figure:
 
 
 @in_own_style
-def mastery(fit: Fit) -> Figure:
+def mastery(fit: Fit | Classification) -> Figure:
     """Plot how the examinees' mastery probabilities are spread.
 
     Args:
-        fit: from `cdarel.fit`.
+        fit: from `cdarel.fit`, or a new cohort from `classify`.
 
     Returns:
         A figure with a histogram for each attribute; for one with levels, the share at each.
@@ -78,7 +84,7 @@ def mastery(fit: Fit) -> Figure:
         >>> cdarel.plots.mastery(cdarel.fit(*cdarel.datasets.ecpe())).axes[2].get_title()
         'lexical'
     """
-    check_type("The fit", fit, Fit, "the result of cdarel.fit")
+    check_type("The fit", fit, Fit | Classification, "the result of cdarel.fit or of classify")
     found = distributions(fit)
     columns = len(found) if len(found) <= 5 else 4
     rows, any_levels = -(-len(found) // columns), any(each.by_level for each in found)
@@ -101,11 +107,11 @@ def mastery(fit: Fit) -> Figure:
 
 
 @in_own_style
-def profile_shares(model: Model | Fit) -> Figure:
+def profile_shares(model: Calibrated) -> Figure:
     """Plot the estimated shares of the 16 commonest profiles.
 
     Args:
-        model: a fit, or a model from `cdarel.load`.
+        model: a fit, a model from `cdarel.load`, or a new cohort from `classify`.
 
     Returns:
         A bar chart, whose axis says what the other profiles hold.
@@ -115,8 +121,8 @@ def profile_shares(model: Model | Fit) -> Figure:
         >>> len(cdarel.plots.profile_shares(cdarel.fit(*cdarel.datasets.ecpe())).axes[0].patches)
         8
     """
-    check_type("The model", model, Model | Fit, "the result of cdarel.fit or cdarel.load")
-    every = model.class_probabilities
+    check_type("The model", model, Calibrated, _CALIBRATED)
+    every = (cohort_fit(model) if isinstance(model, Classification) else model).class_probabilities
     shares = every.nlargest(PROFILES_SHOWN)
     figure, (axes,) = new_figure(0.7 + 0.22 * len(shares))
     bars = axes.barh(range(len(shares)), shares, color=BLUE)
@@ -131,11 +137,11 @@ def profile_shares(model: Model | Fit) -> Figure:
 
 
 @in_own_style
-def items(model: Model | Fit) -> Figure:
+def items(model: Calibrated) -> Figure:
     """Plot each item's chance of success with none and with all of its attributes.
 
     Args:
-        model: a fit, or a model from `cdarel.load`.
+        model: a fit, a model from `cdarel.load`, or a new cohort from `classify`.
 
     Returns:
         A figure with a row for each item, or each step of a graded one. Beyond 105 rows it is a
@@ -146,7 +152,8 @@ def items(model: Model | Fit) -> Figure:
         >>> len(cdarel.plots.items(cdarel.fit(*cdarel.datasets.ecpe())).axes[0].get_yticks())
         28
     """
-    check_type("The model", model, Model | Fit, "the result of cdarel.fit or cdarel.load")
+    check_type("The model", model, Calibrated, _CALIBRATED)
+    model = Model(model.calibration) if isinstance(model, Classification) else model
     table = model.items.set_axis(model.calibration.layout.ladders.names)
     count = -(-len(table) // _ITEMS_PER_PANEL)
     labels = "with none of its attributes (guess)", "with all of them (1 − slip)"
@@ -170,6 +177,39 @@ def items(model: Model | Fit) -> Figure:
         axes.set(xlim=(-0.03, 1.03), ylim=(rows - 0.3, -0.7))
     figure.supxlabel("chance of success", fontsize=9)
     figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    return figure
+
+
+@in_own_style
+def groups(result: Assessment) -> Figure:
+    """Plot each group's mastery rate, or mean level, with its interval.
+
+    Args:
+        result: from `cdarel.assess` with `group=`.
+
+    Returns:
+        A figure with a panel for each attribute and a row for each group.
+
+    Example:
+        >>> import cdarel
+        >>> fit = cdarel.fit(*cdarel.datasets.ecpe())
+        >>> len(cdarel.plots.groups(cdarel.assess(fit, 0, group=["odd", "even"] * 1461)).axes)
+        3
+    """
+    check_type("The result", result, Assessment, "that of cdarel.assess")
+    space, attributes = result.fit.calibration.layout.space, result.fit.attributes
+    rates = result.groups[result.groups["index"] == rate_name(space)]
+    names, columns = list(rates["group"].unique()), min(len(attributes), 3)
+    height = 0.4 + (0.7 + 0.22 * len(names)) * -(-len(attributes) // columns)
+    figure, panels = new_figure(height, len(attributes), columns, sharey=True)
+    for axes, attribute, top in zip(panels, attributes, space.levels, strict=True):
+        own = rates[rates["attribute"] == attribute]
+        axes.hlines(range(len(own)), own["lower"], own["upper"], BLUE)
+        axes.plot(own["estimate"], range(len(own)), "o", color=BLUE, markersize=4)
+        axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(len(own) - 0.5, -0.5))
+        set_names(axes.yaxis, names, inches=1.4, lines=1)
+        set_name(axes, attribute, columns + 1)
+    figure.supxlabel("mean level" if space.has_levels else "share of masters", fontsize=9)
     return figure
 
 

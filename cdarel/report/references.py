@@ -80,7 +80,7 @@ _REFERENCES = {
 
 
 def references(paragraphs: list[str]) -> list[str]:
-    """A citation follows a bracket, a semicolon or "in", so that no name matches inside another."""
+    """A citation follows a bracket, a semicolon or "in", and is no part of a longer one."""
     text = " ".join(paragraphs)
     return [
         entry

@@ -28,9 +28,9 @@ def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
     return table.reset_index(allow_duplicates=True)
 
 
-def examinee_csv(table: pd.DataFrame) -> str:
-    """The first column is the examinee's id, which stays as it is."""
-    return csv_text(table.round(dict.fromkeys(table.columns[1:], _EXAMINEE_DECIMALS)))
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """A table by examinee, to be read by people."""
+    return table.round(_EXAMINEE_DECIMALS)
 
 
 def plain_csv(table: pd.DataFrame) -> str:
@@ -45,7 +45,9 @@ def _positional(value: float) -> str:
     return np.format_float_positional(round(value, _DECIMALS) + 0.0, trim="-")
 
 
-def examinee_table(cohort: Classification, rule: str, threshold: Any) -> pd.DataFrame:
+def examinee_table(
+    cohort: Classification, rule: str, threshold: Any, exact: bool = False
+) -> pd.DataFrame:
     """An examinee without answers gets no diagnosis, which a reader might take for a real one."""
     silent, summary = cohort.answered.to_numpy() == 0, cohort.examinees(rule, threshold)
     found = standings(cohort, rule, threshold)
@@ -60,6 +62,7 @@ def examinee_table(cohort: Classification, rule: str, threshold: Any) -> pd.Data
     words = pd.DataFrame(
         {f"feedback_{s.attribute}": s.words for s in found}, summary.index, dtype=object
     )
+    probabilities = probabilities if exact else rounded(probabilities)
     summary.loc[silent, "profile"] = diagnoses.loc[silent] = probabilities.loc[silent] = None
     return with_labels(pd.concat([summary, diagnoses, probabilities, words], axis=1))
 

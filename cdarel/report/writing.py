@@ -1,5 +1,6 @@
 """A result's folder: the report, its tables and the model."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,10 @@ from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.cut_score import pass_fail
 from cdarel.report import pages, tables
 from cdarel.report.gathering import Evidence, gather
-from cdarel.report.tables import examinee_csv, plain_csv, with_labels
+from cdarel.report.tables import plain_csv, rounded, with_labels
 from cdarel.support.errors import check_between, check_flag, check_type
 from cdarel.support.files import PathLike, as_path, check_free, write_files
+from cdarel.support.spreadsheet import csv_text
 
 DIAGNOSTIC_FILES = (
     "report.html",
@@ -22,9 +24,14 @@ DIAGNOSTIC_FILES = (
     "items.csv",
     "profiles.csv",
     "examinees.csv",
+    "person_fit.csv",
     "model.json",
+    "dif.csv",
+    "gaps.csv",
+    "drift.csv",
 )
 IRT_FILES = ("report.html", "items.csv", "examinees.csv")
+_OPTIONAL_HEADINGS = re.compile(b"size,flagged,harder_for|higher,than,gap")
 
 
 def write_report(
@@ -63,42 +70,59 @@ def write_report(
     check_type("title", title, str | None, "text")
     check_type("checks", checks, Checks | None, "the result of cdarel.check")
     check_between("target", target, 0, 1)
-    names = IRT_FILES if isinstance(result, IrtFit) else DIAGNOSTIC_FILES
-    paths = [as_path(folder) / name for name in names]
-    check_free(paths, check_flag("overwrite", overwrite))
+    folder, names = as_path(folder), IRT_FILES if isinstance(result, IrtFit) else DIAGNOSTIC_FILES
+    check_free([folder / name for name in names], check_flag("overwrite", overwrite))
     if isinstance(result, IrtFit):
         contents = _irt_contents(result, title or "Item response analysis", cut)
     else:
         evidence = gather(result, target, checks)
         contents = _diagnostic_contents(evidence, title or "Reliability of the diagnoses")
-    write_files(dict(zip(paths, contents, strict=True)), overwrite)
-    return paths[0]
+    write_files({folder / name: text for name, text in contents.items()}, overwrite)
+    for name in set(names) - set(contents):
+        _remove_if_ours(folder / name)
+    return folder / "report.html"
 
 
-def _diagnostic_contents(evidence: Evidence, title: str) -> list[str]:
+def _remove_if_ours(path: Path) -> None:
+    """A table of the report that was replaced would otherwise pass for one of this report."""
+    if path.exists() and _OPTIONAL_HEADINGS.search(path.read_bytes().partition(b"\n")[0]):
+        path.unlink()
+
+
+def _diagnostic_contents(evidence: Evidence, title: str) -> dict[str, str]:
     result, errors, fit = evidence.result, evidence.errors, evidence.result.fit
-    items = [errors.items, evidence.checks.items, fit.qmatrix.add_prefix("needs_")]
+    rules = fit.rules.rename(columns={"probability": "rule_probability"})
+    items = [errors.items, evidence.checks.items, fit.qmatrix.add_prefix("needs_"), rules]
     shares = errors.class_probabilities.rename(columns={"estimate": "probability"})
-    return [
-        pages.diagnostic_page(evidence, title),
-        plain_csv(tables.index_table(result)),
-        plain_csv(tables.summary_table(result)),
-        plain_csv(with_labels(pd.concat(items, axis=1))),
-        plain_csv(with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]]))),
-        examinee_csv(tables.examinee_table(fit.classification, *result.estimates.request.rule)),
-        storage.dumps(fit.calibration),
-    ]
+    figures = {
+        "indices.csv": tables.index_table(result),
+        "summaries.csv": tables.summary_table(result),
+        "items.csv": with_labels(pd.concat(items, axis=1)),
+        "profiles.csv": with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]])),
+    }
+    if result.estimates.groups:
+        figures |= {"dif.csv": with_labels(result.dif), "gaps.csv": result.gaps}
+    if result.estimates.drift:
+        figures["drift.csv"] = with_labels(result.drift)
+    examinees = tables.examinee_table(fit.classification, *result.estimates.request.rule)
+    return {
+        "report.html": pages.diagnostic_page(evidence, title),
+        **{name: plain_csv(table) for name, table in figures.items()},
+        "examinees.csv": csv_text(examinees),
+        "person_fit.csv": csv_text(with_labels(rounded(evidence.checks.persons))),
+        "model.json": storage.dumps(fit.model.calibration),
+    }
 
 
-def _irt_contents(fit: IrtFit, title: str, cut: float | None) -> list[str]:
+def _irt_contents(fit: IrtFit, title: str, cut: float | None) -> dict[str, str]:
     examinees, decisions = pd.concat([fit.abilities, fit.scores], axis=1), None
     if cut is not None:
         decisions = pass_fail(fit, cut)
         passed = (examinees["ability"] >= cut).astype("Int64")
         examinees["passed"] = passed.where(examinees["answered"].to_numpy() > 0)
     items = tables.irt_item_table(fit)
-    return [
-        pages.irt_page(fit, items, decisions, title),
-        plain_csv(with_labels(items)),
-        examinee_csv(with_labels(examinees)),
-    ]
+    return {
+        "report.html": pages.irt_page(fit, items, decisions, title),
+        "items.csv": plain_csv(with_labels(items)),
+        "examinees.csv": csv_text(with_labels(rounded(examinees))),
+    }

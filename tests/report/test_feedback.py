@@ -8,7 +8,8 @@ import cdarel
 from cdarel import CdarelError
 from cdarel.report.feedback import write_feedback
 from cdarel.report.standing import standings
-from cdarel.report.tables import examinee_csv, examinee_table
+from cdarel.report.tables import examinee_table
+from cdarel.support.spreadsheet import csv_text
 
 NAMES = ["../../escape", "<script>alert(1)</script>", "C:\\con", "王小明", "=1+1", "Twin", "Twin"]
 
@@ -43,8 +44,9 @@ def test_a_probability_of_one_half_is_uncertain_and_no_figure_has_an_exponent(fr
     table = examinee_table(fraction_fit.classification, "map", 0.5)
     halves = np.isclose(table["probability_A5"], 0.5)
     assert halves.any() and set(table["feedback_A5"][halves]) == {"uncertain"}
-    table.loc[0, "probability_A1"] = 8.57e-10
-    assert "e-1" not in examinee_csv(table)
+    sure = cdarel.fit(*random_test(300, 40, 2)[:2]).classification
+    assert sure.mastery.min(axis=None) < 1e-9
+    assert "e-" not in csv_text(examinee_table(sure, "map", 0.5))
 
 
 def test_no_word_contradicts_the_diagnosis(ecpe_fit):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdarel.cdm.classification import Classification
 from cdarel.cdm.result import Fit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.formulas.confusion import MOST_CONFUSION_PROFILES
@@ -25,7 +26,7 @@ class Distribution(NamedTuple):
     by_level: bool
 
 
-def distributions(fit: Fit) -> list[Distribution]:
+def distributions(fit: Fit | Classification) -> list[Distribution]:
     sample, found = fit.data.sample, []
     weights = sample.totals / sample.totals.sum()
     for name, top in zip(fit.attributes, fit.calibration.layout.space.levels, strict=True):

@@ -1,21 +1,108 @@
-"""Groups of examinees, and the differences between them."""
+"""Groups compared with each other, and a cohort with its calibration."""
 
+import pandas as pd
+
+from cdarel.cdm.groups.purifying import LARGE, MODERATE
+from cdarel.cdm.operational import CohortFit
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.formulas.catalogue import MEANINGS, PLAIN
+from cdarel.reliability.refits.groups import rate_name
 from cdarel.report.views.reliability import labelled
-from cdarel.report.views.table import Column, Table, figures, table_of
+from cdarel.report.views.table import (
+    Column,
+    Mark,
+    Table,
+    figures,
+    p_value,
+    share,
+    table_of,
+    with_interval,
+)
 
 
-def group_tables(result: Assessment) -> list[Table]:
-    if not result.estimates.groups:
-        return []
+def _rate(result: Assessment) -> tuple[str, Column]:
+    """The index that says how much has been learned, and its column."""
+    space = result.fit.calibration.layout.space
+    if space.has_levels:
+        return rate_name(space), Column("mean level", "The estimated mean level reached.")
+    meaning = "The estimated share who have the attribute."
+    return rate_name(space), Column("masters", meaning, write=share)
+
+
+def flagged_table(result: Assessment, tests: pd.DataFrame, whole: str) -> Table | None:
+    """Of the tests for DIF or drift: only the items that they flag."""
+    flagged = tests.set_axis(pd.Index(result.fit.data.ladders.names, name="item")).query("flagged")
+    if flagged.empty:
+        return None
     columns = {
-        name: Column(name, MEANINGS[name]) for name in ("mastery_rate", *PLAIN, *result.tie_index)
+        "harder_for": Column("harder for", "Who does worse on it, at equal mastery.", "text"),
+        "size": Column(
+            "size",
+            f"The mean difference in the chance of success. From {MODERATE} it is called moderate, "
+            f"and from {LARGE} large.",
+        ),
+        "statistic": Column("χ²", "The test of that difference."),
+        "df": Column("df", "Its degrees of freedom."),
+        "p_adjusted": Column("p", "Its p-value, allowing for the number of items.", write=p_value),
     }
-    return [
-        table_of(figures(labelled(tidy), [*labels, "attribute"]), columns, "", "indices.csv", row)
-        for tidy, labels, row in (
-            (result.groups, ["group"], "{}: {}"),
-            (result.group_differences, ["group", "versus"], "{} less {}: {}"),
-        )
-    ]
+    return table_of(flagged, columns, f"The others are in {whole}.", whole)
+
+
+def group_table(result: Assessment) -> Table:
+    (rate, column), (accuracy, retest) = _rate(result), result.leading
+    tidy, space = labelled(result.groups), result.fit.calibration.layout.space
+    order = {name: place for place, name in enumerate(result.fit.attributes)}
+    tidy = tidy.sort_values("attribute", key=lambda names: names.map(order), kind="stable")
+    labels = ["attribute", "group"]
+    frame, rates = figures(tidy, labels, share), tidy[tidy["index"] == rate]
+    frame[rate] = figures(rates, labels, column.write)[rate]
+    top = max(space.levels)
+    end = str(top) if top > 1 else "100%"
+    ends = rates.set_index(labels)[["estimate", "lower", "upper"]].reindex(frame.index) / top
+    frame["chart"] = [[Mark("first", *row)] for row in ends.to_numpy()]
+    columns = {
+        rate: column,
+        "chart": Column(column.heading, column.meaning, "chart", ticks=("0", end)),
+        accuracy: Column("right", "How often the diagnosis is right in this group."),
+        retest: Column("retest agrees", "How often a retest would give the same diagnosis there."),
+    }
+    if result.tie_index:
+        columns["undetermined"] = Column("undetermined", "The share whose answers leave a tie.")
+    return table_of(frame, columns, whole="indices.csv")
+
+
+def gap_table(result: Assessment) -> Table:
+    gaps, rate = result.gaps, _rate(result)[1].heading
+    frame = gaps.assign(
+        gap=[with_interval(*row) for row in gaps[["gap", "lower", "upper"]].to_numpy()],
+        clear=gaps["clear"].map({True: "yes", False: "no"}).where(gaps["lower"].notna()),
+    ).sort_values("clear", ascending=False, kind="stable")
+    columns = {
+        "gap": Column("gap", f"The first group's “{rate}” less the second's."),
+        "clear": Column("beyond chance", "Whether it is, allowing for the number of pairs."),
+    }
+    frame = frame.set_index(["attribute", "higher", "than"])
+    frame.index.names = ["attribute", "group", "another"]
+    return table_of(frame, columns, whole="gaps.csv", row="{}: {} above {}")
+
+
+def difference_table(result: Assessment) -> Table:
+    tidy, (accuracy, retest) = labelled(result.group_differences), result.leading
+    columns = {
+        accuracy: Column("right", "The difference in how often the diagnosis is right."),
+        retest: Column("retest agrees", "The difference in how often a retest agrees."),
+    }
+    frame = figures(tidy, ["attribute", "group", "versus"])
+    frame.index.names = ["attribute", "group", "another"]
+    return table_of(frame, columns, whole="indices.csv", row="{}: {} less {}")
+
+
+def cohort_table(result: Assessment) -> Table:
+    (rate, column), tidy = _rate(result), result.tidy()
+    frame = figures(tidy[tidy["index"] == rate], ["attribute"], column.write)
+    columns = {rate: column}
+    if isinstance(result.fit, CohortFit):
+        saved = result.fit.model.calibration
+        frame["calibration"] = saved.shares @ saved.layout.space.values(saved.layout.space.profiles)
+        meaning = "The same among those whom the model was calibrated on."
+        columns["calibration"] = Column("at calibration", meaning, write=column.write)
+    return table_of(frame, columns)

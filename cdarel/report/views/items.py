@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import MODEL_TITLES
 from cdarel.irt.result import IrtFit
@@ -21,7 +22,6 @@ from cdarel.report.views.table import (
 )
 
 _PAIRS_SHOWN = 5
-_LEVEL = 0.05
 _RULES = (
     "For an item of several attributes, the likeliest way in which they combine, with its "
     "probability: DINA needs all of them, DINO any one, additive gains from each, and general "
@@ -68,6 +68,7 @@ def item_table(evidence: Evidence) -> Table:
     reasons = {
         "boundary": "the estimate is 0 or 1",
         "monotonicity": "it is held from crossing another chance",
+        "fixed": "it is held at its calibrated value",
         "not identified": "the answers do not determine it",
     }
     spread = "posterior standard deviation" if fit.name == "flexible" else "standard error"
@@ -89,7 +90,7 @@ def _rule(rule: str, probability: float) -> Cell:
 
 def pair_table(pairs: pd.DataFrame | None) -> Table | None:
     """Only pairs that chance does not explain."""
-    if pairs is None or (odd := pairs[pairs["p_adjusted"] < _LEVEL]).empty:
+    if pairs is None or (odd := pairs[pairs["p_adjusted"] < ACCUSATION_LEVEL]).empty:
         return None
     columns = {
         "examinees": Column("answers", "How many examinees answered both.", write=count),
@@ -101,7 +102,7 @@ def pair_table(pairs: pd.DataFrame | None) -> Table | None:
         ),
     }
     worst = f", of which these {_PAIRS_SHOWN} fit worst" * (len(odd) > _PAIRS_SHOWN)
-    note = f"p is below {_LEVEL} for {len(odd):,} of {len(pairs):,} pairs{worst}."
+    note = f"p is below {ACCUSATION_LEVEL} for {len(odd):,} of {len(pairs):,} pairs{worst}."
     return table_of(odd.head(_PAIRS_SHOWN), columns, note, row="{} with {}")
 
 

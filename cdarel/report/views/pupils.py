@@ -42,14 +42,15 @@ class Pupil(NamedTuple):
     name: str
     skills: list[Skill]
     next_steps: str
+    unusual: bool  # whether the answers fit no profile
 
 
 class Register:
     """Arrays are pupils × skills, or pupils × items."""
 
-    def __init__(self, cohort: Classification, found: list[Standing]) -> None:
+    def __init__(self, cohort: Classification, found: list[Standing], misfits: Flags) -> None:
         self._calibration, self._responses = cohort.calibration, cohort.responses
-        self._found = found
+        self._found, self.misfits = found, misfits
         self.skills = [each.attribute for each in found]
         self.has_levels = any(each.top > 1 for each in found)
         self.states = np.column_stack([each.states for each in found])
@@ -119,7 +120,7 @@ class Register:
                 for k, own in enumerate(needed.T)
             ]
             steps = listed(self.skills[k] for k in self.next_steps[row][:_NEXT_SHOWN])
-            yield Pupil(name, skills, steps)
+            yield Pupil(name, skills, steps, self.misfits[row])
 
     def _skill(self, row: int, k: int, right: Flags, short: Flags) -> Skill:
         names, room = self._responses.items, _ROOM // len(self.skills) // 2

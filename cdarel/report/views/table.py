@@ -52,7 +52,7 @@ class Table(NamedTuple):
         headings: dict[str, list[str]] = {}
         for column in self.columns:
             headings.setdefault(column.meaning, []).append(column.heading)
-        return {", ".join(names): meaning for meaning, names in headings.items()}
+        return {", ".join(dict.fromkeys(names)): meaning for meaning, names in headings.items()}
 
 
 def table_of(
