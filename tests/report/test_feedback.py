@@ -44,7 +44,7 @@ def test_a_probability_of_one_half_is_uncertain_and_no_figure_has_an_exponent(fr
     table = examinee_table(fraction_fit.classification, "map", 0.5)
     halves = np.isclose(table["probability_A5"], 0.5)
     assert halves.any() and set(table["feedback_A5"][halves]) == {"uncertain"}
-    sure = cdarel.fit(*random_test(300, 40, 2)[:2]).classification
+    sure = cdarel.fit(*random_test(300, 40, 1)[:2]).classification
     assert sure.mastery.min(axis=None) < 1e-9
     assert "e-" not in csv_text(examinee_table(sure, "map", 0.5))
 

@@ -27,9 +27,9 @@ class Distribution(NamedTuple):
 
 
 def distributions(fit: Fit | Classification) -> list[Distribution]:
-    sample, found = fit.data.sample, []
+    sample, space, found = fit.data.sample, fit.calibration.layout.space, []
     weights = sample.totals / sample.totals.sum()
-    for name, top in zip(fit.attributes, fit.calibration.layout.space.levels, strict=True):
+    for name, top in zip(space.attributes, space.levels, strict=True):
         chances = fit.mastery[name].to_numpy()[sample.rows].reshape(len(weights), -1)
         bars = np.minimum(chances[:, -1] * _BARS, _BARS - 1).astype(int)
         shares = weights @ chances if top > 1 else np.bincount(bars, weights, _BARS)
