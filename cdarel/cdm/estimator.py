@@ -1,22 +1,24 @@
 """Fits one layout to any number of data sets: parameters, bounds, priors and starting values."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.item_kernels import Items
+from cdarel.cdm.isotonic_kernels import find_neighbours
+from cdarel.cdm.item_kernels import SATURATED, Items
 from cdarel.cdm.layout import Layout
+from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.settings import Settings
 from cdarel.cdm.structure_kernels import LEAST_ROOT, Structure, profile_shares
-from cdarel.engine.em import Estimate, estimate
+from cdarel.engine.em import Ascent, Estimate, Stopping, begin, begin_apart
+from cdarel.engine.likelihood import Counts, blank_table
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.regression import EDGE, IDENTITY, LOG, LOGIT
-from cdarel.support.parallel import generator
-from cdarel.support.typing import Floats
+from cdarel.support.errors import CdarelError
+from cdarel.support.typing import Floats, Integers
 
 LINK_FUNCTIONS: dict[int, Callable[[Floats], Floats]] = {
     IDENTITY: lambda p: p,
@@ -24,13 +26,21 @@ LINK_FUNCTIONS: dict[int, Callable[[Floats], Floats]] = {
     LOG: np.log,
 }
 
+# Cells in all the items, and in those that isotonic regression keeps in order: at either limit an
+# M-step takes about a second.
+MOST_CELLS, MOST_ORDERED_CELLS = 2**20, 100_000
+
 _START_GUESS = _START_SLIP = 0.2
+_RANDOM_RANGE = 0.02, 0.45  # of guess and slip
+_NEWTON_STEPS = 3
+_WORK_PER_CHANCE, _WORK_PER_TERM = 10, 80
 _MOST_EFFECT = 100.0
 _MOST_INTERCEPT = 25.0
 _MOST_SLOPE = 8.0
 _ABILITY_NODES = np.linspace(-5, 5, 41)
 _MOST_PSEUDO_SHARE = 0.1
 _NOTHING = np.empty((0, 0))
+_NO_NEIGHBOURS = np.empty((0, 0), np.int32)
 
 
 class WeakPrior(NamedTuple):
@@ -62,6 +72,7 @@ class Estimator:
         if anchors is not None:
             anchored = ~np.isnan(anchors[layout.cell_starts[:-1]])
         links = layout.links * ~anchored
+        neighbours = self._neighbours(links)
         self._linked = links.nonzero()[0].tolist()
         counts = layout.cell_starts[1:] - layout.cell_starts[:-1]
         self._progress = layout.cell_progress()
@@ -77,28 +88,44 @@ class Estimator:
             pseudo_examinees = min(1.0, in_all / len(layout.space.profiles))
         items = Items(
             layout.cell_of, layout.cell_starts, layout.cell_masks, links,
-            starts, terms, prior, anchored, settings.monotone,
+            starts, terms, prior, anchored, settings.monotone, neighbours,
         )  # fmt: skip
         structure = Structure(
             layout.class_of, layout.sizes, *_nodes(settings.structure),
             pseudo_examinees, settings.stopping.accelerate,
         )  # fmt: skip
-        self.item_parameters = int(starts[-1])
+        self.item_parameters, self._estimated = int(starts[-1]), layout.items.answered & ~anchored
+        self.free_item_parameters = int((starts[1:] - starts[:-1]) @ self._estimated)
         self.model = DiagnosticModel(items, structure, *self._bounds(items, structure))
-        self._start = self._starting_values(_START_GUESS, 1 - _START_SLIP, layout.sizes)
+        self.usual_start = self.starting_values(_START_GUESS, 1 - _START_SLIP, layout.sizes)
 
-    def run(self, patterns: Patterns, threads: int | None = None) -> list[Estimate]:
-        """The estimate from each start, the best first."""
-        settings, layout = self.settings, self.layout
-        found = [self._run(patterns, self._start, threads)]
-        for attempt in range(1, settings.starts or 1):
-            rng = generator(settings.seed, attempt)
-            guess, slip = rng.uniform(0.02, 0.45, (2, len(layout.needs)))[:, layout.cell_items]
-            start = self._starting_values(guess, 1 - slip, rng.gamma(layout.sizes) + 1e-3)
-            found.append(self._run(patterns, start, threads))
-        # A later start must do clearly better, or rounding would choose among equals.
-        first = found[0].objective
-        return sorted(found, key=lambda e: min(first - e.objective + 1e-4, 0))
+    def begin(self, patterns: Patterns, start: Floats, threads: int | None = None) -> Ascent:
+        model, classes, stopping = self.model, self.layout.classes, self.settings.stopping
+        bounds = model.lower, model.upper
+        return begin(iterate, model, patterns, classes, start, bounds, stopping, threads)
+
+    def random_start(self, rng: np.random.Generator) -> Floats:
+        layout = self.layout
+        guess, slip = rng.uniform(*_RANDOM_RANGE, (2, layout.steps))[:, layout.cell_items]
+        return self.starting_values(guess, 1 - slip, rng.gamma(layout.sizes) + 1e-3)
+
+    def start_towards(self, success: Floats, members: Floats) -> Floats:
+        """A start near a table (items × classes) that need not obey the model.
+
+        It takes M-steps on the answers expected of `members`, the examinees in each class.
+        """
+        model, layout = self.model, self.layout
+        table = blank_table(layout.steps, layout.classes)
+        right, wrong = np.zeros((2, *table.success.shape))
+        answers = layout.items.answered[:, None] * members
+        right[:, : layout.classes] = success * answers
+        wrong[:, : layout.classes] = answers - right[:, : layout.classes]
+        counts = Counts(right, wrong, np.append(members, table.shares[layout.classes :]))
+        bounds, plain = (model.lower, model.upper), Stopping(0.0, _NEWTON_STEPS, False)
+        ascent = begin_apart(iterate, model, table, counts, self.usual_start, bounds, plain)
+        closed_form = not self._linked and self.settings.structure == "free"
+        ascent.advance(1 if closed_form else _NEWTON_STEPS)
+        return ascent.parameters
 
     def within_classes(self, parameters: Floats) -> Floats:
         """Each profile's share of its class."""
@@ -111,19 +138,39 @@ class Estimator:
         )
         return by_profile / shares[layout.class_of]
 
-    @cached_property
+    @property
     def free_parameters(self) -> int:
-        items = self.model.items
-        of_items = int(
-            (items.starts[1:] - items.starts[:-1]) @ (self.layout.items.answered & ~items.anchored)
-        )
-        of_structure = len(self._start) - self.item_parameters
-        return of_items + min(of_structure, self.layout.classes - 1)
+        of_structure = len(self.usual_start) - self.item_parameters
+        return self.free_item_parameters + min(of_structure, self.layout.classes - 1)
 
-    def _run(self, patterns: Patterns, start: Floats, threads: int | None) -> Estimate:
-        model, classes, stopping = self.model, self.layout.classes, self.settings.stopping
-        bounds = model.lower, model.upper
-        return estimate(iterate, model, patterns, classes, start, bounds, stopping, threads)
+    def emptiest_cell(self, counts: Counts) -> float:
+        """The fewest answers behind any chance that is estimated."""
+        layout = self.layout
+        answers = (counts.right + counts.wrong)[:, : layout.classes]
+        by_cell = np.bincount(layout.cell_by_class.ravel(), answers.ravel())
+        return by_cell[self._estimated[layout.cell_items]].min(initial=np.inf)
+
+    def work_per_iteration(self, patterns: Patterns) -> int:
+        """In units of about a quarter of a nanosecond."""
+        layout, (rows, width) = self.layout, patterns.codes.shape
+        lookups = (rows + patterns.radix**patterns.span) * width * layout.classes
+        chances = layout.steps * layout.classes + self.model.structure.nodes.size * layout.classes
+        attributes = np.bitwise_count(layout.needs) * (layout.groupings == WHICH)
+        terms = int(np.diff(layout.cell_starts) @ attributes**2)
+        return lookups + _WORK_PER_CHANCE * chances + _WORK_PER_TERM * terms
+
+    def _neighbours(self, links: Integers) -> Integers:
+        layout, cells = self.layout, len(self.layout.cell_masks)
+        if cells == 2 * layout.steps:
+            return _NO_NEIGHBOURS
+        _check_cells(cells, MOST_CELLS, "")
+        ordered = (links == SATURATED) & (layout.groupings == WHICH)
+        if not (self.settings.monotone and ordered.any()):
+            return _NO_NEIGHBOURS
+        _check_cells(np.diff(layout.cell_starts) @ ordered, MOST_ORDERED_CELLS, " under G-DINA")
+        neighbours = np.full((cells, np.bitwise_count(layout.needs).max()), -1, np.int32)
+        find_neighbours(layout.cell_starts, layout.cell_masks, neighbours)
+        return neighbours
 
     def _terms(self, columns: int) -> Floats:
         layout = self.layout
@@ -163,7 +210,7 @@ class Estimator:
                 lower[start + 1 : end] = 0
         return lower, upper
 
-    def _starting_values(self, low: Floats | float, high: Floats | float, shares: Floats) -> Floats:
+    def starting_values(self, low: Floats | float, high: Floats | float, shares: Floats) -> Floats:
         layout, items, split = self.layout, self.model.items, self.item_parameters
         cells = low + (high - low) * self._progress
         if not layout.items.answered.all():
@@ -187,6 +234,16 @@ class Estimator:
         elif self.settings.structure == "higher_order":
             start[split + 1 :: 2] = 1
         return start
+
+    _starting_values = starting_values
+
+
+def _check_cells(count: int, most: int, where: str) -> None:
+    if count > most:
+        raise CdarelError(
+            f"The items have {count:,} combinations of their attributes, and the limit{where} is "
+            f"{most:,}. Give the items that need the most attributes the rule dina or dino."
+        )
 
 
 def _nodes(structure: str) -> tuple[Floats, Floats]:

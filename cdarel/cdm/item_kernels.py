@@ -29,6 +29,7 @@ class Items(NamedTuple):
     prior: Floats  # 2 × cells: pseudo-answers, right and wrong
     anchored: Flags  # by item: its chances are given, and stay
     monotone: bool
+    neighbours: Integers  # see `find_neighbours`; no rows unless isotonic regression needs them
 
 
 @nonallocating
@@ -44,6 +45,15 @@ def _success(items: Items, item: int, parameters: Floats, cells: Floats) -> bool
             cells[cell] = inverse_link(dot(beta, items.terms[first + cell]), link)
         valid &= 0 < cells[cell] < 1
     return valid
+
+
+@nonallocating
+def _is_in_order(items: Items, item: int, parameters: Floats) -> bool:
+    """For a saturated item."""
+    start, end, first = items.starts[item], items.starts[item + 1], items.cell_starts[item]
+    if end - start == 2:
+        return parameters[start] <= parameters[start + 1]
+    return is_monotone(parameters[start:end], items.neighbours[first : first + end - start])
 
 
 @subkernel
@@ -116,10 +126,14 @@ def maximise_items(
             weights[cell] = right[cell] + wrong[cell] + inertia
             best = (right[cell] + inertia * parameters[at]) / weights[cell]
             parameters[at] = min(max(best, EDGE), 1 - EDGE)
-        if items.monotone and (end - start > 2 or parameters[start] > parameters[start + 1]):
-            values, masks = parameters[start:end], items.cell_masks[first:last]
-            if not is_monotone(values, masks):
-                make_monotone(values, weights[first:last], masks)
+        if not items.monotone or _is_in_order(items, item, parameters):
+            continue
+        if end - start > 2:
+            make_monotone(parameters[start:end], weights[first:last], items.neighbours[first:last])
+        else:
+            lean = weights[first + 1] / (weights[first] + weights[first + 1])
+            parameters[start] += lean * (parameters[start + 1] - parameters[start])
+            parameters[start + 1] = parameters[start]
 
 
 @subkernel
@@ -147,10 +161,7 @@ def repair_items(items: Items, parameters: Floats, safe: Floats) -> None:
         start, end = starts[item], starts[item + 1]
         if links[item] != SATURATED:
             valid = _success(items, item, parameters, cells)
-        elif not items.monotone or end - start == 2:
-            valid = not items.monotone or parameters[start] <= parameters[start + 1]
         else:
-            masks = items.cell_masks[items.cell_starts[item] : items.cell_starts[item + 1]]
-            valid = is_monotone(parameters[start:end], masks)
+            valid = not items.monotone or _is_in_order(items, item, parameters)
         for at in range(start, start if valid else end):
             parameters[at] = safe[at]

@@ -1,18 +1,21 @@
 """Calibration by marginal maximum likelihood, or by the posterior mode under the weak prior."""
 
+from collections.abc import Iterator
+
 from cdarel.cdm.calibration import Calibration, Estimation
-from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.classifier import Classes, Classifier, Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.estimator import WEAK_PRIOR, Estimator, Maximum, WeakPrior
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.settings import Settings
+from cdarel.cdm.starts import Search
 from cdarel.engine.em import Estimate
 from cdarel.inputs import QMatrix
 from cdarel.support.typing import Floats
 
-# Starts whose log-likelihoods differ by more than this found different maxima.
-_STARTS_DISAGREE = 0.01
+# Close maxima are worth a notice if they change so many diagnoses.
+_LEAST_CHANGED, _LEAST_SHARE_CHANGED = 2, 0.01
 
 
 class MaximumLikelihood(Recipe):
@@ -27,20 +30,31 @@ class MaximumLikelihood(Recipe):
         self, data: Data, start: Calibration | None = None, threads: int | None = None
     ) -> Calibration:
         estimator = self._estimator(data)
-        estimates = estimator.run(data.patterns, threads)
-        layout, best = estimator.layout, estimates[0]
-        within = estimator.within_classes(best.parameters)
-        classes = Classes(layout.space, layout.class_of, within, layout.classes)
+        search, starts = Search(estimator, data.patterns, threads), self.settings.starts
+        if starts is not None:
+            search.try_random_starts(starts)
+        elif self.settings.accelerate and search.best.converged and search.is_at_risk(data.size):
+            if start is None:
+                search.try_until_settled()
+            elif start.layout is estimator.layout and start.classifier.nodes == 1:
+                # A refit would else cost a whole search. From the parent's maximum alone the
+                # refits vary too little; the better of the two runs varies as a search does.
+                search.try_near(start.table)
+        # Nobody reads a refit's notices.
+        rivals = search.finish_rivals() if start is None else []
+        best = search.best
+        classifier = _classifier(estimator, best)
+        notices = [*_shortfalls(search), *_disagreement(estimator, best, rivals, data)]
         estimation = Estimation(
             best.loglik,
             estimator.free_parameters,
             best.converged,
             best.iterations,
-            tuple(estimate.loglik for estimate in estimates),
-            _doubts(estimates),
+            search.logliks,
+            tuple(notices),
             Maximum(estimator, best),
         )
-        return Calibration(layout, self.settings, Classifier(classes, best.table), estimation)
+        return Calibration(estimator.layout, self.settings, classifier, estimation)
 
     def layout(self, data: Data) -> Layout:
         last = self._last
@@ -62,19 +76,41 @@ class MaximumLikelihood(Recipe):
         return last
 
 
-def _doubts(estimates: list[Estimate]) -> tuple[str, ...]:
-    best, logliks, notices = estimates[0], [estimate.loglik for estimate in estimates], []
-    if not best.converged:
-        notices.append(
-            f"The fit did not converge in {best.iterations:,} iterations, so every figure is "
-            "provisional. Raise max_iter, or steady the fit with the weak prior."
+def _classifier(estimator: Estimator, estimate: Estimate) -> Classifier:
+    layout, within = estimator.layout, estimator.within_classes(estimate.parameters)
+    return Classifier(
+        Classes(layout.space, layout.class_of, within, layout.classes), estimate.table
+    )
+
+
+def _shortfalls(search: Search) -> Iterator[str]:
+    if not search.best.converged:
+        yield (
+            f"The fit did not converge in {search.best.iterations:,} iterations, so every figure "
+            "is provisional. Raise max_iter, or steady the fit with the weak prior."
         )
-    spread = max(logliks) - min(logliks)
-    if spread > _STARTS_DISAGREE:
-        same = sum(abs(other - best.loglik) <= _STARTS_DISAGREE for other in logliks)
-        notices.append(
-            f"The starts disagree: {same} of {len(logliks)} reached the best "
-            f"log-likelihood, which was kept, and the worst was {spread:.2f} lower. "
-            "Use more starts or a simpler model."
+    if search.cut_short:
+        runs = len(search.logliks)
+        yield (
+            f"A higher maximum of the likelihood may exist: to save time, the search ended after "
+            f"{runs} start{'s' * (runs > 1)}. To search on, set starts to {max(3 * runs, 10)}."
         )
-    return tuple(notices)
+
+
+def _disagreement(
+    estimator: Estimator, best: Estimate, rivals: list[Estimate], data: Data
+) -> Iterator[str]:
+    """Names the rival that changes the most diagnoses, if it changes enough to matter."""
+    if not rivals:
+        return
+    kept, *others = (_classifier(estimator, e).diagnose(data, Rule()) for e in [best, *rivals])
+    changed = [int(data.sample.counts @ (other != kept)) for other in others]
+    most, rival = max(zip(changed, rivals, strict=True), key=lambda pair: pair[0])
+    if most >= max(_LEAST_CHANGED, _LEAST_SHARE_CHANGED * data.size):
+        yield (
+            "The starts disagree: a second maximum is only "
+            f"{abs(best.objective - rival.objective):.2f} lower in log-likelihood than the one "
+            f"that was kept, and under it {most:,} of {data.size:,} diagnoses differ "
+            f"({most / data.size:.0%}). The data hardly choose between the two; a simpler model, "
+            "the weak prior or more examinees may settle it."
+        )

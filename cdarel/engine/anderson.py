@@ -29,7 +29,7 @@ class Search(NamedTuple):
     image_changes: Floats
     gram: Floats  # inner products of the residual changes
     counters: Integers
-    objective: Floats  # one entry: at the last good point
+    objective: Floats  # at the last good point; then room for the same without the log prior
 
 
 def start_search(start: Floats, lower: Floats, upper: Floats) -> Search:
@@ -37,7 +37,7 @@ def start_search(start: Floats, lower: Floats, upper: Floats) -> Search:
     vectors[POINT], vectors[LOWER], vectors[UPPER] = start, lower, upper
     changes = np.empty((2, MEMORY, len(start)))
     gram, counters = np.empty((MEMORY, MEMORY)), np.zeros(3, np.int64)
-    return Search(vectors, changes[0], changes[1], gram, counters, np.array([-np.inf]))
+    return Search(vectors, changes[0], changes[1], gram, counters, np.array([-np.inf, -np.inf]))
 
 
 @nonallocating

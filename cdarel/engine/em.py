@@ -1,9 +1,8 @@
 """The EM driver. A model supplies its table and its M-step as compiled functions."""
 
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ from cdarel.engine.anderson import (
 )
 from cdarel.engine.jit import inlined
 from cdarel.engine.likelihood import (
-    NO_ROWS,
     ClassTable,
     Counts,
     blank_counts,
@@ -28,17 +26,17 @@ from cdarel.engine.likelihood import (
     evaluate,
 )
 from cdarel.engine.patterns import Patterns
-from cdarel.support.parallel import available_cores
+from cdarel.engine.splitting import WORK_WORTH_SPLITTING, SplitExpectation
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats
 
-# Work is patterns × bytes × classes. Compiled code returns this often, so that Ctrl-C is heard.
-_WORK_PER_CALL = 500_000_000
-# An E-step with more work than this is split, by a rule that ignores the number of cores so that
-# every machine adds up the same parts.
-_WORK_WORTH_SPLITTING = 3_000_000
-_PATTERNS_PER_PART = 50_000
-_MOST_PARTS = 8
-_CELLS_IN_ALL_PARTS = 2**25
+# Compiled code returns this often, so that Ctrl-C is heard.
+_SECONDS_PER_CALL = 0.1
+# Until a step has been timed, its work is guessed: patterns × bytes × classes for the E-step, and
+# for the M-step this much for each entry of the table.
+_WORK_IN_FIRST_CALL = 20_000_000
+_WORK_PER_CHANCE = 100
+_NO_PATTERNS = Patterns(np.empty((0, 1), np.uint8), np.empty(0), 0, 2, 1)
 
 _PHASE, _LOGLIK, _CONVERGED = range(3)
 _SEARCHING, _FINISHING, _DONE = 0.0, 1.0, 2.0
@@ -59,6 +57,9 @@ class Run(NamedTuple):
     status: Floats
 
 
+Iterate = Callable[[Any, Run, int], None]
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     parameters: Floats
@@ -74,7 +75,7 @@ def em_loop(
     fill_table: Callable[..., float],
     maximise: Callable[..., float],
     repair: Callable[..., None],
-) -> Callable[[Any, Run, int], None]:
+) -> Iterate:
     """Build a model's loop, which its module wraps in a cached kernel for `estimate`.
 
     fill_table(model, parameters, table) returns the log prior.
@@ -86,7 +87,7 @@ def em_loop(
     def loop(model: Any, run: Run, steps: int) -> None:
         vectors, status, stopping = run.search.vectors, run.status, run.stopping
         point, logliks = vectors[POINT], np.empty(len(run.patterns.codes))
-        no_posterior = np.empty((0, 0))
+        no_posterior, best = np.empty((0, 0)), run.search.objective
         log_prior = fill_table(model, point, run.table)
         for _ in range(steps):
             if len(logliks):
@@ -94,10 +95,12 @@ def em_loop(
                 status[_LOGLIK] = loglik
             objective = status[_LOGLIK] + log_prior
             if status[_PHASE] == _FINISHING:
-                status[_PHASE], run.search.objective[0] = _DONE, objective
+                status[_PHASE], best[0], best[1] = _DONE, objective, status[_LOGLIK]
                 return
             change = maximise(model, run.counts, point, vectors[MAPPED])
-            converged = accept(run.search, objective) and change < stopping.tol
+            accepted = accept(run.search, objective)
+            best[1] = status[_LOGLIK] if accepted else best[1]
+            converged = accepted and change < stopping.tol
             last = converged or run.search.counters[STEPS] >= stopping.max_iter
             status[_PHASE], status[_CONVERGED] = _FINISHING if last else _SEARCHING, converged
             propose(run.search, stopping.accelerate and not last)
@@ -107,8 +110,68 @@ def em_loop(
     return loop
 
 
-def estimate(
-    iterate: Callable[[Any, Run, int], None],
+class Ascent:
+    """A run of EM that can be paused. Where it pauses never changes the result.
+
+    `expect` does the E-step of a run without patterns: it fills the counts, and returns the
+    log-likelihood. `burst` is a number of steps that surely take under a second.
+    """
+
+    def __init__(
+        self,
+        iterate: Iterate,
+        model: Any,
+        run: Run,
+        expect: Callable[[], float] | None = None,
+        burst: int = 1,
+    ) -> None:
+        self._iterate, self._model, self._run = iterate, model, run
+        self._expect, self._burst = expect, burst
+        if expect:
+            iterate(model, run, 0)
+
+    @property
+    def done(self) -> bool:
+        return self._run.status[_PHASE] == _DONE
+
+    @property
+    def objective(self) -> float:
+        return float(self._run.search.objective[0])
+
+    @property
+    def loglik(self) -> float:
+        return float(self._run.search.objective[1])
+
+    @property
+    def parameters(self) -> Floats:
+        """The latest that are no worse than `objective`."""
+        return self._run.search.vectors[POINT if self.done else ACCEPTED].copy()
+
+    @property
+    def iterations(self) -> int:
+        return int(self._run.search.counters[STEPS])
+
+    def advance(self, steps: int) -> None:
+        while steps and not self.done:
+            burst, began, before = min(steps, self._burst), time.perf_counter(), self.iterations
+            if self._expect:
+                burst, self._run.status[_LOGLIK] = 1, self._expect()
+            self._iterate(self._model, self._run, burst)
+            self._burst = 1 + int(burst * _SECONDS_PER_CALL / (time.perf_counter() - began + 1e-6))
+            steps -= burst
+            checkpoint(self.iterations - before)
+
+    def finish(self) -> Estimate:
+        run = self._run
+        self.advance(run.stopping.max_iter + 1)
+        return Estimate(
+            self.parameters, run.table, run.counts, self.loglik, self.objective, self.iterations,
+            bool(run.status[_CONVERGED]),
+        )  # fmt: skip
+
+
+def begin(
+    iterate: Iterate,
     model: Any,
     patterns: Patterns,
     classes: int,
@@ -116,53 +179,38 @@ def estimate(
     bounds: tuple[Floats, Floats],
     stopping: Stopping,
     threads: int | None = None,
-) -> Estimate:
-    """Run EM. The number of `threads` (by default every core) never changes the result."""
+) -> Ascent:
+    """The number of `threads` (by default every core) never changes the result."""
     table = blank_table(patterns.items, classes)
-    search, status = start_search(start, *bounds), np.zeros(3)
-    run = Run(patterns, table, blank_counts(table), search, stopping, status)
-    work = patterns.codes.size * len(table.shares)
-    if work < _WORK_WORTH_SPLITTING:
-        while status[_PHASE] != _DONE:
-            iterate(model, run, _WORK_PER_CALL // work)
-    else:
-        _run_in_parts(iterate, model, run, threads or available_cores())
-    return Estimate(
-        search.vectors[POINT].copy(),
-        table,
-        run.counts,
-        float(status[_LOGLIK]),
-        float(search.objective[0]),
-        int(search.counters[STEPS]),
-        bool(status[_CONVERGED]),
+    run = Run(
+        patterns, table, blank_counts(table), start_search(start, *bounds), stopping, np.zeros(3)
     )
+    if patterns.codes.size * len(table.shares) >= WORK_WORTH_SPLITTING:
+        expect = SplitExpectation(patterns, table, run.counts, threads)
+        return Ascent(iterate, model, run._replace(patterns=_NO_PATTERNS), expect)
+    work = (patterns.codes.size + _WORK_PER_CHANCE * patterns.items) * len(table.shares)
+    return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
 
 
-def _run_in_parts(iterate: Callable[..., None], model: Any, run: Run, threads: int) -> None:
-    whole, table = run.patterns, run.table
-    pairs = min(len(whole.codes) // _PATTERNS_PER_PART, _MOST_PARTS) // 2
-    count = 2 * max(1, min(pairs, _CELLS_IN_ALL_PARTS // (2 * table.success.size)))
-    edges = np.linspace(0, len(whole.codes), count + 1).astype(int)
-    parts = [whole.rows(slice(first, last)) for first, last in pairwise(edges)]
-    counts = [run.counts, *(blank_counts(table) for _ in parts[1:])]
-    scratch = [np.empty(len(part.codes)) for part in parts]
-    logliks = [0.0] * count
-    threads = min(threads, count)
+def estimate(*arguments: Any, **options: Any) -> Estimate:
+    """Run EM to its end; the arguments are those of `begin`."""
+    return begin(*arguments, **options).finish()
 
-    def expect(first: int) -> None:
-        for i in range(first, count, threads):
-            logliks[i] = evaluate(parts[i], table, counts[i], NO_ROWS, scratch[i])
 
-    run = run._replace(patterns=whole.rows(slice(0)))
-    iterate(model, run, 0)
-    with ThreadPoolExecutor(threads) as pool:
-        while run.status[_PHASE] != _DONE:
-            others = [pool.submit(expect, first) for first in range(1, threads)]
-            expect(0)
-            for other in others:
-                other.result()
-            for part_counts in counts[1:]:
-                for total, addend in zip(run.counts, part_counts, strict=True):
-                    total += addend
-            run.status[_LOGLIK] = sum(logliks)
-            iterate(model, run, 1)
+def begin_apart(
+    iterate: Iterate,
+    model: Any,
+    table: ClassTable,
+    counts: Counts,
+    start: Floats,
+    bounds: tuple[Floats, Floats],
+    stopping: Stopping,
+    expect: Callable[[], float] | None = None,
+    burst: int = 1,
+) -> Ascent:
+    """For a model that does its own E-step, in `expect` or while it fills its table.
+
+    If neither changes the counts, the steps are M-steps on those counts.
+    """
+    run = Run(_NO_PATTERNS, table, counts, start_search(start, *bounds), stopping, np.zeros(3))
+    return Ascent(iterate, model, run, expect, burst)

@@ -1,9 +1,11 @@
 """The one way in which the package compiles a function."""
 
+import signal
 import sys
+import threading
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,7 +31,7 @@ def kernel(function: Function) -> Function:
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**options)(function)
+        dispatcher = numba.njit(**options)(function)
     if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
         dispatcher.compile = _outliving_the_cache(dispatcher)
     return dispatcher
@@ -64,9 +66,6 @@ def _outliving_the_cache(dispatcher: Any) -> Callable[[Any], Any]:
     """The dispatcher's `compile`, for which a damaged or unwritable cache file is only a miss."""
     compile_or_load = dispatcher.compile
 
-    def cache_files() -> list[Path]:
-        return list(Path(dispatcher.stats.cache_path).glob(f"*.{dispatcher.__qualname__}-*.nb?"))
-
     def attempt(signature: Any) -> Any:
         try:
             return compile_or_load(signature)
@@ -75,32 +74,63 @@ def _outliving_the_cache(dispatcher: Any) -> Callable[[Any], Any]:
             return compile_or_load(signature)
 
     def compile_anyway(signature: Any) -> Any:
-        if not dispatcher.signatures and not cache_files():
-            _announce_compiling()
-        with event.install_listener("numba:run_pass", _Cancellation()):
+        with _Compilation().watching():
             try:
                 return attempt(signature)
             except NumbaError:
                 raise
             except Exception:  # unpickling a damaged file can raise anything
-                for path in cache_files():
-                    with suppress(OSError):
-                        path.unlink()
+                _discard_cache(dispatcher)
                 return attempt(signature)
 
     return compile_anyway
 
 
-@cache
-def _announce_compiling() -> None:
-    print("cdarel: compiling for this machine; later runs use the cache.", file=sys.stderr)
+def _discard_cache(dispatcher: Any) -> None:
+    if folder := dispatcher.stats.cache_path:
+        for path in Path(folder).glob(f"*.{dispatcher.__qualname__}-*.nb?"):
+            with suppress(OSError):
+                path.unlink()
 
 
-class _Cancellation(event.Listener):
-    """Lets a worker thread, which hears no Ctrl-C, stop between the compiler's passes."""
+class _Compilation(event.Listener):
+    """Announces that this thread compiles, and lets it stop between the compiler's passes.
+
+    A worker thread hears no Ctrl-C. The main thread may hear it inside a callback of LLVM, which
+    would swallow it, so there it is put off until the next pass.
+    """
+
+    def __init__(self) -> None:
+        self._thread, self._interrupted = threading.current_thread(), False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        with event.install_listener("numba:run_pass", self), ExitStack() as restore:
+            if usual and self._thread is threading.main_thread():
+                restore.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+                signal.signal(signal.SIGINT, self._put_off)
+            yield
+        self._stop_if_asked()
 
     def on_start(self, started: Any) -> None:
-        stop_if_cancelled()
+        if threading.current_thread() is self._thread:
+            _announce_compiling()
+            self._stop_if_asked()
 
     def on_end(self, ended: Any) -> None:
-        """Nothing to check."""
+        """The next pass, or the end of `watching`, is soon enough."""
+
+    def _put_off(self, number: int, frame: Any) -> None:
+        self._interrupted = True
+
+    def _stop_if_asked(self) -> None:
+        stop_if_cancelled()
+        if self._interrupted:
+            raise KeyboardInterrupt
+
+
+@cache
+def _announce_compiling() -> None:
+    with suppress(OSError, ValueError, AttributeError):  # standard error is broken, closed or none
+        sys.stderr.write("cdarel: compiling for this machine; later runs use the cache.\n")

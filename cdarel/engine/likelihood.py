@@ -29,6 +29,7 @@ from cdarel.engine.simd import (
     width,
     zeros,
 )
+from cdarel.support.parallel import Watched
 from cdarel.support.typing import Floats
 
 _UNDERFLOW = 1e-250
@@ -281,9 +282,13 @@ def posterior(patterns: Patterns, table: ClassTable) -> Floats:
 
 
 def chunks(rows: int, columns: int) -> list[slice]:
-    """Slices of rows small enough that a posterior of them stays in the processor's cache."""
+    """Slices of rows small enough that a posterior of them stays in the processor's cache.
+
+    A long loop over them shows its progress, and can be cancelled.
+    """
     step = max(_CELLS_PER_CHUNK // columns, _LEAST_ROWS_PER_CHUNK)
-    return [slice(first, first + step) for first in range(0, rows, step)]
+    slices = [slice(first, first + step) for first in range(0, rows, step)]
+    return Watched(slices) if rows > step else slices
 
 
 def pattern_probabilities(patterns: Patterns, table: ClassTable) -> Floats:

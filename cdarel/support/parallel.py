@@ -1,14 +1,15 @@
 """Cores, seeds, cancelling and progress for work that is split into tasks."""
 
+import math
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, nullcontext
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _QUIET_SECONDS = 1.0
 
 # In a worker thread: the events of the pools that it works for, outermost first.
 _cancellations: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancellations", default=())
-_on_step: ContextVar[Callable[[int], None] | None] = ContextVar("on_step", default=None)
+_meter: "ContextVar[_Meter | None]" = ContextVar("meter", default=None)
 
 
 @cache
@@ -50,15 +51,17 @@ def in_threads(
 
     On an error or Ctrl-C, tasks not yet begun are dropped and the others stop at a `checkpoint`.
     """
-    if jobs == 1 or len(tasks) == 1:
-        yield from map(work, tasks)
+    if jobs == 1 or len(tasks) <= 1:
+        for task in tasks:
+            stop_if_cancelled()
+            yield work(task)
         return
-    cancelled, on_step = threading.Event(), _on_step.get()
+    cancelled, meter = threading.Event(), _meter.get()
     events = (*_cancellations.get(), cancelled)
 
     def enlist() -> None:
         _cancellations.set(events)
-        _on_step.set(on_step)
+        _meter.set(meter)
 
     pool = ThreadPoolExecutor(jobs, initializer=enlist)
     try:
@@ -69,64 +72,90 @@ def in_threads(
 
 
 def stop_if_cancelled() -> None:
-    if any(cancelled.is_set() for cancelled in _cancellations.get()):
-        raise KeyboardInterrupt
+    for cancelled in _cancellations.get():
+        if cancelled.is_set():
+            raise KeyboardInterrupt
 
 
 def checkpoint(steps: int = 0) -> None:
     """Call this between compiled calls of at most half a second, with the steps they took."""
     stop_if_cancelled()
-    if on_step := _on_step.get():
-        on_step(steps)
+    if meter := _meter.get():
+        meter.advance(steps if meter.counts_steps else 0)
 
 
-@contextmanager
-def counting_steps(label: str, unit: str, shown: bool = True) -> Iterator[None]:
-    """Show the steps that `checkpoint` reports, once work of unknown length has taken a second."""
-    started, lock, total = time.monotonic(), threading.Lock(), 0
-    bars: list[Any] = []
+def counting_steps(label: str, unit: str, shown: bool = True) -> AbstractContextManager[Any]:
+    """Show the steps that `checkpoint` reports, once work of unknown length has taken a second.
 
-    def on_step(steps: int) -> None:
-        nonlocal total
-        with lock:
-            total += steps
-            if bars:
-                bars[0].update(steps)
-            elif time.monotonic() - started > _QUIET_SECONDS:
-                bars.append(_bar(desc=label, unit=f" {unit}", initial=total))
-
-    token = _on_step.set(on_step if shown else None)
-    try:
-        yield
-    finally:
-        _on_step.reset(token)
-        for bar in bars:
-            bar.close()
+    Inside other work that is being counted, shown or not, the steps go to that count.
+    """
+    return nullcontext() if _meter.get() else _Meter(shown, True, desc=label, unit=f" {unit}")
 
 
 def with_progress(
     outcomes: Iterable[Outcome], label: str, total: int, shown: bool, done: int = 0
-) -> Iterable[Outcome]:
-    """Show a bar with the time left on standard error, once the work has taken a second."""
-    return _ticking(outcomes, label, total, done) if shown else outcomes
+) -> Iterator[Outcome]:
+    """Show a bar with the time left on standard error, once the work has taken a second.
+
+    Inside other work whose progress is not shown, neither is this.
+    """
+    with _Meter(shown, False, done, desc=label, total=total) as meter:
+        for outcome in outcomes:
+            meter.advance(1)
+            yield outcome
 
 
-def _ticking(outcomes: Iterable[Outcome], label: str, total: int, done: int) -> Iterator[Outcome]:
-    with _bar(desc=label, total=total, initial=done, delay=_QUIET_SECONDS) as bar:
-        # A task that takes long still moves the clock at each of its checkpoints.
-        previous = _on_step.get()
-        _on_step.set(lambda steps: bar.update(0))
-        try:
-            for outcome in outcomes:
-                bar.update()
-                yield outcome
-        finally:
-            _on_step.set(previous)
+class Watched(list[Task]):
+    """Quick tasks. A loop over them can be cancelled, and shows progress if nothing else does."""
+
+    def __iter__(self) -> Iterator[Task]:
+        # The loop's body is not inside this meter, so a loop that is left early leaves no trace.
+        meter = _Meter(not _meter.get(), False, desc="Computing", total=len(self))
+        with closing(meter):
+            for task in super().__iter__():
+                checkpoint()
+                yield task
+                meter.advance(1)
 
 
-def _bar(**options: Any) -> Any:
-    from tqdm import tqdm
+class _Meter:
+    """A count that becomes a bar after a second. Within `with`, each `checkpoint` reaches it."""
 
-    # A log file gets a line now and then, not ten a second.
-    pause = 0.1 if sys.stderr.isatty() else 1.5
-    return tqdm(mininterval=pause, miniters=0, smoothing=0, **options)
+    def __init__(self, shown: bool, counts_steps: bool, done: int = 0, **style: Any) -> None:
+        self._outer = _meter.get()
+        # Without a console, as under pythonw, there is no standard error.
+        self.shown: bool = shown and bool(self._outer.shown if self._outer else sys.stderr)
+        self.counts_steps, self._done, self._style = counts_steps, done, style
+        self._due, self._lock = time.monotonic() + _QUIET_SECONDS, threading.Lock()
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        _meter.set(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        # A generator that was left early may be closed late, and from another thread.
+        if _meter.get() is self:
+            _meter.set(self._outer)
+        self.close()
+
+    def advance(self, steps: int) -> None:
+        with self._lock:
+            self._done += steps
+            if self._bar is not None:
+                self._bar.update(steps)
+            elif self.shown and time.monotonic() > self._due:
+                self._bar = self._open_bar()
+
+    def close(self) -> None:
+        with self._lock:
+            self._due = math.inf
+            if self._bar is not None:
+                self._bar.close()
+
+    def _open_bar(self) -> Any:
+        from tqdm import tqdm
+
+        # A log file gets a line now and then, not ten a second.
+        pause = 0.1 if sys.stderr.isatty() else 1.0
+        return tqdm(initial=self._done, mininterval=pause, miniters=0, smoothing=0, **self._style)

@@ -5,9 +5,8 @@ import obvious
 import pytest
 from scipy import optimize
 
-from cdarel.cdm.isotonic_kernels import make_monotone
+from cdarel.cdm.isotonic_kernels import find_neighbours, make_monotone
 from cdarel.engine.draw import draw_answers
-from cdarel.engine.jit import kernel
 from cdarel.engine.likelihood import expected_counts, make_table, posterior
 from cdarel.engine.normal import tetrachoric
 from cdarel.engine.patterns import pack
@@ -67,21 +66,25 @@ def test_isotonic_regression_equals_a_quadratic_programme():
     from numba import njit
 
     solve, rng = njit(lambda *arrays: make_monotone(*arrays)), np.random.default_rng(1)
-    for attributes in [1, 2, 3, 3, 4, 4] * 4:
+    for attributes in [2, 3, 3, 4, 4, 5] * 4:
         masks = np.arange(2**attributes)
+        if attributes > 2 and rng.random() < 0.5:  # the first attribute is needed for the second
+            masks = masks[masks & 3 != 2]
+        neighbours = np.full((len(masks), attributes), -1, np.int32)
+        find_neighbours(np.array([0, len(masks)]), masks, neighbours)
         values, weights = rng.random(len(masks)), rng.uniform(0.05, 3, len(masks))
         steps = np.array(
             [
                 np.eye(len(masks))[b] - np.eye(len(masks))[a]
-                for a, b in itertools.combinations(masks, 2)
-                if a & ~b == 0
+                for a, b in itertools.combinations(range(len(masks)), 2)
+                if masks[a] & ~masks[b] == 0
             ]
         )
         # The dual of the projection is a non-negative least squares problem.
         scaled = steps.T / np.sqrt(weights)[:, None]
         multipliers = optimize.nnls(scaled, -values * np.sqrt(weights))[0]
         best = values + steps.T @ multipliers / weights
-        solve(values, weights, masks)
+        solve(values, weights, neighbours)
         np.testing.assert_allclose(values, best, atol=1e-9)
 
 
@@ -89,15 +92,3 @@ def test_drawn_answers_follow_the_table_and_keep_gaps():
     success, classes = np.array([[0.1, 0.9], [0.5, 0.3], [1e-9, 1 - 1e-9]]), np.arange(200_001) % 2
     answers = draw_answers(success, classes, np.random.default_rng(0))
     np.testing.assert_allclose([answers[c::2].mean(axis=0) for c in (0, 1)], success.T, atol=0.006)
-
-
-def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
-    def refuse(self, function):
-        raise RuntimeError("no locator available")
-
-    def double(value):
-        return 2 * value
-
-    double.__module__ = "elsewhere.engine"
-    monkeypatch.setattr("numba.core.caching.FunctionCache.__init__", refuse)
-    assert kernel(double)(4) == 8

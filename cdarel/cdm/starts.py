@@ -1,0 +1,152 @@
+"""The search for the highest of a likelihood's maxima. docs/methods.md gives the reasons."""
+
+import math
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from cdarel.cdm.estimator import Estimator
+from cdarel.engine.em import Ascent, Estimate
+from cdarel.engine.likelihood import ClassTable
+from cdarel.engine.patterns import Patterns
+from cdarel.support.parallel import generator
+from cdarel.support.typing import Floats
+
+# Differences in log-likelihood. CLOSE is half of χ²(1) at 5%, rounded. A later start must be
+# clearly _BETTER, or rounding would choose among equals.
+CLOSE, _SAME, _BETTER = 2.0, 0.01, 1e-4
+_MOST_RIVALS = 6
+
+# The signs of risk: few examinees for each item parameter, or many iterations for the examinees
+# in the emptiest cell. Beyond _MANY_CLASSES their shares alone take iterations.
+_LEAST_EXAMINEES_PER_PARAMETER = 5
+_MOST_SQUARED_ITERATIONS_PER_EXAMINEE = 50
+_MANY_CLASSES = 64
+
+# A run is given up if, at the pace of its last lap, it needs more than so many laps to catch up.
+_LAP, _MOST_LAPS = 6, 15
+# The search ends after this many runs without gain, and more for each run that ended elsewhere.
+_LEAST_PATIENCE, _PATIENCE_PER_MISS, _MOST_PATIENCE = 20, 6, 80
+_LEAST_RUNS, _MOST_RUNS = 4, 300
+# About three seconds, but counted and not timed, so that every machine stops at the same run.
+_MOST_WORK = 10**10
+
+# A start near a table first moves this far towards knowing nothing: EM is slow to leave a bound.
+_SOFTENING = 0.1
+# Ranges for the standard deviation of the noise on the cells' logits, and on the shares' logs.
+_CELL_NOISE, _SHARE_NOISE = (0.3, 3.0), (1.5, 3.5)
+_NOISE_STREAM = 0  # the random starts have the streams from 1
+
+
+class Search:
+    """It begins with the usual start. Each `try_` method adds runs, and `best` is the highest."""
+
+    def __init__(self, estimator: Estimator, patterns: Patterns, threads: int | None) -> None:
+        self._estimator, self._patterns, self._threads = estimator, patterns, threads
+        self.best = self._begin(estimator.usual_start).finish()
+        self.cut_short = False  # by a limit, when it had hardly begun or was still gaining
+        self._lost_logliks: list[float] = []
+        self._close_losers: dict[int, Floats] = {}  # their parameters, by rounded objective
+        self._iterations = self.best.iterations
+
+    @property
+    def logliks(self) -> tuple[float, ...]:
+        """Where each run ended or was given up, the best first."""
+        return (self.best.loglik, *sorted(self._lost_logliks, reverse=True))
+
+    def is_at_risk(self, examinees: int) -> bool:
+        """Whether another start may well do better. It costs a few microseconds."""
+        estimator, best = self._estimator, self.best
+        if examinees < _LEAST_EXAMINEES_PER_PARAMETER * estimator.free_item_parameters:
+            return True
+        allowance = math.sqrt(max(estimator.layout.classes / _MANY_CLASSES, 1))
+        allowance *= _MOST_SQUARED_ITERATIONS_PER_EXAMINEE
+        return best.iterations**2 > allowance * estimator.emptiest_cell(best.counts)
+
+    def try_random_starts(self, starts: int) -> None:
+        """So many in all, each run to its end."""
+        for number in range(1, starts):
+            ascent = self._begin(self._random_start(number))
+            ascent.finish()
+            self._record(ascent)
+
+    def try_near(self, table: ClassTable) -> None:
+        self._race(self._near(table))
+
+    def try_until_settled(self) -> None:
+        """Take turns at random starts and at perturbations of the best, while that seems to pay."""
+        idle, misses, first = 0, 0, self.best
+        most_iterations = _MOST_WORK // self._estimator.work_per_iteration(self._patterns)
+        starts = self._starts()
+        while len(self._lost_logliks) < _MOST_RUNS and self._iterations < most_iterations:
+            before = self.best.objective
+            gain = self._race(next(starts)) - before
+            idle, misses = 0 if gain > _SAME else idle + 1, misses + (abs(gain) > _SAME)
+            if idle >= min(_LEAST_PATIENCE + _PATIENCE_PER_MISS * misses, _MOST_PATIENCE):
+                return
+        gained = self.best.objective > first.objective + _SAME
+        self.cut_short = idle < (_LEAST_PATIENCE if gained else _LEAST_RUNS)
+
+    def finish_rivals(self) -> list[Estimate]:
+        """Run a spread of the close losers to their ends. One may yet become the best."""
+        heights = sorted(self._close_losers, reverse=True)
+        chosen = heights[:: len(heights) // _MOST_RIVALS + 1]
+        rivals = [self._begin(self._close_losers[height]).finish() for height in chosen]
+        for place, rival in enumerate(rivals):
+            if rival.objective > self.best.objective + _BETTER:
+                rivals[place], self.best = self.best, rival
+                self._lost_logliks.remove(max(self._lost_logliks))
+                self._lost_logliks.append(rivals[place].loglik)
+        return rivals
+
+    def _begin(self, start: Floats) -> Ascent:
+        return self._estimator.begin(self._patterns, start, self._threads)
+
+    def _race(self, start: Floats) -> float:
+        """Run until it wins, is hopeless or has joined the best, and return how high it got."""
+        ascent, target = self._begin(start), self.best.objective + _BETTER
+        while not ascent.done:
+            before = ascent.objective
+            ascent.advance(_LAP)
+            gap, pace = target - ascent.objective, ascent.objective - before
+            if gap > 0 and pace * _MOST_LAPS < max(gap, _SAME):
+                break
+        self._iterations += ascent.iterations
+        self._record(ascent)
+        return ascent.objective
+
+    def _record(self, ascent: Ascent) -> None:
+        loser: Ascent | Estimate = ascent
+        if ascent.objective > self.best.objective + _BETTER:
+            loser, self.best = self.best, ascent.finish()
+        self._lost_logliks.append(loser.loglik)
+        close, least = self._close_losers, (self.best.objective - CLOSE) / _SAME
+        close.setdefault(round(loser.objective / _SAME), loser.parameters)
+        self._close_losers = {height: close[height] for height in close if height >= least}
+
+    def _random_start(self, number: int) -> Floats:
+        return self._estimator.random_start(generator(self._estimator.settings.seed, number))
+
+    def _starts(self) -> Iterator[Floats]:
+        layout, rng = (
+            self._estimator.layout,
+            generator(self._estimator.settings.seed, _NOISE_STREAM),
+        )
+        for number in count(1):
+            yield self._random_start(number)
+            by_cell = rng.normal(0, rng.uniform(*_CELL_NOISE), len(layout.cell_masks))
+            by_class = rng.normal(0, rng.uniform(*_SHARE_NOISE), layout.classes)
+            yield self._near(self.best.table, by_cell[layout.cell_by_class], by_class)
+
+    def _near(
+        self, table: ClassTable, on_logits: Floats | float = 0, on_shares: Floats | float = 0
+    ) -> Floats:
+        layout = self._estimator.layout
+        success = table.success[:, : layout.classes] * (1 - _SOFTENING) + _SOFTENING / 2
+        success /= success + (1 - success) * np.exp(on_logits)
+        members = table.shares[: layout.classes] * (1 - _SOFTENING)
+        members += layout.sizes * (_SOFTENING / len(layout.class_of))
+        members *= np.exp(on_shares)
+        members *= self._patterns.weights.sum() / members.sum()
+        return self._estimator.start_towards(success, members)

@@ -1,0 +1,128 @@
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from obvious import random_test
+
+import cdarel
+from cdarel import CdarelError
+from cdarel.cdm import starts
+from cdarel.cdm.estimator import Estimator
+from cdarel.engine import splitting
+from cdarel.reliability.refits.resampled import resample
+
+pytestmark = pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
+ECPE, FRACTION = cdarel.datasets.ecpe(), cdarel.datasets.fraction()
+
+
+def ecpe_rows(count, seed):
+    return ECPE.responses.sample(count, random_state=seed), ECPE.qmatrix
+
+
+@pytest.fixture(scope="module")
+def additive():
+    with warnings.catch_warnings(action="ignore"):
+        return cdarel.fit(*FRACTION, "acdm")
+
+
+def test_the_default_climbs_past_the_first_maximum(additive):
+    one = cdarel.fit(*FRACTION, "acdm", starts=1)
+    assert one.start_logliks == [pytest.approx(-3351.05, abs=0.01)]
+    assert additive.loglik > -3346.61 and additive.converged
+    assert additive.start_logliks[0] == additive.loglik >= max(additive.start_logliks) - 1e-4
+
+
+@pytest.mark.parametrize(("model", "examinees"), [("gdina", 300), ("dina", 100)])
+def test_the_default_matches_thirty_starts_of_another_seed(model, examinees):
+    gaps = []
+    for seed in range(20):
+        sample = ecpe_rows(examinees, seed)
+        best = cdarel.fit(*sample, model, starts=30, seed=9).loglik
+        gaps.append([best - cdarel.fit(*sample, model, starts=n).loglik for n in (1, None)])
+    lost_by_one_start, lost_by_default = (np.array(gaps) > 0.05).sum(axis=0)
+    assert lost_by_default <= 1 and lost_by_default < lost_by_one_start
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "runs"),
+    [
+        (ECPE, {}, 1),
+        (ECPE, {"model": "gdina"}, 1),
+        (FRACTION, {}, 1),
+        (FRACTION, {"model": "acdm", "starts": 4}, 4),
+        (ecpe_rows(50, 0), {"accelerate": False, "tol": 1e-3, "monotone": False}, 1),
+        (ecpe_rows(50, 0), {"max_iter": 3}, 1),
+    ],
+)
+def test_no_search_where_none_is_needed_or_wanted(data, options, runs):
+    assert len(cdarel.fit(*data, **options).start_logliks) == runs
+
+
+def test_a_close_maximum_is_reported_with_the_diagnoses_that_it_changes():
+    checked = 0
+    for seed in range(40):
+        one, two = (cdarel.fit(*ecpe_rows(100, seed), "gdina", starts=n) for n in (1, 2))
+        gap, differing = two.loglik - one.loglik, (one.profiles() != two.profiles()).any(axis=1)
+        if 0.05 < gap < starts.CLOSE and differing.sum() > 1:
+            (notice,) = two.search_notices()
+            assert f"only {gap:.2f} lower" in notice and f" {differing.sum()} of 100" in notice
+            checked += 1
+    assert checked
+
+
+def test_a_start_that_lost_by_far_is_no_cause_for_a_warning():
+    fit = cdarel.fit(*FRACTION, "acdm", starts=2)
+    assert fit.loglik - min(fit.start_logliks) > starts.CLOSE and not fit.search_notices()
+
+
+def test_a_search_that_its_budget_ends_says_so(monkeypatch):
+    monkeypatch.setattr(starts, "_MOST_WORK", 1)
+    (notice,) = cdarel.fit(*FRACTION, "acdm").search_notices()
+    assert "ended after 1 start." in notice
+
+
+def test_the_search_depends_on_no_order(additive):
+    answers = FRACTION.responses.sample(frac=1, random_state=0).iloc[:, ::-1]
+    other = cdarel.fit(answers, FRACTION.qmatrix.iloc[::-1, ::-1], "acdm")
+    assert other.start_logliks == additive.start_logliks
+    pd.testing.assert_frame_equal(other.profiles(), additive.profiles(), check_like=True)
+
+
+def test_a_refit_takes_two_runs_and_keeps_its_parents_hill(additive):
+    rng, gains = np.random.default_rng(0), []
+    one_start = cdarel.fit(*FRACTION, "acdm", starts=1).recipe
+    for _ in range(5):
+        data = resample(additive.data, rng)
+        refit = additive.recipe.calibrate(data, additive.calibration).estimation
+        assert len(refit.start_logliks) == 2
+        gains.append(refit.loglik - one_start.calibrate(data).estimation.loglik)
+    assert min(gains) >= 0 and np.mean(gains) > 1
+
+
+@pytest.mark.parametrize("model", ["dina", "gdina", "acdm", "llm", "rrum"])
+@pytest.mark.parametrize("structure", ["free", "higher_order"])
+def test_a_perturbed_start_obeys_the_model(model, structure):
+    answers, q, _ = random_test(60, 10, 3, missing=0.2)
+    answers.iloc[:, 4] = np.nan
+    fit = cdarel.fit(answers, q, model, structure=structure)
+    assert len(fit.start_logliks) > 1 and fit.items.iloc[4].tolist() == pytest.approx([0.5, 0.5])
+    chances = fit.success_probabilities
+    assert (chances["000"] <= chances["110"] + 1e-12).all()
+    assert (chances["110"] <= chances["111"] + 1e-12).all()
+
+
+def test_slices_and_threads_change_no_result(monkeypatch):
+    answers, q, _ = random_test(3000, 40, 8)
+    whole = cdarel.fit(answers, q, max_iter=8)
+    monkeypatch.setattr(splitting, "_WORK_PER_SLICE", 10**5)
+    alone, shared = (whole.recipe.calibrate(whole.data, threads=n) for n in (1, 2))
+    assert alone.estimation.loglik == shared.estimation.loglik == pytest.approx(whole.loglik)
+    np.testing.assert_allclose(alone.shares, whole.calibration.shares, atol=1e-9)
+
+
+def test_items_with_too_many_cells_are_refused_before_the_work(monkeypatch):
+    q = np.vstack([np.eye(16), np.ones((2, 16))])
+    monkeypatch.delattr(Estimator, "begin")
+    with pytest.raises(CdarelError, match="131,104 combinations"):
+        cdarel.fit(np.random.default_rng(0).integers(2, size=(30, 18)), q, "gdina")
