@@ -17,6 +17,7 @@ from .reliability.assessing import assess as assess
 from .reliability.assessment import Assessment as Assessment
 from .reliability.cut_score import pass_fail as pass_fail
 from .report import plots as plots
+from .report.feedback import write_feedback as write_feedback
 from .report.writing import write_report as write_report
 from .support.errors import CdarelError as CdarelError
 from .support.errors import CdarelWarning as CdarelWarning
