@@ -62,11 +62,12 @@ def test_the_command_gives_what_python_gives(run):
     assert "checks" in document
 
 
-def test_plain_estimates_come_first_and_notices_go_to_standard_error(run):
+def test_the_verdict_comes_first_and_notices_go_to_standard_error(run):
     printed = run("assess --example fraction --replicates 8 --full --compare dino")
     assert (
-        printed.out.index("Plain estimates")
-        < printed.out.index("accuracy_adjusted")
+        printed.out.index("accuracy_adjusted")
+        < printed.out.index("two halves")
+        < printed.out.index("tetrachoric")
         < printed.out.index("M2")
     )
     assert "Read 536 examinees" in printed.out
