@@ -47,14 +47,12 @@ class Procedure:
 
     def replicate(self, condition: Condition, number: int) -> Record:
         """A record in plain types. A failure is recorded, never raised or drawn again."""
-        record = _blank(condition)
-        with _recording_errors(record):
-            record |= self._results(
-                condition, number, _blank(condition) | {"errors": record["errors"]}
-            )
-        return record
+        failure = _blank(condition)
+        with _recording_errors(failure):
+            return self._results(condition, number)
+        return failure
 
-    def _results(self, condition: Condition, number: int, record: Record) -> Record:
+    def _results(self, condition: Condition, number: int) -> Record:
         stream, levels = partial(generator, self.seed, condition.stream, number), condition.levels
         own_generator = self.custom_generators.get(str(levels["true_model"]))
         newcomers = self.newcomers if set(NEW_TRUTHS) & set(self.truths) else 0
@@ -68,7 +66,7 @@ class Procedure:
             )
         if newcomers:
             truths.add_newcomers(world.newcomers, stream(Part.NEW_SITTINGS))
-        record["unconverged"] = truths.unconverged
+        record = _blank(condition) | {"unconverged": truths.unconverged}
         true = {name: truths.values[name].tolist() for name in self.truths}
         record["truths"] = {
             "attribute": {name: float(np.mean(own[:-1])) for name, own in true.items()},
