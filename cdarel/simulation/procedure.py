@@ -66,7 +66,8 @@ class Procedure:
             )
         if newcomers:
             truths.add_newcomers(world.newcomers, stream(Part.NEW_SITTINGS))
-        record = _blank(condition) | {"unconverged": truths.unconverged}
+        record = _blank(condition)
+        record["unconverged"] = truths.unconverged
         true = {name: truths.values[name].tolist() for name in self.truths}
         record["truths"] = {
             "attribute": {name: float(np.mean(own[:-1])) for name, own in true.items()},

@@ -10,7 +10,7 @@ from cdarel.simulation.procedure import Procedure, lost_record
 from cdarel.simulation.store import Record, Store
 from cdarel.simulation.user_code import pack
 from cdarel.simulation.workers import Workers
-from cdarel.support.parallel import with_progress
+from cdarel.support.parallel import counting_steps, with_progress
 
 
 def replicate_all(
@@ -51,7 +51,8 @@ def _on_workers(
 
 
 def _replicate(procedure: bytes, condition: bytes, place: int, number: int) -> Record:
-    return _unpacked(procedure).replicate(pickle.loads(condition), number)
+    with counting_steps("", "", shown=False):  # a worker draws no bars
+        return _unpacked(procedure).replicate(pickle.loads(condition), number)
 
 
 @lru_cache(maxsize=2)
