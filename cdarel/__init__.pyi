@@ -13,6 +13,9 @@ from .cdm.model import load as load
 from .cdm.result import Fit as Fit
 from .comparison import compare as compare
 from .planning.planning import plan as plan
+from .programmes.agreeing import agreement as agreement
+from .programmes.published import from_parameters as from_parameters
+from .programmes.transitions import transitions as transitions
 from .reliability.assessing import assess as assess
 from .reliability.assessment import Assessment as Assessment
 from .reliability.cut_score import pass_fail as pass_fail

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from cdarel.inputs import QMatrix
 from cdarel.inputs.options import several
 from cdarel.support.errors import CdarelError, check_choice, listed
 from cdarel.support.typing import Floats
+
+# An item's rows of the Q-matrix, and its scores.
+Definition = tuple[tuple[tuple[int, ...], ...], tuple[float, ...]]
 
 
 class Anchored(MaximumLikelihood):
@@ -38,7 +42,12 @@ class Anchored(MaximumLikelihood):
                 f"No item is left to link the forms by: the anchors' are {listed(before.items, 5)}"
                 f", and the Q-matrix's are {listed(qmatrix.items, 5)}. Items are matched by name."
             )
-        check_same_items(before, qmatrix, self.items, "the anchors")
+        then, now = (definitions_of(own, qmatrix.attributes) for own in (before, qmatrix))
+        if changed := [item for item in self.items if then[item] != now[item]]:
+            raise CdarelError(
+                "The Q-matrix differs from the anchors' in the attributes or scores of "
+                f"{listed(changed)}. Correct it, or name these items in free."
+            )
         pairs = zip(qmatrix.items, settings.rules, strict=True)
         kept = tuple(rules[item] if item in self.items else rule for item, rule in pairs)
         super().__init__(qmatrix, settings._replace(rules=kept))
@@ -81,31 +90,23 @@ def link(
     data = replace(data, items=ItemOrder(items.order, items.answered | anchors))
     if by_likelihood(settings) is not settings:
         make = partial(Anchored, qmatrix, old=old, free=free)
-        recipe = nearest_by_likelihood(make, settings, data)[0]
+        nearest = nearest_by_likelihood(make, settings, data)[0].settings
+        recipe = make(nearest._replace(starts=settings.starts))
     return recipe, data
 
 
-def read_items(what: str, names: Any, qmatrix: QMatrix) -> set[str]:
-    """None, one or several of the Q-matrix's items."""
-    return {check_choice(f"item in {what}", str(name), qmatrix.items) for name in several(names)}
+def read_items(what: str, names: Any, items: Collection[str]) -> set[str]:
+    """None, one or several of the items."""
+    return {check_choice(f"item in {what}", str(name), items) for name in several(names)}
 
 
-def check_same_items(old: QMatrix, new: QMatrix, items: Collection[str], where: str) -> None:
-    """An item of one name must have the same steps and needs in both."""
-    before, after = _definitions(old), _definitions(new)
-    if changed := [item for item in items if before[item] != after[item]]:
-        raise CdarelError(
-            f"The Q-matrix differs from that of {where} in the attributes or scores of "
-            f"{listed(changed)}. Correct it, or rename an item that has really changed."
-        )
-
-
-def _definitions(qmatrix: QMatrix) -> dict[str, tuple]:
+def definitions_of(qmatrix: QMatrix, attributes: tuple[str, ...]) -> dict[str, Definition]:
+    """By item, with the attributes in the given order."""
     count = len(qmatrix.items)
-    rows = qmatrix.values[:, np.argsort(qmatrix.attributes)]
-    ladders = np.split(rows, np.cumsum(qmatrix.steps or [1] * count)[:-1])
-    parts = zip(qmatrix.items, ladders, qmatrix.scores or [(0, 1)] * count, strict=True)
-    return {item: (ladder.tolist(), scores) for item, ladder, scores in parts}
+    rows = map(tuple, qmatrix.values[:, list(map(qmatrix.attributes.index, attributes))].tolist())
+    steps, scales = qmatrix.steps or [1] * count, qmatrix.scores or [(0, 1)] * count
+    parts = zip(qmatrix.items, steps, scales, strict=True)
+    return {item: (tuple(islice(rows, own)), scores) for item, own, scores in parts}
 
 
 def _cell_names(layout: Layout) -> list[tuple[str, int, frozenset[tuple[str, int]]]]:

@@ -108,7 +108,7 @@ def _fit(qmatrix: QMatrix, settings: Settings, data: Data, anchors: Any, free: A
         recipe = recipe_for(qmatrix, settings)
     else:
         old = as_model("anchors", anchors).calibration
-        recipe, data = link(qmatrix, settings, data, old, read_items("free", free, qmatrix))
+        recipe, data = link(qmatrix, settings, data, old, read_items("free", free, qmatrix.items))
         counts = recipe.answer_counts(counts)
     if data.groups:
         recipe = InGroups(recipe)

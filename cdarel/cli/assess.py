@@ -6,28 +6,18 @@ from typing import Any
 
 import cdarel
 from cdarel.cdm.fitting import recipe_for
+from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import read_settings
-from cdarel.cli.common import given, inputs, model_options, notify, show, show_json
-from cdarel.cli.reading import reading_options
+from cdarel.cli.common import given, inputs, notify, show, show_json
+from cdarel.cli.feedback import check_feedback, give_feedback
+from cdarel.cli.fitting import DESIGN, fit_or_classify
 from cdarel.reliability.assessment import Assessment
 from cdarel.support.display import Block
-from cdarel.support.errors import check_between
+from cdarel.support.errors import CdarelError, check_between
 from cdarel.support.files import check_free
 
-_FITTING = (
-    "structure",
-    "prior",
-    "monotone",
-    "accelerate",
-    "starts",
-    "seed",
-    "tol",
-    "max_iter",
-    "graded",
-    "levels",
-)
-_ASSESSING = ("replicates", "rule", "threshold", "seed", "group", "cluster", "bands", "jobs")
+_ASSESSING = ("replicates", "rule", "threshold", "seed", "group", "bands", "jobs", *DESIGN)
 
 
 def execute(options: Namespace) -> None:
@@ -36,23 +26,26 @@ def execute(options: Namespace) -> None:
         from cdarel.report.writing import DIAGNOSTIC_FILES
 
         paths = [Path(options.out, name) for name in DIAGNOSTIC_FILES]
-        check_free(paths, options.overwrite, [*sources, options.key])
+        check_free(paths, options.overwrite, [*sources, options.key, options.anchors])
     if options.target is not None:
         check_between("target", options.target, 0, 1)
-    fitting = {**model_options(options), **given(options, *_FITTING), **reading_options(options)}
-    fitting.setdefault("model", "dina" if options.replicates == 0 else "auto")
-    fit = cdarel.fit(*sources, **fitting)
-    # Likelihood-ratio tests need a maximum of the likelihood, which auto always has of DINA.
-    choice = fit.calibration.estimation.choice
-    compared = Fit(choice.dina_recipe, fit.data, choice.dina) if choice else fit
-    rivals = [_rival(name, compared) for name in options.compare or ()]
-    result = _assess(fit, options)
+    check_feedback(options)
+    if options.calibrate_groups and not options.group:
+        raise CdarelError("--calibrate-groups needs --group, the column that names the groups.")
+    groups = given(options, "group") if options.calibrate_groups else {}
+    subject = fit_or_classify(
+        options, sources, "dina" if options.replicates == 0 else "auto", groups
+    )
+    check_feedback(options, subject.classification if isinstance(subject, Fit) else subject)
+    if options.compare and not isinstance(subject, Fit):
+        raise CdarelError("--compare fits models, so it needs the Q-matrix in place of the model.")
+    rivals = _compared(subject, options.compare) if options.compare else []
+    result = _assess(subject, options)
+    fit, choice = result.fit, result.fit.calibration.estimation.choice
     # The checks are part of a thorough run; --replicates 0 asks for a quick one.
     thorough = options.replicates != 0 or options.full or options.out
     checks = cdarel.check(fit, **given(options, "effort")) if thorough else None
-    comparison = (
-        cdarel.compare(compared, *rivals, **given(options, "seed", "jobs")) if rivals else None
-    )
+    comparison = cdarel.compare(*rivals, **given(options, "seed", "jobs")) if rivals else None
 
     reason = [choice.reason] if choice else []
     if options.json:
@@ -89,13 +82,21 @@ def execute(options: Namespace) -> None:
         written = given(options, "title", "target", "overwrite")
         report = cdarel.write_report(result, options.out, checks=checks, **written)
         notify([f"Wrote {report} and its tables."])
+    give_feedback(options, result)
 
 
-def _assess(fit: Fit, options: Namespace) -> Assessment:
+def _assess(fit: Any, options: Namespace) -> Assessment:
     settings = given(options, *_ASSESSING)
     if options.draws is not None:
         settings["draws"] = options.draws or None
     return cdarel.assess(fit, **settings)
+
+
+def _compared(fit: Any, names: list[str]) -> list[Any]:
+    # Likelihood-ratio tests need a maximum of the likelihood, which auto always has of DINA.
+    if choice := fit.calibration.estimation.choice:
+        fit = Fit(choice.dina_recipe, fit.data, choice.dina)
+    return [fit, *(_rival(name, fit) for name in names)]
 
 
 def _rival(name: str, fit: Fit) -> Any:
@@ -108,4 +109,6 @@ def _rival(name: str, fit: Fit) -> Any:
     recipe = recipe_for(
         qmatrix, fit.recipe.settings._replace(rules=read_settings(qmatrix, name).rules)
     )
+    if isinstance(fit.recipe, InGroups):
+        recipe = InGroups(recipe)
     return Fit(recipe, fit.data, recipe.calibrate(fit.data))

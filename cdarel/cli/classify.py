@@ -5,7 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from cdarel.cdm.model import load
-from cdarel.cli.common import notify, show_json
+from cdarel.cli.common import given, notify, show_json
+from cdarel.cli.feedback import check_feedback, give_feedback
 from cdarel.cli.reading import reading_options
 from cdarel.report.tables import examinee_table
 from cdarel.support.files import check_free, write_files
@@ -17,9 +18,12 @@ def execute(options: Namespace) -> None:
         check_free(
             [Path(options.out)], options.overwrite, [options.saved, options.responses, options.key]
         )
+    check_feedback(options)
     cohort = load(options.saved).classify(options.responses, **reading_options(options))
-    table = examinee_table(cohort, options.rule, options.threshold)
-    notify([" ".join(cohort.responses.describe())])
+    check_feedback(options, cohort)
+    decision = given(options, "rule", "threshold")
+    table = examinee_table(cohort, **decision, exact=options.json and not options.out)
+    notify([" ".join(cohort.responses.describe()), *cohort.shift_notices()])
     if options.out:
         write_files({Path(options.out): csv_text(table)}, options.overwrite)
         notify([f"Wrote {options.out}."])
@@ -28,3 +32,4 @@ def execute(options: Namespace) -> None:
     elif not options.out:
         sys.stdout.flush()
         sys.stdout.buffer.write(csv_text(table).encode())
+    give_feedback(options, cohort, **decision)

@@ -4,12 +4,25 @@ An option that is left out is None and is not passed on, so that the library's d
 """
 
 from argparse import ArgumentParser
-from typing import Any
 
+from cdarel.cli.arguments import (
+    RULES,
+    add_design,
+    add_example,
+    add_feedback,
+    add_free,
+    add_jobs,
+    add_json,
+    add_model,
+    add_output,
+    add_rule,
+    add_scales,
+    add_seed,
+    add_stopping,
+)
+from cdarel.cli.programme_parsers import COMMANDS
 from cdarel.cli.reading import add_reading_arguments
 from cdarel.version import __version__
-
-_RULES = "dina, dino, gdina, lcdm, acdm, llm or rrum; or one per item, with commas"
 
 
 def build_parser() -> ArgumentParser:
@@ -23,12 +36,15 @@ def build_parser() -> ArgumentParser:
     for name, purpose, add_arguments in (
         ("assess", "fit a model and report how reliable its diagnoses are", _assess),
         ("classify", "diagnose new examinees with a saved model", _classify),
+        *COMMANDS,
         ("plan", "forecast reliability, and find the items that would raise it", _plan),
         ("study", "run a simulation study", _study),
         ("irt", "fit one continuous ability", _irt),
     ):
         add_arguments(
-            commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+            commands.add_parser(
+                name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."
+            )
         )
     return parser
 
@@ -39,10 +55,12 @@ def _assess(parser: ArgumentParser) -> None:
         "qmatrix",
         nargs="?",
         metavar="QMATRIX",
-        help="items × attributes, unless RESPONSES holds them",
+        help="items × attributes, unless RESPONSES holds them; or a model.json, to assess that "
+        "fixed calibration on these examinees",
     )
-    _example(parser)
-    _output(parser, "DIR", "write report.html, CSV tables and model.json here")
+    add_example(parser)
+    add_output(parser, "DIR", "write report.html, CSV tables and model.json here")
+    add_feedback(parser)
     parser.add_argument("--full", action="store_true", help="print every index, item and check")
     parser.add_argument("--title", help="the report's title")
     parser.add_argument(
@@ -52,12 +70,12 @@ def _assess(parser: ArgumentParser) -> None:
         help="the accuracy that the report's advice aims at (0.9)",
     )
     model = parser.add_argument_group("the model")
-    _model(model, f"auto (default; dina under --replicates 0), flexible, {_RULES}")
-    for name, meaning in (
-        ("--graded", "scores may be partial credit; a step column in the Q-matrix says so too"),
-        ("--levels", "an entry of the Q-matrix above 1 is the level that the item needs"),
-    ):
-        model.add_argument(name, action="store_const", const=True, help=meaning)
+    add_model(model, f"auto (default; dina under --replicates 0), flexible, {RULES}")
+    add_scales(model)
+    model.add_argument(
+        "--anchors", metavar="MODEL", help="a model.json whose items keep their values"
+    )
+    add_free(model, "items of the anchors to estimate anew")
     model.add_argument(
         "--structure", metavar="S", help="free (default), independent or higher-order"
     )
@@ -78,7 +96,7 @@ def _assess(parser: ArgumentParser) -> None:
         metavar="N",
         help="keep the best of exactly N starts (as many as the data need)",
     )
-    _stopping(model)
+    add_stopping(model)
     model.add_argument(
         "--compare",
         action="append",
@@ -98,7 +116,7 @@ def _assess(parser: ArgumentParser) -> None:
         metavar="N",
         help="refits in each of two sets, for intervals and adjusted indices; 0 skips them (200)",
     )
-    _rule(indices)
+    add_rule(indices)
     indices.add_argument(
         "--draws",
         type=int,
@@ -111,18 +129,27 @@ def _assess(parser: ArgumentParser) -> None:
         metavar="N,N",
         help="judge performance bands that begin at these numbers of attributes, such as 2,4",
     )
-    indices.add_argument("--group", metavar="COLUMN", help="add indices by group")
-    indices.add_argument("--cluster", metavar="COLUMN", help="resample whole classes or schools")
-    _seed(indices)
-    _jobs(indices)
+    indices.add_argument(
+        "--group", metavar="COLUMN", help="test the items for DIF, then compare the groups"
+    )
+    model.add_argument(
+        "--calibrate-groups",
+        action="store_true",
+        help="give each --group its own shares in the fit, and in model.json",
+    )
+    add_seed(indices)
+    add_jobs(indices)
+    add_design(parser)
     add_reading_arguments(parser)
 
 
 def _classify(parser: ArgumentParser) -> None:
     parser.add_argument("saved", metavar="MODEL", help="a model.json that assess wrote")
     parser.add_argument("responses", metavar="RESPONSES", help="new answers to the same items")
-    _output(parser, "FILE", "write the CSV table here, not to standard output")
-    _rule(parser)
+    add_output(parser, "FILE", "write the CSV table here, not to standard output")
+    add_feedback(parser)
+    parser.add_argument("--title", help="the heading of the feedback")
+    add_rule(parser)
     add_reading_arguments(parser)
 
 
@@ -130,9 +157,9 @@ def _plan(parser: ArgumentParser) -> None:
     parser.add_argument(
         "test", nargs="?", metavar="TEST", help="a Q-matrix, or a model.json that assess wrote"
     )
-    _example(parser)
-    _json(parser)
-    _seed(parser)
+    add_example(parser)
+    add_json(parser)
+    add_seed(parser)
     goal = parser.add_argument_group("the target")
     goal.add_argument(
         "--target", type=float, metavar="P", help="find the items that reach P, such as 0.9"
@@ -148,7 +175,7 @@ def _plan(parser: ArgumentParser) -> None:
             help=f"the {name} of a Q-matrix's items (0.2), and of added items",
         )
     assumed = parser.add_argument_group("for a Q-matrix")
-    _model(assumed, f"{_RULES} (dina)")
+    add_model(assumed, f"{RULES} (dina)")
     assumed.add_argument("--correlation", type=float, metavar="R", help="between attributes (0)")
     assumed.add_argument(
         "--mastery-rate", type=float, metavar="P", help="the share who have each attribute (0.5)"
@@ -165,7 +192,7 @@ def _study(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="the study's folder; a run resumes or extends the study there",
     )
-    _jobs(parser)
+    add_jobs(parser)
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers"
     )
@@ -173,8 +200,8 @@ def _study(parser: ArgumentParser) -> None:
 
 def _irt(parser: ArgumentParser) -> None:
     parser.add_argument("responses", nargs="?", metavar="RESPONSES", help="examinees × items")
-    _example(parser)
-    _output(parser, "DIR", "write report.html and CSV tables here")
+    add_example(parser)
+    add_output(parser, "DIR", "write report.html and CSV tables here")
     parser.add_argument("--title", help="the report's title")
     parser.add_argument(
         "--items", metavar="A,B,C", help="the item columns, where they are in doubt"
@@ -187,57 +214,5 @@ def _irt(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--cut", type=float, metavar="ABILITY", help="judge pass/fail decisions at this ability"
     )
-    _stopping(parser)
+    add_stopping(parser)
     add_reading_arguments(parser)
-
-
-def _example(parser: ArgumentParser) -> None:
-    parser.add_argument("--example", choices=("ecpe", "fraction"), help="use a shipped data set")
-
-
-def _json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-
-
-def _output(parser: ArgumentParser, place: str, purpose: str) -> None:
-    _json(parser)
-    parser.add_argument("--out", metavar=place, help=purpose)
-    parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
-
-
-def _model(group: Any, models: str) -> None:
-    group.add_argument("--model", metavar="M", help=models)
-    group.add_argument(
-        "--hierarchy",
-        action="append",
-        metavar="A:B",
-        help="A is a prerequisite of B; write A:B:C for a chain, and repeat for more",
-    )
-
-
-def _stopping(group: Any) -> None:
-    group.add_argument(
-        "--tol", type=float, metavar="X", help="stop when no parameter moves by X (1e-6)"
-    )
-    group.add_argument("--max-iter", type=int, metavar="N", help="stop after N iterations (5000)")
-
-
-def _rule(group: Any) -> None:
-    group.add_argument(
-        "--rule", default="map", metavar="R", help="the decision rule: map (default), eap or mle"
-    )
-    group.add_argument(
-        "--threshold",
-        type=float,
-        default=0.5,
-        metavar="P",
-        help="for eap: mastery is above P (0.5)",
-    )
-
-
-def _seed(group: Any) -> None:
-    group.add_argument("--seed", type=int, metavar="N", help="for the random numbers (0)")
-
-
-def _jobs(group: Any) -> None:
-    group.add_argument("--jobs", type=int, metavar="N", help="workers (one per core)")

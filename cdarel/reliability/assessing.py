@@ -104,10 +104,14 @@ def assess(
     return Assessment(fit, estimate_indices(fit, request, data))
 
 
-def check_replicates(fit: Fit, replicates: int) -> int:
+def read_replicates(replicates: int) -> int:
     replicates = check_count("replicates", replicates, 0, MOST_REPLICATES)
     if replicates == 1:
         raise CdarelError("One replicate gives no interval. Use 0, or many: 200 by default.")
-    if replicates:
+    return replicates
+
+
+def check_replicates(fit: Fit, replicates: int) -> int:
+    if replicates := read_replicates(replicates):
         check_refittable(fit)
     return replicates

@@ -10,10 +10,9 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.estimator import Estimator
-from cdarel.cdm.groups.driver import estimate_apart
 from cdarel.cdm.groups.em_kernels import GroupedModel, iterate
 from cdarel.cdm.profiles import to_bits
-from cdarel.engine.em import Estimate
+from cdarel.engine.em import Estimate, begin_apart
 from cdarel.engine.likelihood import NO_ROWS, ClassTable, Counts
 from cdarel.engine.patterns import Patterns
 from cdarel.support.arithmetic import ratio
@@ -27,8 +26,8 @@ NO_PULL = 1e-9
 # EM is slow to leave a bound, so it starts this far inside.
 _INSIDE = 0.01
 _TILTING_ROUNDS = 8
-# Patterns × bytes × columns in one compiled call, so that Ctrl-C is heard.
-_WORK_PER_CALL = 500_000_000
+# Patterns × bytes × columns that surely take under a second.
+_WORK_IN_FIRST_CALL = 20_000_000
 _NO_TABLE, _NO_COUNTS = ClassTable(NO_ROWS, np.empty(0)), Counts(NO_ROWS, NO_ROWS, np.empty(0))
 
 
@@ -145,7 +144,7 @@ def fit_groups(
     """
     layout, groups = base.layout, len(blocks.groups)
     own = np.zeros(layout.steps, bool) if own is None else own
-    estimator = _estimator(base, own, held)
+    estimator, first = estimator_from(base, own, held)
     items, structure = estimator.model.items, estimator.model.structure
     joint, table, own_items = base.classifier.joint_shares, base.table, items
     if len(joint) > 1:
@@ -153,32 +152,43 @@ def fit_groups(
         own_items = items = items._replace(cell_of=items.cell_of.take(columns, axis=1))
     if estimator.settings.prior:
         own_items = items._replace(prior=items.prior * own[layout.cell_items])
-    pooled = joint.sum(axis=0) * (1 - _INSIDE) + _INSIDE * layout.sizes / len(layout.class_of)
     success, right, wrong = np.full((3, groups, *table.success.shape), 0.5)
     shares, members = np.empty((2, groups, layout.classes))
     model = GroupedModel(
         items, own_items, structure._replace(pseudo_examinees=0.0),
         estimator.model.lower, estimator.model.upper,
-        own, table.success if len(joint) > 1 else NO_ROWS, joint.sum(axis=1), pull * pooled,
+        own, table.success if len(joint) > 1 else NO_ROWS, joint.sum(axis=1), pull * _inside(base),
         blocks.patterns, blocks.edges, success, right, wrong, shares, members, np.empty(groups),
     )  # fmt: skip
-    cells = np.clip(base.cells, _INSIDE, 1 - _INSIDE)
-    one = estimator._starting_values(cells, cells, pooled), model.lower, model.upper
-    start, lower, upper = np.concatenate([one] * groups, axis=1)
-    steps = max(_WORK_PER_CALL // (blocks.patterns.codes.size * len(table.shares)), 2)
-    stopping = estimator.settings.stopping
-    estimate = estimate_apart(
-        iterate, model, _NO_TABLE, _NO_COUNTS, start, (lower, upper), stopping, None, steps
+    start, lower, upper = np.concatenate([(first, model.lower, model.upper)] * groups, axis=1)
+    burst = 1 + _WORK_IN_FIRST_CALL // (
+        blocks.patterns.codes.size * len(table.shares) + success.size
     )
-    return GroupFit(base, blocks, estimator, model, estimate)
+    ascent = begin_apart(
+        iterate, model, _NO_TABLE, _NO_COUNTS, start, (lower, upper), estimator.settings.stopping,
+        burst=burst,
+    )  # fmt: skip
+    return GroupFit(base, blocks, estimator, model, ascent.finish())
 
 
-def _estimator(base: Calibration, own: Flags, held: Flags | None) -> Estimator:
+def estimator_from(
+    base: Calibration, own: Flags, held: Flags | None = None
+) -> tuple[Estimator, Floats]:
+    """For the items as in `fit_groups`, with the base's values as its parameters to start from."""
     layout, maximum = base.layout, base.estimation.maximum
     before = maximum.estimator.model.items.anchored if maximum else np.ones(layout.steps, bool)
     held = (before if held is None else held) & ~own
     if maximum and (held == before).all() and not own.any():
-        return maximum.estimator
-    anchors = np.where(held[layout.cell_items], base.cells, np.nan)
-    # A few examinees' own chances would else be 0 or 1.
-    return Estimator(layout, base.settings._replace(prior="weak"), 0, anchors=anchors)
+        estimator = maximum.estimator
+    else:
+        # Under the prior, since a few examinees' own chances would else be 0 or 1.
+        anchors = np.where(held[layout.cell_items], base.cells, np.nan)
+        estimator = Estimator(layout, base.settings._replace(prior="weak"), 0, anchors=anchors)
+    cells = base.cells.clip(_INSIDE, 1 - _INSIDE)
+    return estimator, estimator.starting_values(cells, cells, _inside(base))
+
+
+def _inside(base: Calibration) -> Floats:
+    """The shares by class, with none at 0."""
+    sizes, shares = base.layout.sizes, base.classifier.joint_shares.sum(axis=0)
+    return shares + _INSIDE * (sizes / len(base.layout.class_of) - shares)

@@ -65,7 +65,7 @@ def nearest_by_likelihood(
     make: Callable[[Settings], Kind], settings: Settings, data: Data
 ) -> tuple[Kind, Calibration]:
     """In place of the sampler: DINA or G-DINA under the weak prior, whichever has the lower AIC."""
-    general = by_likelihood(settings)
+    general = by_likelihood(settings)._replace(starts=1)
     recipes = make(general._replace(rules=("dina",) * len(general.rules))), make(general)
     return min(((recipe, recipe.calibrate(data)) for recipe in recipes), key=_aic)
 

@@ -168,8 +168,9 @@ class Groups:
             width = margin((tops * rates * (1 - rates) / (sizes + 4)).sum(axis=0), spread.freedom)
             centre, least = signs[chosen] @ rates * tops, -tops * (len(chosen) - 1)
             lower, upper = intervals.lower.attribute, intervals.upper.attribute
-            lower[self.rate] = np.fmin(lower[self.rate], np.maximum(centre - width, least))
-            upper[self.rate] = np.fmax(upper[self.rate], np.minimum(centre + width, tops))
+            estimate = values.attribute[self.rate]
+            lower[self.rate] = np.fmin(lower[self.rate], np.clip(centre - width, least, estimate))
+            upper[self.rate] = np.fmax(upper[self.rate], np.clip(centre + width, estimate, tops))
         return intervals
 
 

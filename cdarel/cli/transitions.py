@@ -1,0 +1,27 @@
+"""cdarel transitions"""
+
+from argparse import Namespace
+
+import cdarel
+from cdarel.cli.common import given
+from cdarel.cli.fitting import fitting_options
+from cdarel.cli.reading import reading_options
+from cdarel.cli.sittings import WORK, check_place, default_model, present
+from cdarel.programmes.result import TABLES
+from cdarel.support.errors import CdarelError
+
+
+def execute(options: Namespace) -> None:
+    pair = options.qmatrix, options.second_qmatrix
+    check_place(options, TABLES, *pair)
+    if options.frequencies:
+        raise CdarelError("Examinees are matched one by one, so --frequencies cannot apply.")
+    result = cdarel.transitions(
+        options.first,
+        options.second,
+        pair if options.second_qmatrix else options.qmatrix,
+        **{"model": default_model(options), **fitting_options(options)},
+        **given(options, "forgetting", *WORK),
+        **reading_options(options),
+    )
+    present(result, options, options.full)

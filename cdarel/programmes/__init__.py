@@ -1,0 +1,1 @@
+"""What a testing programme does after its first calibration."""

@@ -1,0 +1,121 @@
+"""Fits two sittings, and finds the intervals of what they show."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.groups.recipe import nearest_by_likelihood
+from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.programmes.changes import diagnose, plain_values, population_values
+from cdarel.programmes.joint import Joint, fit_joint, permitted_pairs
+from cdarel.programmes.judging import judge_transitions
+from cdarel.programmes.matching import ORDINALS
+from cdarel.programmes.sittings import Sittings
+from cdarel.reliability.formulas.indices import Values
+from cdarel.reliability.refits.intervals import Intervals, Spread
+from cdarel.reliability.refits.judge import posterior_for
+from cdarel.reliability.refits.resampled import replicate
+from cdarel.support.parallel import counting_steps, in_threads, with_progress
+from cdarel.support.typing import Flags, Floats
+
+# The rates settle long before the shares of single pairs of profiles do, so a resample stops
+# early. A survey's replicates move the estimates less, and need the fit's own tolerance.
+_RESAMPLE_TOLERANCE = 2e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    sittings: Sittings
+    base: Calibration  # of both sittings' answers pooled
+    forgetting: bool
+    replicates: int
+    seed: int
+    jobs: int
+    progress: bool
+
+    @cached_property
+    def permitted(self) -> Flags:
+        return permitted_pairs(self.base.layout.space, self.forgetting)
+
+    @cached_property
+    def joint(self) -> Joint:
+        shares = self.base.shares + 0.1 / len(self.base.shares)
+        start, weights = (
+            np.outer(shares, shares) * self.permitted,
+            self.sittings.paired.patterns.weights,
+        )
+        stopping = self.base.settings.stopping
+        return fit_joint(self.base, self.sittings, weights, start / start.sum(), stopping)
+
+    @cached_property
+    def scoring(self) -> Joint:
+        """What examinees are diagnosed with."""
+        return self.joint.steadied(self.sittings.effective_size)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        first, second = self.joint.shares.sum(axis=1), self.joint.shares.sum(axis=0)
+        return replace(
+            self.base,
+            classifier=self.joint.items.with_profile_shares((first + second) / 2),
+            group_shares=dict(zip(ORDINALS, (first, second), strict=True)),
+            answer_counts=self.sittings.stacked.answer_counts(),
+        )
+
+    def doubts(self) -> list[str]:
+        """That the estimate is the one that was sought."""
+        late = "The joint fit did not converge, so its figures are provisional. Raise max_iter."
+        return [*self.base.estimation.notices, *[late] * (not self.joint.converged)]
+
+    def estimates(self) -> tuple[Values, Intervals]:
+        values = self._values(self.joint, self.sittings.paired.patterns.weights)
+        if not self.replicates:
+            return values, Intervals()
+        intervals = Intervals.around(values, self._margins(), cut=False)
+        tops = np.array(self.joint.space.levels)
+        for ends in (intervals.lower, intervals.upper):
+            for level, top in zip(ends, (tops, tops.sum()), strict=True):
+                for name, own in level.items():
+                    most = top if name in ("before", "after", "gain") else 1
+                    level[name] = own.clip(-most if name in ("gain", "kappa") else 0, most)
+        with counting_steps("Judging", "sweeps", self.progress):
+            posterior = posterior_for(
+                self.base, self.sittings.stacked, self.replicates, self.seed, self.jobs
+            )
+            judged = judge_transitions(
+                posterior, self.scoring, self.permitted, self.sittings, self.seed, self.jobs
+            )
+        for name, figures in judged.items():
+            for target, own in zip(
+                (values, intervals.lower, intervals.upper), figures, strict=True
+            ):
+                target.put(name, own)
+        return values, intervals
+
+    def _values(self, joint: Joint, weights: Floats) -> Values:
+        sittings, values = self.sittings, population_values(joint)
+        found = diagnose(joint.steadied(sittings.effective_size), sittings.patterns)
+        values.update(plain_values(found, weights * sittings.sat.all(axis=0)))
+        return values
+
+    def _margins(self) -> Values:
+        sittings, paired, base = self.sittings, self.sittings.paired, self.base
+        if not base.estimation.maximum:
+            # A sampled calibration's items would stay fixed, and their uncertainty be left out.
+            make = partial(MaximumLikelihood, sittings.qmatrix)
+            base = nearest_by_likelihood(make, base.settings, sittings.stacked)[1]
+        stopping = base.settings.stopping
+        if not paired.replicates:
+            stopping = stopping._replace(tol=max(stopping.tol, _RESAMPLE_TOLERANCE))
+        start = 0.99 * self.scoring.shares + 0.01 * self.permitted / self.permitted.sum()
+
+        def refit(number: int) -> Values:
+            weights = np.bincount(paired.row_of, replicate(paired, self.seed, number).sample.totals)
+            return self._values(fit_joint(base, sittings, weights, start, stopping), weights)
+
+        spread = Spread.of(paired, self.replicates)
+        done = in_threads(refit, range(spread.refits), self.jobs)
+        refits = list(with_progress(done, "Resampling", spread.refits, self.progress))
+        return spread.margins(Values.stack(refits))

@@ -1,0 +1,178 @@
+"""The joint shares of the profiles in two sittings, with the items tied (Madison & Bradshaw 2018).
+
+An examinee's likelihood is u′Πv, where u and v are each sitting's likelihoods over its own
+profiles. So nothing but Π itself grows with the square of the number of profiles.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Classifier
+from cdarel.cdm.groups.estimator import estimator_from
+from cdarel.cdm.model_kernels import iterate
+from cdarel.cdm.profiles import ProfileSpace
+from cdarel.cdm.structure_kernels import LEAST_ROOT
+from cdarel.engine.em import Stopping, begin_apart
+from cdarel.engine.likelihood import (
+    ClassTable,
+    Counts,
+    blank_counts,
+    blank_table,
+    chunks,
+    evaluate,
+)
+from cdarel.engine.patterns import Patterns
+from cdarel.programmes.sittings import Sittings
+from cdarel.support.arithmetic import ratio
+from cdarel.support.parallel import checkpoint
+from cdarel.support.typing import Flags, Floats
+
+MOST_PROFILES = 2**10
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    items: Classifier  # its shares are of no account
+    shares: Floats  # first profile × second
+    loglik: float = np.nan
+    parameters: int = 0
+    converged: bool = True
+
+    @property
+    def space(self) -> ProfileSpace:
+        return self.items.classes.space
+
+    def likelihoods(self, patterns: Patterns) -> tuple[Floats, Floats]:
+        """Patterns × profiles, each row on its own scale; and the logarithms of the scales."""
+        classes, table = self.items.classes, self._flat
+        rows = len(patterns.codes)
+        by_column, logs = np.empty((rows, len(table.shares))), np.empty(rows)
+        evaluate(patterns, table, self._unused, by_column, logs)
+        by_class = by_column[:, : classes.count]
+        for first in range(classes.count, self.items.nodes * classes.count, classes.count):
+            by_class += by_column[:, first : first + classes.count]
+        if classes.count < len(classes.class_of):
+            by_class = by_class[:, classes.class_of]
+        return by_class, logs
+
+    def pieces(self, patterns: list[Patterns]) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+        """Some rows at a time: u, v and the sum of the logarithms of their scales."""
+        for rows in chunks(len(patterns[0].codes), len(self.items.table.shares)):
+            checkpoint()
+            (u, first), (v, second) = (self.likelihoods(own.rows(rows)) for own in patterns)
+            yield rows, u, v, first + second
+
+    def updated(self, patterns: list[Patterns], weights: Floats) -> "Joint":
+        """After one step of EM on the shares alone."""
+        counts = np.zeros_like(self.shares)
+        for rows, u, v, _ in self.pieces(patterns):
+            scales = weights[rows] / (np.vecdot(u @ self.shares, v) + _TINY)
+            counts += (u.T * scales) @ v
+        counts *= self.shares
+        return replace(self, shares=counts / counts.sum())
+
+    def steadied(self, examinees: float) -> "Joint":
+        """Drawn towards attributes that change independently, where the pairs of profiles are many.
+
+        Free shares would else give nearly every examinee a pair of their own, and call it certain.
+        """
+        space, shares = self.space, self.shares
+        values, first = space.values(space.profiles).T, shares.sum(axis=1)
+        smooth, apart = np.ones_like(shares), np.ones(len(shares))
+        for own, table in zip(values, transition_tables(space, shares), strict=True):
+            rates = table.sum(axis=1)
+            smooth *= ratio(table, rates[:, None], 0)[own][:, own]
+            apart *= rates[own]
+        # No first profile is quite ruled out either.
+        first += (apart / apart.sum() - first) * _weight(len(first), examinees)
+        smooth *= ratio(first, smooth.sum(axis=1), 0)[:, None]
+        weight = _weight(shares.size, examinees)
+        return replace(self, shares=shares + weight * (smooth / smooth.sum() - shares))
+
+    @cached_property
+    def _flat(self) -> ClassTable:
+        return self.items.with_shares(np.ones(self.items.classes.count)).table
+
+    @cached_property
+    def _unused(self) -> Counts:
+        return blank_counts(blank_table(0, 0))
+
+
+def _weight(cells: int, examinees: float) -> float:
+    """As if there were a further examinee for each cell, and fewer once the real ones suffice."""
+    further = cells * min(cells / examinees, 1)
+    return further / (further + examinees)
+
+
+def indicators(space: ProfileSpace) -> Floats:
+    """Attributes × profiles × levels, up to the highest of any attribute."""
+    return np.eye(max(space.levels) + 1)[space.values(space.profiles).T]
+
+
+def transition_tables(space: ProfileSpace, shares: Floats) -> Floats:
+    """Attributes × the level before × the level after."""
+    has = indicators(space)
+    return has.swapaxes(1, 2) @ shares @ has
+
+
+def permitted_pairs(space: ProfileSpace, forgetting: bool) -> Flags:
+    lost = space.profiles[:, None] & ~space.profiles
+    return (lost == 0) | forgetting
+
+
+def fit_joint(
+    base: Calibration, sittings: Sittings, weights: Floats, start: Floats, stopping: Stopping
+) -> Joint:
+    """From `base`, a calibration of both sittings' answers pooled. `weights` are by paired pattern.
+
+    A pair that has no share in `start` is not permitted. A sampled base keeps its items.
+    """
+    layout, permitted = base.layout, np.flatnonzero(start)
+    estimator, parameters = estimator_from(base, np.zeros(layout.steps, bool))
+    model, split, count = estimator.model, estimator.item_parameters, len(permitted)
+    structure = model.structure._replace(
+        class_of=np.arange(count),
+        sizes=np.ones(count),
+        pseudo_examinees=model.structure.pseudo_examinees * len(start) / count,
+        watch_roots=False,
+    )
+    lower = np.append(model.lower[:split], np.full(count, LEAST_ROOT))
+    upper = np.append(model.upper[:split], np.full(count, 2.0))
+    blank = blank_table(layout.steps, layout.classes)
+    table = ClassTable(blank.success, np.empty(count))
+    counts = blank_counts(blank)._replace(classes=np.empty(count))
+    items = base.classifier
+    if estimating := base.estimation.maximum is not None:
+        items = Classifier(items.classes, items.table._replace(success=table.success))
+    joint = Joint(items, np.zeros_like(start))
+    to_classes = np.eye(len(blank.shares))[layout.class_of]
+    given = [np.hstack([own == 1, own == 0]).astype(np.float32) for own in sittings.answers]
+
+    def expect() -> float:
+        shares, loglik = joint.shares, 0.0
+        shares.ravel()[permitted] = table.shares
+        pairs, answers = np.zeros_like(shares), np.zeros((2 * layout.steps, len(shares)))
+        for rows, u, v, logs in joint.pieces(sittings.patterns):
+            ahead = u @ shares
+            likelihoods = np.vecdot(ahead, v) + _TINY
+            loglik += weights[rows] @ (np.log(likelihoods) + logs)
+            v = v * (weights[rows] / likelihoods)[:, None]
+            pairs += u.T @ v
+            if estimating:
+                answers += given[0][rows].T @ (v @ shares.T * u) + given[1][rows].T @ (ahead * v)
+        counts.right[:], counts.wrong[:] = (answers @ to_classes).reshape(2, layout.steps, -1)
+        counts.classes[:] = pairs.ravel()[permitted] * table.shares
+        return loglik
+
+    first = np.append(parameters[:split], np.sqrt(start.ravel()[permitted]).clip(LEAST_ROOT))
+    model = model._replace(structure=structure, lower=lower, upper=upper)
+    ascent = begin_apart(iterate, model, table, counts, first, (lower, upper), stopping, expect)
+    found = ascent.finish()
+    classes = layout.class_of[:, None] * layout.classes + layout.class_of
+    free = base.estimation.parameters - layout.classes + len(np.unique(classes.ravel()[permitted]))
+    return replace(joint, loglik=found.loglik, parameters=free, converged=found.converged)

@@ -1,0 +1,224 @@
+"""Two sittings of a test, or of two forms, read and laid side by side."""
+
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdarel.cdm.anchors import Definition, definitions_of, read_items
+from cdarel.cdm.data import Data, ItemOrder, Membership
+from cdarel.cdm.ladders import Ladders
+from cdarel.engine.patterns import Patterns, pack
+from cdarel.inputs import (
+    MISSING,
+    QMatrix,
+    Responses,
+    read_qmatrix,
+    read_responses,
+    read_test,
+    read_weights,
+)
+from cdarel.programmes.matching import ORDINALS, match
+from cdarel.support.errors import CdarelError, listed
+from cdarel.support.typing import Flags, Integers
+
+# Names this alike are taken for a slip of the pen, not for two forms.
+_ALIKE = 0.75
+
+Form = tuple[Responses, QMatrix]
+
+
+@dataclass(frozen=True, eq=False)
+class Sittings:
+    qmatrix: QMatrix  # of the items of both
+    paired: Data  # a row for each examinee, with every item once for each sitting
+    stacked: Data  # a row for each examinee and sitting
+    notices: list[str]
+
+    @staticmethod
+    def of(qmatrix: QMatrix, both: Responses, notices: list[str]) -> "Sittings":
+        ladders = Ladders.of(qmatrix)
+        stacked = Data.of(_stack(both), ladders)
+        order, answered = stacked.items.order, stacked.items.answered
+        items = ItemOrder(np.append(order, order + len(order)), np.tile(answered, 2))
+        paired = Data.of(both, Ladders(2 * ladders.items, 2 * ladders.steps), items)
+        return Sittings(qmatrix, paired, stacked, notices)
+
+    @cached_property
+    def answers(self) -> list[Integers]:
+        """For each sitting: the paired patterns × steps."""
+        return np.hsplit(self.paired.patterns.answers(), 2)
+
+    @cached_property
+    def patterns(self) -> list[Patterns]:
+        return [pack(own, merge=False)[0] for own in self.answers]
+
+    @cached_property
+    def sat(self) -> Flags:
+        """Sittings × paired patterns."""
+        return np.array([own.max(axis=1) >= 0 for own in self.answers])
+
+    def attendance(self) -> Integers:
+        """How many sat both, only the first, and only the second."""
+        first, second = self.sat[:, self.paired.row_of]
+        return np.count_nonzero([first & second, ~second, ~first], axis=1)
+
+    @property
+    def effective_size(self) -> float:
+        return self.paired.size**2 / self.paired.squares.sum()
+
+    def as_groups(self) -> Data:
+        """The stacked data under the pairs' design, with the sittings as groups."""
+        paired, (sittings, examinees) = self.paired, self._stacked_rows
+        rows = np.arange(len(paired.responses.values))[paired.sample.rows].searchsorted(examinees)
+        clusters, survey = paired.clusters, paired.replicates
+        return replace(
+            self.stacked,
+            groups=Membership(sittings, ORDINALS),
+            clusters=clusters and clusters._replace(codes=clusters.codes[rows]),
+            replicates=survey and survey._replace(factors=survey.factors[:, rows]),
+        )
+
+    def alone(self, sitting: int) -> Data:
+        return self.stacked.recounted((self._stacked_rows[0] == sitting) * 1.0)
+
+    @cached_property
+    def _stacked_rows(self) -> tuple[Integers, Integers]:
+        """For each row of the stacked sample: its sitting and its examinee."""
+        count = len(self.paired.responses.values)
+        return np.divmod(np.arange(2 * count)[self.stacked.sample.rows], count)
+
+
+def read_sittings(
+    first: Any, second: Any, qmatrix: Any, weights: Any, free: Any, **options: Any
+) -> Sittings:
+    """`qmatrix` covers the items of both, or is a tuple with one for each."""
+    apart = isinstance(qmatrix, tuple) and len(qmatrix) == 2 and np.ndim(qmatrix[0]) != 1
+    forms = [
+        _answered(*_read_form(source, own, not apart, options))
+        for source, own in zip((first, second), qmatrix if apart else [qmatrix] * 2, strict=True)
+    ]
+    needs, reads = _one_test(forms, free)
+    matching = match(reads[0].examinees, reads[1].examinees)
+    both = matching.side_by_side(*reads)
+    if weights is not None:
+        given = both.labels(weights, "weights")
+        both = replace(both, weights=read_weights(given, len(given)))
+    notes = [
+        f"In the {ordinal} sitting: {note}"
+        for ordinal, read in zip(ORDINALS, reads, strict=True)
+        for note in read.notes
+    ]
+    sittings = Sittings.of(needs, both, [*matching.notices, *notes])
+    if not sittings.attendance()[0]:
+        raise CdarelError("Nobody has answers in both sittings.")
+    return sittings
+
+
+def _read_form(source: Any, qmatrix: Any, short_form: bool, options: dict[str, Any]) -> Form:
+    try:
+        return read_test(source, qmatrix, **options)
+    except CdarelError:
+        if not short_form or options["graded"]:
+            raise
+    rest = {name: value for name, value in options.items() if name not in ("graded", "levels")}
+    needs = read_qmatrix(qmatrix, levels=options["levels"])
+    read = read_responses(source, needs.items, scores=needs.scores, short_form=True, **rest)
+    return read, needs
+
+
+def _answered(read: Responses, qmatrix: QMatrix) -> Form:
+    """Without the items that were not on this form."""
+    given = read.values.max(axis=0) >= 0
+    if given.all():
+        return read, qmatrix
+    if not given.any():
+        raise CdarelError("One of the sittings has no answers.")
+    absent = list(compress(read.items, ~given))
+    for name in () if read.extra is None else read.extra:
+        if close := get_close_matches(str(name), absent, 1, _ALIKE):
+            raise CdarelError(
+                f"A sitting has no answers to {close[0]}, and a column {name} that the Q-matrix "
+                "lacks. Correct the name, add the item to the Q-matrix, or drop the column."
+            )
+    items = dict(compress(definitions_of(qmatrix, qmatrix.attributes).items(), given))
+    own = _joined(items, qmatrix.attributes)
+    return replace(read, values=read.values[:, given], items=own.items), own
+
+
+def _joined(items: dict[str, Definition], attributes: tuple[str, ...]) -> QMatrix:
+    ladders, scores = zip(*items.values(), strict=True)
+    binary = QMatrix(np.vstack(ladders).astype(np.int8), tuple(items), attributes)
+    if set(scores) == {(0, 1)}:
+        return binary
+    return replace(binary, steps=tuple(map(len, ladders)), scores=scores)
+
+
+def _one_test(forms: list[Form], free: Any) -> tuple[QMatrix, list[Responses]]:
+    """The items of both forms, where those of one name are one item unless they are `free`."""
+    (first, before), (second, after) = forms
+    _check_attributes(before, after)
+    if free is None and before.items == after.items and _same(before, after):
+        return before, [first, second]
+    untied = read_items("free", free, [item for item in before.items if item in after.items])
+    names = tuple(f"{item} (second)" if item in untied else item for item in after.items)
+    after = replace(after, items=names)
+    definitions = [definitions_of(own, before.attributes) for own in (before, after)]
+    items = definitions[0] | definitions[1]
+    for item in definitions[0].keys() & definitions[1].keys():
+        items[item] = _wider(item, definitions[0][item], definitions[1][item])
+    needs, reads = _joined(items, before.attributes), []
+    for read, own in zip((first, second), definitions, strict=True):
+        values = np.full((len(read.values), len(items)), MISSING, np.int8)
+        for column, (item, (_, scale)) in zip(read.values.T, own.items(), strict=True):
+            places = np.append(np.searchsorted(items[item][1], scale), MISSING)
+            values[:, needs.items.index(item)] = places[column]
+        reads.append(replace(read, values=values, items=needs.items))
+    return needs, reads
+
+
+def _same(before: QMatrix, after: QMatrix) -> bool:
+    alike = before.attributes == after.attributes and before.scores == after.scores
+    return alike and np.array_equal(before.values, after.values)
+
+
+def _check_attributes(before: QMatrix, after: QMatrix) -> None:
+    needs = [
+        {
+            f"{name} at level {level}" if level > 1 else name
+            for name, levels in zip(own.attributes, own.values.T.tolist(), strict=True)
+            for level in set(levels) - {0}
+        }
+        for own in (before, after)
+    ]
+    for own, other, ordinal in zip(needs, needs[::-1], ORDINALS, strict=True):
+        if absent := sorted(other - own):
+            raise CdarelError(
+                f"No item of the {ordinal} sitting needs {listed(absent)}. Both sittings must "
+                "measure the same attributes, under the same names."
+            )
+    if unused := sorted(set(before.attributes) - needs[0]):
+        raise CdarelError(f"Nobody answered an item that needs {listed(unused)}.")
+
+
+def _wider(item: str, first: Definition, second: Definition) -> Definition:
+    """A score may have gone unearned in one sitting."""
+    rows, scores = first[0] + second[0], tuple(sorted({*first[1], *second[1]}))
+    if len(set(rows)) == 1:
+        return rows[:1] * (len(scores) - 1), scores
+    if first != second:
+        raise CdarelError(
+            f"{item} needs other attributes in the second sitting than in the first. Correct the "
+            "Q-matrices, or rename the item if it has really changed."
+        )
+    return first
+
+
+def _stack(both: Responses) -> Responses:
+    values, count = np.vstack(np.hsplit(both.values, 2)), len(both.items) // 2
+    weights = None if both.weights is None else np.tile(both.weights, 2)
+    return Responses(values, pd.RangeIndex(len(values)), both.items[:count], weights)
