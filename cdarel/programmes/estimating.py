@@ -23,6 +23,9 @@ from cdarel.support.typing import Flags, Floats
 # The rates settle long before the shares of single pairs of profiles do, so a resample stops
 # early. A survey's replicates move the estimates less, and need the fit's own tolerance.
 _RESAMPLE_TOLERANCE = 2e-4
+# Resamples × examinees × pairs of profiles, in about ten seconds. Student's t allows for fewer.
+_MOST_WORK, _LEAST_RESAMPLES = 3 * 10**9, 30
+_EXAMINEES_PER_PAIR = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,20 +42,34 @@ class Analysis:
     def permitted(self) -> Flags:
         return permitted_pairs(self.base.layout.space, self.forgetting)
 
+    @property
+    def crowded(self) -> bool:
+        """Whether the maximum would be biased, having a share for nearly every examinee."""
+        return _EXAMINEES_PER_PAIR * self.permitted.sum() > self.sittings.effective_size
+
+    @cached_property
+    def maximum(self) -> Joint:
+        with counting_steps("Fitting", "iterations", self.progress):
+            return self._fit(steady=False)
+
     @cached_property
     def joint(self) -> Joint:
+        """What the rates and transitions are read from."""
+        return self._fit(steady=True) if self.crowded else self.maximum
+
+    def _fit(self, steady: bool) -> Joint:
         shares = self.base.shares + 0.1 / len(self.base.shares)
-        start, weights = (
-            np.outer(shares, shares) * self.permitted,
-            self.sittings.paired.patterns.weights,
-        )
-        stopping = self.base.settings.stopping
-        return fit_joint(self.base, self.sittings, weights, start / start.sum(), stopping)
+        start, sittings = np.outer(shares, shares) * self.permitted, self.sittings
+        weights, stopping = sittings.paired.patterns.weights, self.base.settings.stopping
+        return fit_joint(self.base, sittings, weights, start / start.sum(), stopping, steady)
 
     @cached_property
     def scoring(self) -> Joint:
         """What examinees are diagnosed with."""
-        return self.joint.steadied(self.sittings.effective_size)
+        return self._steadied(self.joint)
+
+    def _steadied(self, joint: Joint) -> Joint:
+        return joint if self.crowded else joint.steadied(self.sittings.effective_size)
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -96,7 +113,7 @@ class Analysis:
 
     def _values(self, joint: Joint, weights: Floats) -> Values:
         sittings, values = self.sittings, population_values(joint)
-        found = diagnose(joint.steadied(sittings.effective_size), sittings.patterns)
+        found = diagnose(self._steadied(joint), sittings.patterns)
         values.update(plain_values(found, weights * sittings.sat.all(axis=0)))
         return values
 
@@ -113,9 +130,11 @@ class Analysis:
 
         def refit(number: int) -> Values:
             weights = np.bincount(paired.row_of, replicate(paired, self.seed, number).sample.totals)
-            return self._values(fit_joint(base, sittings, weights, start, stopping), weights)
+            joint = fit_joint(base, sittings, weights, start, stopping, self.crowded)
+            return self._values(joint, weights)
 
-        spread = Spread.of(paired, self.replicates)
+        affordable = _MOST_WORK // (len(paired.patterns.codes) * self.permitted.size)
+        spread = Spread.of(paired, min(self.replicates, max(affordable, _LEAST_RESAMPLES)))
         done = in_threads(refit, range(spread.refits), self.jobs)
         refits = list(with_progress(done, "Resampling", spread.refits, self.progress))
         return spread.margins(Values.stack(refits))

@@ -126,11 +126,13 @@ def permitted_pairs(space: ProfileSpace, forgetting: bool) -> Flags:
 
 
 def fit_joint(
-    base: Calibration, sittings: Sittings, weights: Floats, start: Floats, stopping: Stopping
-) -> Joint:
+    base: Calibration, sittings: Sittings, weights: Floats, start: Floats, stopping: Stopping,
+    steady: bool = False,
+) -> Joint:  # fmt: skip
     """From `base`, a calibration of both sittings' answers pooled. `weights` are by paired pattern.
 
-    A pair that has no share in `start` is not permitted. A sampled base keeps its items.
+    A pair that has no share in `start` is not permitted. A sampled base keeps its items. With
+    `steady` every step's shares are steadied, which maximises nothing and so is not accelerated.
     """
     layout, permitted = base.layout, np.flatnonzero(start)
     estimator, parameters = estimator_from(base, np.zeros(layout.steps, bool))
@@ -152,6 +154,8 @@ def fit_joint(
     joint = Joint(items, np.zeros_like(start))
     to_classes = np.eye(len(blank.shares))[layout.class_of]
     given = [np.hstack([own == 1, own == 0]).astype(np.float32) for own in sittings.answers]
+    total, size = weights.sum(), sittings.effective_size
+    stopping = stopping._replace(accelerate=stopping.accelerate and not steady)
 
     def expect() -> float:
         shares, loglik = joint.shares, 0.0
@@ -166,7 +170,10 @@ def fit_joint(
             if estimating:
                 answers += given[0][rows].T @ (v @ shares.T * u) + given[1][rows].T @ (ahead * v)
         counts.right[:], counts.wrong[:] = (answers @ to_classes).reshape(2, layout.steps, -1)
-        counts.classes[:] = pairs.ravel()[permitted] * table.shares
+        pairs *= shares
+        if steady:
+            pairs = total * replace(joint, shares=pairs / total).steadied(size).shares
+        counts.classes[:] = pairs.ravel()[permitted]
         return loglik
 
     first = np.append(parameters[:split], np.sqrt(start.ravel()[permitted]).clip(LEAST_ROOT))

@@ -55,7 +55,6 @@ class Transitions(Displayable):
     """The result of `cdarel.transitions`. Whatever takes time is computed when first asked for.
 
     Attributes:
-        loglik: the log-likelihood of both sittings.
         converged: whether the estimation met its tolerance.
         n_examinees: those with an answer in either sitting.
         n_items: a repeated item counts once.
@@ -74,11 +73,7 @@ class Transitions(Displayable):
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._space, joint = analysis, analysis.joint.space, analysis.joint
-        self.loglik, self.converged, self.n_parameters = (
-            joint.loglik,
-            joint.converged,
-            joint.parameters,
-        )
+        self.converged, self.n_parameters = joint.converged, joint.parameters
         self.n_examinees, self.n_items = (
             analysis.sittings.paired.size,
             len(analysis.sittings.qmatrix.items),
@@ -88,6 +83,11 @@ class Transitions(Displayable):
     def name(self) -> str:
         """The item rule, such as "dina"."""
         return self.model.name
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood of both sittings, at its maximum."""
+        return self._analysis.maximum.loglik
 
     @property
     def aic(self) -> float:
@@ -217,6 +217,11 @@ class Transitions(Displayable):
                 "count in the rates, as if absence depended on nothing but the other sitting's "
                 "answers. They are not in the reliability."
             )
+        if analysis.crowded:
+            notices.append(
+                f"The {analysis.permitted.sum():,} pairs of profiles are too many for a free share "
+                "each, so the shares are drawn towards attributes that change independently."
+            )
         if layout.inseparable:
             notices.append(
                 f"The Q-matrix cannot separate {listed(layout.inseparable, 16)} in some profiles, "
@@ -292,7 +297,7 @@ class Transitions(Displayable):
         blocks: list[Block] = [
             f"{self.model.title} in two sittings: {self.n_examinees:,} examinees, "
             f"{self.n_items:,} items",
-            likelihood_line(self),
+            *([likelihood_line(self)] if full or not self._analysis.crowded else []),
             "",
             f"{what} before and after; for the whole profile, summed over the attributes{interval}",
             readable(tidy, _CHANGE[:3], intervals=True),
