@@ -31,8 +31,8 @@ def judge_transitions(
     start = 0.9 * scoring.shares + 0.1 * permitted / permitted.sum()
     settled = Joint(posterior.classifier, start)
     for _ in range(_SETTLING_STEPS):
-        settled = settled.updated(sittings.patterns, weights)
-    settled, worlds = settled.steadied(size), [*posterior.worlds, *posterior.doubting]
+        settled = settled.updated(sittings.patterns, weights).steadied(size)
+    worlds = [*posterior.worlds, *posterior.doubting]
     examinees = np.bincount(paired.row_of)
 
     def try_world(number: int) -> tuple[Floats, Floats]:
@@ -41,8 +41,8 @@ def judge_transitions(
         drawn = weights * rng.gamma(examinees) / examinees
         own = replace(settled, items=mean_classifier(posterior.layout, [world]))
         for _ in range(_WORLD_STEPS):
-            own = own.updated(sittings.patterns, drawn)
-        pairs = draw_classes(own.steadied(size).shares.ravel(), _NEWCOMERS, rng)
+            own = own.updated(sittings.patterns, drawn).steadied(size)
+        pairs = draw_classes(own.shares.ravel(), _NEWCOMERS, rng)
         cohorts = []
         for form, places in zip(forms, np.divmod(pairs, len(space.profiles)), strict=True):
             masks, success = world.examinees(_NEWCOMERS, rng, places)

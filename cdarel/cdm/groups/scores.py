@@ -141,8 +141,7 @@ class Tester:
         rest = every[:, kept] - own @ fitted
         products = rest.swapaxes(1, 2) @ products @ rest
         # What is left of N scores after a regression on P of them is too small by P / N.
-        crowding = len(own.T) / np.maximum(self.sizes, 1) + kept.sum() / self.sizes.sum()
-        inflation = 1 / (1 - np.minimum(crowding, _MOST_CROWDING))[:, None, None]
+        inflation = 1 / (1 - min(kept.sum() / self.sizes.sum(), _MOST_CROWDING))
         if deviations is not None:
             deviations = deviations @ rest * np.sqrt(inflation)
         return Sums(totals @ rest, products[0], products[-1] * inflation, deviations)
