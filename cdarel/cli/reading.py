@@ -7,8 +7,8 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "id": {"metavar": "COLUMN", "help": "the column that names the examinees"},
     "weights": {"metavar": "COLUMN", "help": "the column of sampling weights"},
     "frequencies": {"metavar": "COLUMN", "help": "the column that counts each row's examinees"},
-    "sheet": {"metavar": "NAME", "help": "the workbook sheet that holds the responses"},
-    "qmatrix_sheet": {"metavar": "NAME", "help": "the workbook sheet that holds the Q-matrix"},
+    "sheet": {"metavar": "NAME", "help": "the sheet or R object that holds the responses"},
+    "qmatrix_sheet": {"metavar": "NAME", "help": "the sheet or R object that holds the Q-matrix"},
     "encoding": {"metavar": "NAME", "help": "the encoding of text files, such as gbk or cp1252"},
     "missing": {
         "metavar": "CODE",
@@ -25,10 +25,16 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "metavar": "SCORE",
         "help": "cut scores into right and wrong: the lowest that is right, such as 2 or 50%%",
     },
+    "attempt": {
+        "choices": ("first", "last", "best"),
+        "help": "which attempt to keep where an examinee has several",
+    },
+    "item": {"metavar": "COLUMN", "help": "the column of a log that names the items"},
+    "answer": {"metavar": "COLUMN", "help": "the column of a log that holds the answers"},
     "exclude": {
         "metavar": "COLUMN",
         "action": "append",
-        "help": "a column that is not an item; repeat for several",
+        "help": "a column or item to leave out; repeat for several",
     },
 }
 

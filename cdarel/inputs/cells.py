@@ -1,6 +1,7 @@
 """What one cell says, whatever its type or spelling."""
 
 import re
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -15,12 +16,18 @@ Column = Any  # a 1-D NumPy or pandas array
 Codes = NDArray[np.int32]
 
 BINARY = ("0", "1")
+TICKS = ("1", "x", "×", "√", "✔️", "☑", "✅", "●", "•", "yes", "y")
+ZEROS = ("0", "no", "n", "-")
+UNCALCULATED = "a formula without a stored value"  # stands in such a cell of a workbook
+DATE = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d\d|\d\d?\.? \w{3,}\.?,? \d{4}|\w{3,} \d\d?, \d{4}")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 # A dash is absent on purpose: teachers use it for wrong and for omitted alike.
 _SYNONYMS = {
     **dict.fromkeys(["na", "n/a", "#n/a", "<na>", "nan", "null", "."], ""),
-    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "correct", "right"], "1"),
-    **dict.fromkeys(["false", "falsch", "faux", "falso", "incorrect", "wrong"], "0"),
+    **dict.fromkeys(
+        ["true", "wahr", "vrai", "verdadero", "correct", "right", "richtig", "✓", "✔"], "1"
+    ),
+    **dict.fromkeys(["false", "falsch", "faux", "falso", "incorrect", "wrong", "✗", "✘"], "0"),
 }
 
 
@@ -28,16 +35,21 @@ def text(cell: Any) -> str:
     """The cell as a person would write it: 7.0 is "7", and an empty cell is ""."""
     if isinstance(cell, str):
         return cell.strip()
+    if isinstance(cell, float | np.floating) and cell.is_integer():
+        return str(int(cell))
     if pd.isna(cell) is True:
         return ""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
     return cell.decode(errors="replace").strip() if isinstance(cell, bytes) else str(cell)
 
 
 def token(cell: Any) -> str:
     """One spelling for each meaning: TRUE and 1,00 are "1", b is "b", and missing is ""."""
-    plain = normalize("NFKC", text(cell)).casefold().replace("−", "-")
+    return _token(text(cell))
+
+
+@lru_cache(maxsize=4096)
+def _token(word: str) -> str:
+    plain = normalize("NFKC", word).casefold().replace("−", "-")
     if is_number(plain):
         return text(float(plain.replace(",", ".")))
     return _SYNONYMS.get(plain, plain)
@@ -83,10 +95,18 @@ def _are_single_words(cells: np.ndarray) -> bool:
     return joined.split(maxsplit=1) == [joined]
 
 
+def whole_ids(labels: pd.Index) -> pd.Index:
+    """SPSS, Stata and R store ids as floats, which would be printed rounded."""
+    if labels.dtype.kind != "f" or labels.hasnans:
+        return labels
+    is_whole = ((labels % 1 == 0) & (abs(labels) < 2**63)).all()
+    return labels.astype(np.int64) if is_whole else labels.map(text)
+
+
 def labelled(column: Column) -> tuple[Codes, pd.Index]:
     """Codes into the column's labels, in order of appearance. An empty cell has code -1."""
     codes, values = pd.factorize(column)
-    labels = pd.Index(np.asarray(values))
+    labels = whole_ids(pd.Index(np.asarray(values)))
     if pd.api.types.is_string_dtype(labels.dtype) and not _are_single_words(np.asarray(values)):
         trimmed = [
             (cell.strip() or None) if isinstance(cell, str) else cell for cell in values.tolist()

@@ -5,12 +5,15 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
-import pandas as pd
 
-from cdarel.inputs.cells import BINARY, is_number, labelled, sample, token
+from cdarel.inputs.cells import BINARY, UNCALCULATED, is_number, sample, token
+from cdarel.inputs.headings import split_points, tagged
+from cdarel.inputs.long import NAME_COLUMNS
+from cdarel.inputs.matching import items_with_scores, match_items
 from cdarel.inputs.names import (
     BACKGROUND,
     ID,
+    NAME,
     PERSON,
     TOTAL,
     are_shuffled,
@@ -18,8 +21,8 @@ from cdarel.inputs.names import (
     only_counts,
     overlap,
 )
-from cdarel.inputs.options import ReadOptions
-from cdarel.inputs.scoring import missing_tokens
+from cdarel.inputs.options import ReadOptions, missing_tokens
+from cdarel.inputs.points import OUT_OF
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError, listed
 
@@ -33,52 +36,71 @@ def item_columns(
     count: int | None,
     options: ReadOptions,
     short_form: bool = False,
-) -> tuple[Table, list[int]]:
-    """Each item's column among the free ones, and the table with a note on how they were found."""
-    if short_form and table.has_header and 0 < overlap(items, table.named(free)) < 1:
-        places = locate(items, table.named(free), table.source)
-        absent = [item for item, n in zip(items, places, strict=True) if n is None]
-        free = [*free, *range(len(table.names), len(table.names) + len(absent))]
-        gaps = [np.full(len(table), "", object)] * len(absent)
-        table = replace(table, names=[*table.names, *absent], columns=[*table.columns, *gaps])
-        table = table.noting(f"Found no column for {listed(absent, 20)}: read as not answered.")
-    if items and table.has_header and (found := _match_by_name(table, free, items, options)):
-        return table, found
+) -> tuple[Table, Sequence[str], list[int]]:
+    """The table with notes on how its items were found, their names if any, and their columns."""
+    if not items and table.has_header:
+        paired = items_with_scores(table, free)
+        items = paired if count in (None, len(paired)) else ()
+    if items and table.has_header:
+        matched, places = match_items(table, free, items, options)
+        if None not in places or (short_form and any(n is not None for n in places)):
+            table, found = _with_gaps(matched, items, places)
+            is_counted = all(map(str.isdecimal, items)) and None not in places
+            is_plain = not any(tagged(name) for name in table.named(found))
+            return table, table.named(found) if is_counted and is_plain else items, found
+        likely = table.named(possible_items(table, free, options))
+        is_counted = only_counts(items, likely) or only_counts(likely, items)
+        if any(n is not None for n in places) or len(likely) != len(items) or not is_counted:
+            raise _absent(table, free, items, places)
     if count is None:
-        return table, _infer_items(table, free, options)
+        found = _infer_items(table, free, options)
+        return table, table.named(found) if table.has_header else (), found
     found = _match_by_position(table, free, count, options)
-    names = items or (table.named(found) if table.has_header else ())
+    is_named = table.has_header and all(map(str.isdecimal, items))  # no names, or only numbers
+    names = table.named(found) if is_named else items
     # Code that reorders an array and its names together is deliberate; two files need not be.
-    if table.is_file and are_shuffled(names):
+    if table.is_file and are_shuffled(items or names):
         raise CdarelError(
             f"{table.source}: only one side names the items, and their numbers are out of order "
-            f"({listed(names, 4)}), so positions cannot be trusted. Name the items on both sides."
+            f"({listed(items or names, 4)}), so positions cannot be trusted. Name the items on "
+            "both sides."
         )
-    return table.noting(BY_POSITION) if names else table, found
+    return table.noting(BY_POSITION) if names else table, names, found
 
 
-def _match_by_name(
-    table: Table, free: list[int], items: Sequence[str], options: ReadOptions
-) -> list[int] | None:
-    """Each item's column, or None if the names on one side are mere positions."""
-    names = table.named(free)
-    positions = locate(items, names, table.source)
-    absent = [item for item, n in zip(items, positions, strict=True) if n is None]
-    if not absent:
-        return [free[n] for n in positions if n is not None]
-    if not overlap(items, names):
-        likely = table.named(possible_items(table, free, options))
-        if len(likely) == len(items) and (only_counts(items, likely) or only_counts(likely, items)):
-            return None
-    spare = [name for n, name in enumerate(names) if n not in positions]
+def _with_gaps(
+    table: Table, items: Sequence[str], places: list[int | None]
+) -> tuple[Table, list[int]]:
+    """Give each item that a short form lacks an empty column."""
+    absent = [item for item, n in zip(items, places, strict=True) if n is None]
+    added = iter(range(len(table.names), len(table.names) + len(absent)))
+    if absent:
+        gaps = [np.full(len(table), np.nan)] * len(absent)
+        table = replace(table, names=[*table.names, *absent], columns=[*table.columns, *gaps])
+        table = table.noting(f"Found no column for {listed(absent, 20)}: read as not answered.")
+    return table, [next(added) if n is None else n for n in places]
+
+
+def _absent(
+    table: Table, free: list[int], items: Sequence[str], places: list[int | None]
+) -> CdarelError:
+    absent = [item for item, n in zip(items, places, strict=True) if n is None]
+    if table.origin is not None:
+        return CdarelError(
+            f"{table.source}: found no answer to item {listed(absent)}. If it was not given, leave "
+            f"it out with {table.option('exclude', absent[0])}."
+        )
+    spare = table.named(n for n in free if n not in places)
     remedy = f"Its other columns are {listed(spare)}." if spare else ""
-    if set_aside := [item for item in absent if overlap([item], table.names)]:
+    if set_aside := [item for item in absent if overlap([item], table.named(table.others(free)))]:
         remedy = f"{listed(set_aside)} cannot be an item and be named by an option as well."
     elif len(absent) == 1 and (close := get_close_matches(absent[0], spare, n=1)):
         remedy = f"Is it {close[0]}?"
     elif table.is_file and not "".join([*absent, *spare]).isascii():
         remedy += f" If the names look garbled, add {table.option('encoding', 'NAME')}."
-    raise CdarelError(
+    if len(absent) == len(items) and len(table) > 2 * len(items):
+        remedy += f" If it has a row for each answer, name its columns with {NAME_COLUMNS}."
+    return CdarelError(
         f"{table.source}: found no column for item {listed(absent)}. Items are matched by name. "
         f"{remedy}".strip()
     )
@@ -136,46 +158,20 @@ def possible_items(table: Table, free: list[int], options: ReadOptions) -> list[
             return False
         if kinds <= codes:
             return bool(kinds) or any(map(str.isdigit, name)) or not table.has_header
-        if name in PERSON or name in TOTAL or name in BACKGROUND:
+        core = split_points(name)[0]  # "Grade/10.00" is a total
+        if any(core in heading for heading in (PERSON, NAME, TOTAL, BACKGROUND)):
             return False
         if n == 0 and len(kinds) > max(len(words) / 2, min(len(words) - 1, 5)):
             return False
-        is_text = not any(len(word) == 1 or is_number(word) for word in kinds)
+        is_text = not any(
+            len(word) == 1 or is_number(word) or OUT_OF.fullmatch(word) for word in kinds
+        )
+        is_text &= UNCALCULATED not in kinds
         return not is_text or (is_raw and table.has_header) or any(map(str.isdigit, name))
 
-    return [n for n in free if may_be_item(n)]
-
-
-def id_column(table: Table, spare: list[int]) -> int | None:
-    """The column headed as an id, else a first or name column whose values mostly differ."""
-    index = table.index
-    if index is not None and (index.dtype.kind not in "iu" or index.name is not None):
-        return None
-    if headed := [n for n in spare if table.names[n] in ID]:
-        return max(headed, key=lambda n: len(set(table.columns[n][:1000])))
-    for n in spare:
-        name, words = table.names[n], sample(table.columns[n])
-        kinds = set(words)
-        is_label = name in PERSON or (n == 0 and name not in TOTAL and name not in BACKGROUND)
-        is_measure = kinds <= set(BINARY) or any("." in word and is_number(word) for word in kinds)
-        if is_label and not is_measure and len(kinds) > 0.8 * min(len(table), 1000):
-            return n
-    return None
-
-
-def read_ids(table: Table, column: int) -> pd.Index:
-    name = table.names[column]
-    codes, ids = labelled(table.columns[column])
-    remedy = (
-        f"Give each examinee an id of their own, choose another column with "
-        f"{table.option('id', 'COLUMN')}, or do without ids with {table.option('exclude', name)}."
-    )
-    if codes.min() < 0:
-        raise CdarelError(f"{table.place(int(codes.argmin()), column)}: no id. {remedy}")
-    if len(ids) < len(table):
-        row = int(np.argmax(codes != np.arange(len(codes))))
-        raise CdarelError(
-            f"{table.place(row, column)}: duplicate id {ids[codes[row]]}, first seen in "
-            f"{table.row_name(codes[row])}. {remedy}"
-        )
-    return ids.rename(name if table.has_header and name else "id")
+    found = [n for n in free if may_be_item(n)]
+    # Where the items show their points, other columns are items only if they look it.
+    stated = [n for n in found if split_points(table.names[n])[2]]
+    if 2 * len(stated) > len(found):
+        return [n for n in found if n in stated or set(sample(table.columns[n])) <= codes]
+    return found

@@ -79,7 +79,8 @@ class AnswerLog:
     answers: NDArray[np.int8]  # 0 or 1
     learners: pd.Index  # in order of appearance; each has at least one answer
     items: pd.Index
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # all that the reader left out or guessed
+    details: tuple[str, ...] = ()  # how else it was read
 
 
 def _counted(count: int, noun: str) -> str:

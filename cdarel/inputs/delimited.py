@@ -1,10 +1,11 @@
 """Read text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
+import codecs
 import csv
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from io import BytesIO, TextIOWrapper
+from dataclasses import dataclass
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from statistics import mode
@@ -18,15 +19,35 @@ from cdarel.inputs.names import ID, ITEM
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError
 
-_OLD_LINE_END = re.compile(rb"\r(?!\n)")
 _WHOLE_CELL = re.compile(r"\d+,\d+|[^\t;|,]+")
+_OLD_LINE_END = re.compile(rb"\r(?!\0{0,3}\n)")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+_NAME_IT = "name its encoding with --encoding (in Python, encoding=), such as gbk or cp1252"
+
+
+@dataclass(frozen=True)
+class _TextFile:
+    path: Path
+    encoding: str
+    separator: str
+
+    def records(self, most: int | None = None) -> Iterator[list[str]]:
+        with self.path.open(encoding=self.encoding) as file:
+            lines: Iterable[str] = islice(file, most)
+            if self.separator == " ":
+                lines = (line.replace("\t", " ").strip() for line in lines)
+            yield from csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+
+    def head(self, lines: int | None = None) -> list[list[str]]:
+        return [[cell.strip() for cell in row] for row in islice(self.records(lines), HEAD_ROWS)]
 
 
 def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Table:
-    data, as_stored, notes = _as_utf8(path, encoding)
+    data = path.read_bytes()
+    codec = _codec(path, data, encoding)
     try:
-        separator = _separator(data)
-        head = _head(data, separator)
+        file = _separated(path, codec)
+        head = file.head()
         if not any(map(any, head)):
             raise CdarelError(f"{path} is empty, or begins with {HEAD_ROWS} empty rows.")
         header_row, start = find_header(head, expected)
@@ -34,66 +55,52 @@ def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Tabl
         if not body:
             raise CdarelError(f"{path}: found no rows of data below the header.")
         header = None if header_row is None else _with_row_names(head[header_row], body)
-        # pandas reads a path on several threads, but not a buffer.
-        source, width = path if as_stored else BytesIO(data), max(map(len, [header or [], *body]))
-        columns = _columns(source, separator, start, body, width)
-        ragged = _ragged(data, separator, start, columns, header or [""] * mode(map(len, body)))
+        columns = _columns(file, data, start, header or [], body)
+        ragged = _ragged(file, data, start, columns, header or [""] * mode(map(len, body)))
+    except UnicodeError as error:
+        raise CdarelError(
+            f"{path} cannot be read as {codec} ({error}). Please {_NAME_IT}."
+        ) from None
     except (csv.Error, pd.errors.ParserError) as error:
         raise CdarelError(
             f"{path} cannot be split into columns. Look for a row with too many cells or an "
             f"unclosed quote ({str(error).split('error: ')[-1].strip()})."
         ) from None
-    return build(str(path), header, columns, start, ragged).noting(*notes)
+    table = build(str(path), header, columns, head[:start], ragged)
+    if encoding is None and not codec.startswith("utf"):
+        return table.noting(f"Read {path} as {codec}. If names look wrong, {_NAME_IT}.")
+    return table
 
 
-def _as_utf8(path: Path, encoding: str | None) -> tuple[bytes, bool, list[str]]:
-    """The text, whether the file holds just that, and a note if its encoding is a guess."""
-    remedy = "name its encoding with --encoding (in Python, encoding=), such as gbk or cp1252"
-    notes, as_stored = [], False
-    if encoding is None:
-        from charset_normalizer import from_path
+def _codec(path: Path, data: bytes, given: str | None) -> str:
+    """One option serves all of a run's files, so it yields to a file that is plainly Unicode."""
+    import chardet
 
-        match = from_path(path).best()
-        as_stored = match is not None and match.encoding in ("ascii", "utf_8")
-        data = b"\0" if match is None else bytes(match.raw) if as_stored else match.output()
-        if match is not None and not match.encoding.startswith(("ascii", "utf")):
-            notes.append(f"Read {path} as {match.encoding}. If names look wrong, {remedy}.")
-    else:
-        try:
-            data = path.read_text(encoding).encode()
-        except (LookupError, UnicodeError) as error:
-            raise CdarelError(f"{path} cannot be read as {encoding}: {error}.") from None
-    if b"\0" in data:
+    found = chardet.detect(
+        data,
+        max_bytes=len(data),
+        include_encodings=_UNICODE if given else None,
+        no_match_encoding=None,
+    )["encoding"]
+    codec = codecs.lookup(found or given or "ascii").name
+    if not (found or given) or (b"\0" in data and not codec.startswith(("utf-16", "utf-32"))):
         raise CdarelError(
-            f"{path} is not a text file, a workbook (.xlsx, .xls, .ods), or an SPSS or Stata file. "
-            f"Save it as CSV or, if it is text, {remedy}."
+            f"{path} is not a text file, a workbook, or a file of R, SPSS, Stata or SAS with its "
+            f"usual ending. Save it as CSV or, if it is text, {_NAME_IT}."
         )
-    if b"\r" in data and _OLD_LINE_END.search(data):
-        data, as_stored = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), False
-    return data.removeprefix(BOM_UTF8), as_stored, notes
+    return "utf-8" if codec == "ascii" else codec  # pandas is at its fastest on UTF-8
 
 
-def _records(data: bytes, separator: str) -> Iterator[list[str]]:
-    lines: Iterable[str] = TextIOWrapper(BytesIO(data), "utf-8")
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _head(data: bytes, separator: str) -> list[list[str]]:
-    return [[cell.strip() for cell in row] for row in islice(_records(data, separator), HEAD_ROWS)]
-
-
-def _separator(data: bytes) -> str:
-    """The mark that splits most rows, into the most cells that hold no other mark."""
-    start = data[: 1 << 16]
-    whole_cells = {}
+def _separated(path: Path, encoding: str) -> _TextFile:
+    """Choose the mark that splits rows evenly, into the most cells that hold no other mark."""
+    merits = {}
     for separator in "\t;|,":
-        rows = [row for row in _head(start, separator) if any(row)]
+        file = _TextFile(path, encoding, separator)
+        rows = [row for row in file.head(4 * HEAD_ROWS) if any(row)]
         if 2 * sum(len(row) > 1 for row in rows) >= len(rows):
-            cells = (cell for row in rows for cell in row)
-            whole_cells[separator] = sum(bool(_WHOLE_CELL.fullmatch(cell)) for cell in cells)
-    return max(whole_cells, key=whole_cells.__getitem__, default=" ")
+            whole = sum(bool(_WHOLE_CELL.fullmatch(cell)) for row in rows for cell in row)
+            merits[file] = len(set(map(len, rows))) == 1, whole
+    return max(merits, key=merits.__getitem__, default=_TextFile(path, encoding, " "))
 
 
 def _with_row_names(header: list[str], body: Rows) -> list[str]:
@@ -103,9 +110,15 @@ def _with_row_names(header: list[str], body: Rows) -> list[str]:
         len(set(labels)) == len(body)
         and any(row[-1] for row in body)
         and (len(body) < 3 or any(token(label) not in BINARY for label in labels))
-        and not (header[0] in ID or header[0] in ITEM)
+        and (not (header[0] in ID or header[0] in ITEM) or _counts_rows(labels, body))
     )
     return ["", *header] if is_unheaded else header
+
+
+def _counts_rows(labels: list[str], body: Rows) -> bool:
+    """Whether R's row numbers stand before the ids or items."""
+    is_named = any(len(token(row[1])) > 1 or token(row[1]) > "1" for row in body)
+    return is_named and labels == [str(n + 1) for n in range(len(labels))]
 
 
 def _is_answer(cell: str) -> bool:
@@ -113,15 +126,20 @@ def _is_answer(cell: str) -> bool:
 
 
 def _columns(
-    source: Path | BytesIO, separator: str, start: int, body: Rows, width: int
+    file: _TextFile, data: bytes, start: int, header: list[str], body: Rows
 ) -> list[Column]:
     # Categories make one byte of each answer, but pandas may read them as numbers. Other cells
-    # stay text, so that ids keep their zeros.
+    # stay text, so that ids keep their zeros and item 1.10 is not 1.1.
     wordy = {n for row in body for n, cell in enumerate(row) if not _is_answer(cell)}
+    wordy.update(n for n, name in enumerate(header) if name in ITEM)
+    width = max(map(len, [header, *body]))
+    # When it skips rows that end in a lone carriage return, pandas may skip one too many.
+    is_old = _OLD_LINE_END.search(data, 0, 1 << 20)
     frame = pd.read_csv(
-        source,
+        StringIO(file.path.read_text(file.encoding)) if is_old else file.path,
+        encoding=file.encoding,
         compression=None,
-        sep=r"\s+" if separator == " " else separator,
+        sep=r"\s+" if file.separator == " " else file.separator,
         names=range(width),
         index_col=False,
         skiprows=start,
@@ -137,18 +155,17 @@ def _columns(
 
 
 def _ragged(
-    data: bytes, separator: str, start: int, columns: list[Column], header: list[str]
+    file: _TextFile, data: bytes, start: int, columns: list[Column], header: list[str]
 ) -> np.ndarray | None:
     """Mark the rows whose cells do not line up with the header. pandas pads them silently."""
     height, width = len(columns[0]), len(columns)
     if width == len(header) and not empty(columns[-1]).any():
         return None
-    if width == len(header) and separator != " " and b'"' not in data[data.find(b"\n") :]:
-        above = sum(max(len(row) - 1, 0) for row in islice(_records(data, separator), start))
-        if data.count(separator.encode()) - above == height * (width - 1):
+    if width == len(header) and file.separator != " " and data.find(b'"', data.find(b"\n")) < 0:
+        above = sum(max(len(row) - 1, 0) for row in islice(file.records(), start))
+        if data.count(file.separator.encode()) - above == height * (width - 1):
             return None
-    sizes = np.fromiter(map(len, islice(_records(data, separator), start, None)), np.int32)
-    sizes = np.resize(sizes, height)
+    sizes = np.resize(np.fromiter(map(len, islice(file.records(), start, None)), np.int32), height)
     needed = max((n + 1 for n, name in enumerate(header) if name), default=len(header))
     spills = np.any([~empty(column) for column in columns[needed:]], axis=0)
     return (sizes < needed) | ((sizes > len(header)) & spills)

@@ -1,128 +1,152 @@
-"""Open a file of any supported kind, and choose among a workbook's sheets."""
+"""Open a file of any supported kind, and choose among its sheets or R objects."""
 
-from dataclasses import replace
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from cdarel.inputs.cells import text
+from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.delimited import read_delimited
-from cdarel.inputs.layout import HEAD_ROWS, Expected, build, find_header, is_data
-from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, KEY, QMATRIX, locate, overlap
-from cdarel.inputs.table import Table, from_frame
+from cdarel.inputs.headings import item_names
+from cdarel.inputs.layout import Expected, is_data
+from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, KEY, NAME, QMATRIX, locate
+from cdarel.inputs.statistical import R_FILES, READERS, read_r, read_statistical
+from cdarel.inputs.table import Detail, Table
+from cdarel.inputs.workbooks import WORKBOOKS, read_workbook
 from cdarel.support.errors import CdarelError, listed
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_STATISTICAL = (".sav", ".zsav", ".dta")
+Sheets = Mapping[str, Table | CdarelError | None]
 
 
-def read_file(
-    source: str | PathLike[str],
-    role: str,
-    encoding: str | None,
-    sheet: str | int | None,
-    expected: Expected,
-) -> Table:
+@dataclass(frozen=True)
+class Wanted:
+    """The table that is looked for in a source."""
+
+    role: str  # "responses", "Q-matrix" or "key"
+    encoding: str | None = None
+    sheet: str | int | None = None
+    option: str | None = "sheet"  # the option that gives `sheet`
+    expected: Expected = ()
+    fits: Callable[[Table], bool] = lambda table: True  # tells it from the other sheets
+
+
+def read_file(source: str | PathLike[str], wanted: Wanted) -> Table:
     path = Path(source).expanduser()
     suffix = path.suffix.lower()
     try:
         if path.is_dir():
-            raise CdarelError(f"{path} is a folder. Name the file that holds the {role}.")
-        if path.is_file() and not path.stat().st_size:
-            raise CdarelError(f"{path} is empty.")
+            raise CdarelError(f"{path} is a folder. Name the file that holds the {wanted.role}.")
         if not path.exists():
             raise CdarelError(f"{path}: there is no such file.")
-        if suffix in _WORKBOOKS:
-            return _read_workbook(path, role, sheet, expected)
-        if sheet is not None:
-            raise CdarelError(f"{path} is not a workbook, so it has no sheet {sheet!r}.")
-        if suffix in _STATISTICAL:
-            return _read_statistical(path, encoding)
-        return read_delimited(path, encoding, expected)
+        if not path.stat().st_size:
+            raise CdarelError(f"{path} is empty.")
+        if suffix in WORKBOOKS:
+            return _choose(path, read_workbook(path, wanted.expected), wanted, "sheet")
+        if suffix in R_FILES:
+            return _choose(path, read_r(path, wanted.encoding), wanted, "object")
+        if wanted.sheet is not None:
+            raise CdarelError(f"{path} is not a workbook, so it has no sheet {wanted.sheet!r}.")
+        if suffix in READERS:
+            return read_statistical(path, wanted.encoding)
+        return read_delimited(path, wanted.encoding, wanted.expected)
     except OSError as error:
         raise CdarelError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
-def _read_statistical(path: Path, encoding: str | None) -> Table:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise CdarelError(f"Reading {path} needs pyreadstat: pip install pyreadstat.") from None
-    read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
-    try:
-        frame, _ = read(str(path), encoding=encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise CdarelError(f"{path} cannot be read as an SPSS or Stata file: {error}.") from None
-    table = from_frame(pd.DataFrame(frame), str(path))
-    return replace(table, index=None, lines=np.arange(1, len(table) + 1), is_file=True)
+def _choose(path: Path, sheets: Sheets, wanted: Wanted, noun: str) -> Table:
+    if wanted.sheet is not None:
+        titles = [_named(path, list(sheets), wanted.sheet, noun)]
+    else:
+        titles = _likely({t: s for t, s in sheets.items() if isinstance(s, Table)}, wanted)
+    if len(titles) > 1:
+        remedy = f"Save the {wanted.role} in a file of its own."
+        if wanted.option:
+            flag = wanted.option.replace("_", "-")
+            remedy = f"Name the right one with --{flag} NAME (in Python, {wanted.option}=)."
+        raise CdarelError(
+            f"{path}: {noun}s {listed(titles)} could each hold the {wanted.role}. {remedy}"
+        )
+    table = sheets[titles[0]] if titles else None
+    unread = {title: sheet for title, sheet in sheets.items() if isinstance(sheet, CdarelError)}
+    if isinstance(table, CdarelError):
+        raise table
+    if unread and wanted.sheet is None and (table is None or not wanted.fits(table)):
+        raise next(iter(unread.values()))
+    if table is None:
+        raise CdarelError(f"{path} is empty{f' on {noun} {titles[0]}' if titles else ''}.")
+    if sum(sheet is not None for sheet in sheets.values()) == 1:
+        return table
+    table = replace(table, is_one_of_several=True)
+    note = f"Read the {wanted.role} from {noun} {titles[0]} of {path}."
+    if wanted.sheet is not None:
+        return table.noting(Detail(note))
+    return table.noting(note + (f" Could not read {listed(unread)}." if unread else ""))
 
 
-def _read_workbook(path: Path, role: str, sheet: str | int | None, expected: Expected) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(str(path)) as book:
-            titles = book.sheet_names
-            # An error such as #REF! must not pass for a missing answer, as it would through pandas.
-            grids = {
-                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                    skip_empty_area=False, preserve_errors=True
-                )
-                for title in (titles if sheet is None else [_named_sheet(path, titles, sheet)])
-            }
-    except CalamineError as error:
-        raise CdarelError(f"{path} cannot be read as a workbook: {error}.") from None
-    tables = {}
-    for title, grid in grids.items():
-        rows = [[text(cell) for cell in row] for row in grid]
-        if any(map(any, rows)):
-            header, start = find_header(rows[:HEAD_ROWS], expected)
-            columns = list(np.array(rows, dtype=object)[start:].T)
-            source = f"{path}, sheet {title}" if len(titles) > 1 else str(path)
-            tables[title] = build(source, None if header is None else rows[header], columns, start)
-    if not tables:
-        raise CdarelError(f"{path} is empty{'' if sheet is None else f' on sheet {sheet}'}.")
-    title = _likely_sheet(path, tables, role, expected)
-    notes = [f"Read the {role} from sheet {title} of {path}."] if len(titles) > 1 else []
-    return tables[title].noting(*notes)
-
-
-def _named_sheet(path: Path, titles: list[str], sheet: str | int) -> str:
-    (position,) = locate([str(sheet)], titles, str(path))
-    if position is not None:
-        return titles[position]
+def _named(path: Path, titles: list[str], sheet: str | int, noun: str) -> str:
+    for names in (titles, _short(titles)):
+        if (position := locate([str(sheet)], names, str(path))[0]) is not None:
+            return titles[position]
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
         return titles[int(sheet) - 1]
-    raise CdarelError(f"{path} has no sheet {sheet!r}. Its sheets are {listed(titles, 20)}.")
+    raise CdarelError(f"{path} has no {noun} {sheet!r}. Its {noun}s are {listed(titles, 20)}.")
 
 
-def _likely_sheet(path: Path, tables: dict[str, Table], role: str, expected: Expected) -> str:
-    """The only sheet that can hold what is wanted."""
+def _short(titles: list[str]) -> list[str]:
+    """An R object's name within its list."""
+    return [re.sub(r".*\$", "", title) for title in titles]
+
+
+def _likely(tables: dict[str, Table], wanted: Wanted) -> list[str]:
+    """The sheets that pass the most telling tests that any passes."""
     titles = list(tables)
-    for fits in (
+    if len(titles) < 2:
+        return titles
+    short = dict(zip(titles, _short(titles), strict=True))
+    roles = {title: _role(short[title], tables[title], tables) for title in titles}
+    fits: Callable[[str, Table], object] = lambda title, table: wanted.fits(table)  # noqa: E731
+    tests: list[Callable[[str, Table], object]] = [
         lambda title, table: len(table) and len(table.columns) > 1,
-        lambda title, table: _role(title, table) == role,
+        *[fits] * (wanted.role != "Q-matrix"),  # a faulty Q-matrix is still the Q-matrix
+        lambda title, table: roles[title] == wanted.role,
+        lambda title, table: not table.is_hidden,
+        lambda title, table: wanted.role == "Q-matrix" and not _has_people(table),
+        fits,
         lambda title, table: any(is_data(table.cells(n)) for n in range(min(len(table), 9))),
-        lambda title, table: any(overlap(names, table.names) > 0.5 for names in expected),
-    ):
-        titles = [title for title in titles if fits(title, tables[title])] or titles
-    if len(titles) == 1:
-        return titles[0]
-    remedy = "Save the key in a file of its own."
-    if role != "key":
-        option = "qmatrix_sheet" if role == "Q-matrix" else "sheet"
-        remedy = f"Choose one, as with {tables[titles[0]].option(option, titles[0])}."
-    raise CdarelError(f"{path}: sheets {listed(titles)} could each hold the {role}. {remedy}")
+    ]
+    for passes in tests:
+        titles = [
+            title for title in titles if len(titles) > 1 and passes(title, tables[title])
+        ] or titles
+    return titles
 
 
-def _role(title: str, table: Table) -> str:
+def _has_people(table: Table) -> bool:
+    return any(name in ID or name in NAME for name in table.names)
+
+
+def _role(title: str, table: Table, tables: dict[str, Table]) -> str:
     names = table.names
-    if title in QMATRIX:
-        return "Q-matrix"
-    if any(name in ID for name in names):
-        return "responses"
     if title in KEY or (len(names) == 2 and names[1] in KEY):
         return "key"
-    return "Q-matrix" if any(name in ITEM or name in ATTRIBUTE for name in names) else "responses"
+    if any(_lists_items(table, other) for other in tables.values() if other is not table):
+        return "Q-matrix"
+    if title in QMATRIX and not _has_people(table):
+        return "Q-matrix"
+    is_headed = any(name in ITEM or name in ATTRIBUTE for name in names)
+    return "Q-matrix" if is_headed and not _has_people(table) else "responses"
+
+
+def _lists_items(table: Table, other: Table) -> bool:
+    """Whether a table has a row for each of another's columns."""
+    if not table.has_header or not other.has_header:
+        return len(table) == len(other.columns) > len(table.columns)
+    if len(table) > 3 * len(other.columns):
+        return False
+    for name, column in zip(table.names[:2], table.columns, strict=False):
+        labels = tuple({text(cell) for cell in distinct(column)[1]} - {""})
+        is_named = name in ITEM or not all(map(str.isdecimal, labels))
+        if is_named and len(labels) > 1 and item_names(labels).share(other.names) > 0.5:
+            return True
+    return False

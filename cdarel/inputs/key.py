@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import text, token
+from cdarel.inputs.cells import UNCALCULATED, text, token
+from cdarel.inputs.files import Wanted
+from cdarel.inputs.headings import item_names
 from cdarel.inputs.margins import drop_remarks, row_label
-from cdarel.inputs.names import KEY, locate, overlap
+from cdarel.inputs.names import KEY, overlap
+from cdarel.inputs.options import ReadOptions
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Table, is_default
 from cdarel.support.errors import CdarelError, listed
 
 
-def read_key(source: Any, items: Sequence[str], encoding: str | None) -> list[str]:
-    """The token of each item's right answer."""
+def read_key(options: ReadOptions, items: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The token of each item's right answer, and notes on how the key was read."""
+    source = options["key"]
+    notes: Sequence[str] = ()
     if isinstance(source, Mapping):
         source = pd.Series(source, dtype=object)
     where = "The key"
@@ -25,20 +30,30 @@ def read_key(source: Any, items: Sequence[str], encoding: str | None) -> list[st
     elif np.ndim(source) == 1:
         names, answers = list(items), list(source)
     else:
-        table = read_table(source, "key", encoding=encoding, expected=[items, ["key"], ["item"]])
-        where = table.source
-        names, answers = _pairs(drop_remarks(table), items)
+        expected = [items, ["key"], ["item"]]
+        wanted = Wanted("key", options.get("encoding"), None, None, expected, _holds_key)
+        table = drop_remarks(read_table(source, wanted))
+        where, notes = table.source, table.notes
+        names, answers = _pairs(table, items)
     if len(names) != len(answers):
         raise CdarelError(f"{where}: found {len(answers)} answers for {len(names)} items.")
-    key = ["" if n is None else token(answers[n]) for n in locate(items, names, where)]
+    places = item_names(tuple(items)).locate(names, where)
+    key = ["" if n is None else token(answers[n]) for n in places]
+    if UNCALCULATED in key:
+        raise CdarelError(f"{where}: found {UNCALCULATED}. Type the answer in its place.")
     if absent := [item for item, answer in zip(items, key, strict=True) if not answer]:
         raise CdarelError(f"{where}: found no right answer for {listed(absent)}.")
-    return key
+    return key, list(notes)
+
+
+def _holds_key(table: Table) -> bool:
+    labels = [row_label(table, row) for row in (0, -1)] if len(table) else []
+    return len(table) == 1 or any(name in KEY for name in (*table.names, *labels))
 
 
 def _pairs(table: Table, items: Sequence[str]) -> tuple[Sequence[str], Sequence[Any]]:
     """Item names and answers, from a row under the names or a column beside them."""
-    if table.has_header and overlap(items, table.names) > 0.5 and len(table):
+    if table.has_header and item_names(tuple(items)).share(table.names) > 0.5 and len(table):
         rows = [row for row in (0, len(table) - 1) if row_label(table, row) in KEY]
         if rows or len(table) == 1:
             return table.names, table.cells(rows[0] if rows else 0)
@@ -48,8 +63,8 @@ def _pairs(table: Table, items: Sequence[str]) -> tuple[Sequence[str], Sequence[
         columns, headings = [list(map(text, table.index)), *columns], ["", *headings]
     elif table.has_header and overlap(headings, items):  # the first pair passed for a header
         columns = [[name, *cells] for name, cells in zip(headings, columns, strict=True)]
-    shares = [overlap(items, cells) for cells in columns]
-    if any(shares):
+    shares = [(overlap(items, cells), item_names(tuple(items)).share(cells)) for cells in columns]
+    if any(map(any, shares)):
         names = shares.index(max(shares))
         rest = [n for n in range(len(columns)) if n != names]
         answers = [n for n in rest if headings[n] in KEY] or rest

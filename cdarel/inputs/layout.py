@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cdarel.inputs.cells import BINARY, empty, is_number, text, token
-from cdarel.inputs.names import ANSWER, ITEM, numbered, overlap
+from cdarel.inputs.cells import BINARY, empty, is_number, number, text, token
+from cdarel.inputs.headings import item_names
+from cdarel.inputs.names import ANSWER, ATTRIBUTE, FULL_POINTS, ITEM, numbered, overlap
 from cdarel.inputs.table import Table
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import CdarelError, listed
 
 Expected = Sequence[Sequence[str]]  # lists of names, one of which the header may hold
 Rows = Sequence[Sequence[str]]
@@ -24,7 +25,8 @@ def is_data(row: Sequence[str]) -> bool:
     if 0 < len(filled) <= 2 and _PACKED.fullmatch(filled[-1]):
         return True
     short = [word for word in map(token, filled) if len(word) <= 1 or is_number(word)]
-    if len(set(short)) < len(short):
+    # Among the items 1.1 to 1.12, two are the same number.
+    if len(short) - len(set(short)) > len(short) // 8 * (not set(short) & {"0", ""}):
         return True
     # A header may have a column "correct", or a single attribute "1".
     if len(short) == 1 and any(cell in ANSWER or cell in ITEM for cell in filled):
@@ -36,14 +38,23 @@ def is_data(row: Sequence[str]) -> bool:
 
 def find_header(rows: Rows, expected: Expected) -> tuple[int | None, int]:
     """The header's row, if there is one, and the row where the data begin."""
+    # Items named 1, 2 and 3 also turn up in a row of ids and answers.
     for names in expected:
-        shares = [overlap(names, row) for row in rows]
-        best = int(np.argmax(shares))
-        # Items named 1, 2 and 3 also turn up in a row of ids and answers.
-        if shares[best] > 0.5 and not (all(map(is_number, names)) and is_data(rows[best])):
-            return best, best + 1
+        finder, best = item_names(tuple(names)), (0.5, 0.0)
+        found = None
+        for n, row in enumerate(rows):
+            cells = [cell for cell in row if not is_number(cell)] if is_data(row) else row
+            if (shares := (finder.share(cells), overlap(names, cells))) > best and shares[0] > 0.5:
+                found, best = n, shares
+            if best == (1, 1):
+                break
+        if found is not None:
+            return found, found + 1
+    for n, row in enumerate(rows):
+        if any(c in ITEM for c in row) and any(c in ATTRIBUTE for c in row) and not is_data(row):
+            return n, n + 1  # a list of skills may be longer than its header
     sizes = [sum(map(bool, row)) for row in rows]
-    data = [n for n, row in enumerate(rows) if is_data(row)]
+    data = [n for n, row in enumerate(rows) if is_data(row) and not _names_columns(rows, n)]
     fullest = max((sizes[n] for n in data), default=max(sizes))
     end = next((n for n in data if sizes[n] > fullest / 2), len(rows))
     above = [n for n in range(end) if n not in data and sizes[n] >= fullest / 2]
@@ -54,18 +65,41 @@ def find_header(rows: Rows, expected: Expected) -> tuple[int | None, int]:
     return header, header + 1
 
 
+def _names_columns(rows: Rows, n: int) -> bool:
+    """Whether a row's only numbers are the points that follow each question's text."""
+    row = rows[n]
+    places = [place for place, cell in enumerate(row) if len(token(cell)) == 1 or is_number(cell)]
+    questions = {row[place - 1] for place in places if place and place - 1 not in places}
+    is_paired = len(questions) == len(places) > 1 and "0" not in map(token, row)
+    return is_paired and not any(map(any, rows[:n]))
+
+
 def build(
     source: str,
     header: Sequence[str] | None,
     columns: Sequence[np.ndarray],
-    start: int,
+    above: Rows,
     ragged: np.ndarray | None = None,
 ) -> Table:
-    """A file's table, without its empty rows and its empty, unnamed columns."""
-    width, height = len(columns), len(columns[0])
+    """A file's table, without its empty rows and its empty, unnamed columns.
+
+    `above` holds the rows before the data, the header last.
+    """
+    width, height, start = len(columns), len(columns[0]), len(above)
     names = numbered("", width) if header is None else [*header, *[""] * width][:width]
     lines = np.arange(start + 1, start + 1 + height)
     table = Table(source, names, columns, header is not None, None, lines, ragged, is_file=True)
+    titles = {n + 1: row for n, row in enumerate(above[: start - table.has_header]) if any(row)}
+    if titles:
+        points = {
+            name: number(cell)
+            for row in titles.values()
+            if next(filter(None, row)) in FULL_POINTS
+            for name, cell in zip(names, row, strict=False)
+            if is_number(cell)
+        }
+        note = f"Left out row{'s' * (len(titles) > 1)} {listed(titles)} of {source} as a title."
+        table = replace(table, points=points).noting(note)
     blank = np.flatnonzero(empty(columns[0]))
     for column in columns[1:]:
         blank = blank[empty(column[blank])]

@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import BINARY, Codes, distinct, labelled, sample, text
-from cdarel.inputs.names import ANSWER, ID, ITEM, PERSON, Heading, overlap
-from cdarel.inputs.options import ReadOptions, several
-from cdarel.inputs.table import Table, as_column
+from cdarel.inputs.attempts import one_attempt
+from cdarel.inputs.cells import BINARY, Codes, distinct, labelled, number, sample, text, token
+from cdarel.inputs.headings import item_names
+from cdarel.inputs.key import read_key
+from cdarel.inputs.names import ANSWER, ATTRIBUTE, EMAIL, ID, ITEM, PERSON, ROW_ID, overlap
+from cdarel.inputs.options import ReadOptions, missing_tokens, several
+from cdarel.inputs.points import points_by_item
+from cdarel.inputs.table import Detail, Table, as_column
 from cdarel.support.errors import CdarelError, listed
+from cdarel.support.typing import Flags, Floats
+
+NAME_COLUMNS = "--id COLUMN, --item COLUMN and --answer COLUMN (in Python, id=, item= and answer=)"
 
 
 def with_index_columns(table: Table) -> Table:
@@ -27,8 +34,10 @@ def with_index_columns(table: Table) -> Table:
     )
 
 
-def item_column(table: Table, items: Sequence[str]) -> int | None:
+def item_column(table: Table, items: Sequence[str], options: ReadOptions) -> int | None:
     """The column whose cells name the items, if the table is long."""
+    if options.get("item") is not None:
+        return table.find(options["item"], "the items")
     headed = [n for n, name in enumerate(table.names) if name in ITEM]
     if not items:
         return headed[0] if headed else None
@@ -40,93 +49,225 @@ def item_column(table: Table, items: Sequence[str]) -> int | None:
         names = [text(cell) for cell in cells] if len(cells) < 100_000 else []
         # Ids and scores can look like numbered items, so numbers need the heading.
         if headed or not all(name.isdecimal() for name in names if name):
-            shares[n] = overlap(items, names)
+            is_few = headed or len(names) <= 2 * len(items) + 1
+            share = item_names(tuple(items)).share(names) if is_few else 0
+            shares[n] = overlap(items, names), share if headed or share > 0.5 else 0
     best = max(shares, key=shares.__getitem__, default=None)
-    return best if best is not None and shares[best] > 0 else None
+    return best if best is not None and any(shares[best]) else None
 
 
-def roles(
-    table: Table, learner: Any, item: int | None, answer: Any, options: ReadOptions
-) -> tuple[int, int, int]:
-    """The learner, item and answer columns: as named, else by heading, else the one left."""
+class Log:
+    """A table's answers, each with its learner and item."""
+
+    def __init__(self, table: Table, item: int | None, options: ReadOptions) -> None:
+        self.table, self.options = table, options
+        self.columns, is_guess = _roles(table, item, options)
+        self.learner_codes, self.learners = self._coded(self.columns[0])
+        self.item_codes, self.items = self._coded(self.columns[1])
+        self.answers = table.select(self.columns[2:])
+        learner, question, answer = table.named(self.columns)
+        note = f"Read one answer from each row: column {answer}, by {learner} and {question}."
+        self.notes = [note if is_guess else Detail(note)]
+
+    def _coded(self, column: int) -> tuple[Codes, pd.Index]:
+        self.table.check_calculated([column])
+        codes, labels = labelled(self.table.columns[column])
+        if codes.min() < 0:
+            raise CdarelError(
+                f"{self.table.place(int(codes.argmin()), column)}: the cell is empty."
+            )
+        return codes, labels.rename(self.table.names[column] if self.table.has_header else "id")
+
+    def single_attempts(self, wanted: Flags) -> Flags:
+        """Of the wanted rows, one for each learner and item."""
+        table, rule = self.table, self.options.get("attempt")
+        pairs = self.learner_codes.astype(np.int64) * len(self.items) + self.item_codes
+        wanted = wanted & ~self._copies(pairs)
+        again = np.zeros(len(table), bool)
+        again[wanted] = pd.Series(pairs[wanted]).duplicated()
+        if not again.any():
+            return wanted
+        if rule is None:
+            row = int(np.argmax(again))
+            raise CdarelError(
+                f"{table.place(row)}: {self.learners[self.learner_codes[row]]} answers "
+                f"{self.items[self.item_codes[row]]} again, as in "
+                f"{table.row_name(int(np.argmax(pairs == pairs[row])))}. To keep one, "
+                f"{table.choose_attempt()}"
+            )
+        owners, spare = np.where(wanted, pairs, -1), table.others(self.columns)
+        kept, note = one_attempt(table, spare, owners, self._merit(again), rule)
+        self.notes.append(note)
+        return wanted & kept
+
+    def _copies(self, pairs: np.ndarray) -> Flags:
+        """Some logs repeat an answer once for each skill of its item."""
+        table = self.table
+        skills = [n for n in table.others(self.columns) if table.names[n] in ATTRIBUTE]
+        if not skills:
+            return np.zeros(len(table), bool)
+        answer, skill = (distinct(table.columns[n])[0] for n in (self.columns[2], skills[0]))
+        rows = pd.DataFrame({"pair": pairs, "answer": answer, "skill": skill})
+        rows["skill"] = rows.groupby(list(rows)).cumcount()
+        if (copies := rows.duplicated().to_numpy()).any():
+            self.notes.append(f"Left out {copies.sum():,} rows that repeat an answer for a skill.")
+        return copies
+
+    def _merit(self, again: Flags) -> Floats:
+        """Each row's score. What is no score ranks highest, so that it is reported."""
+        options = self.options
+        codes, cells = distinct(self.answers.columns[0])
+        words = np.array([token(cell) for cell in cells], object)
+        merit = np.nan_to_num([number(word.split("/")[0].strip()) for word in words], nan=np.inf)
+        if options.get("correct") is not None:
+            merit = words == token(options["correct"])
+        merit = merit[codes].astype(float)
+        if options.get("key") is not None:
+            repeated = np.unique(self.item_codes[again])
+            key = np.full(len(self.items), "", object)
+            key[repeated] = read_key(options, [text(name) for name in self.items[repeated]])[0]
+            merit = (words[codes] == key[self.item_codes]).astype(float)
+        missing = missing_tokens(options)
+        return np.where(np.array([word in missing for word in words])[codes], np.nan, merit)
+
+
+def _roles(table: Table, item: int | None, options: ReadOptions) -> tuple[list[int], bool]:
+    """The learner, item and answer columns: as named, else by heading, else the one left.
+
+    Also tells whether another column could have been meant.
+    """
+    learner, answer = options.get("id"), options.get("answer")
     found = {
         "ids": None if learner is None else table.find(learner, "the ids"),
         "items": item,
         "answers": None if answer is None else table.find(answer, "the answers"),
     }
+    is_guess = len(table.columns) > 3 and None in (learner, answer)
     excluded = [table.find(name, "exclude") for name in several(options.get("exclude"))]
 
-    def choices(*headings: Heading) -> list[int]:
+    def choices(headings: Sequence[Any]) -> list[int]:
         free = table.others([*excluded, *found.values()])
         families = ([n for n in free if table.names[n] in heading] for heading in headings)
         return next(filter(None, families), free)
 
-    headings = {"items": [ITEM], "ids": [ID, PERSON], "answers": [ANSWER]}
+    own_ids = {name for name in table.names if name in ID and name not in ROW_ID}
+    headings: dict[str, list[Any]] = {
+        "items": [ITEM],
+        "ids": [own_ids, EMAIL, ID, PERSON],
+        "answers": [ANSWER],
+    }
     for role in [*headings] * 2:  # twice, since each role settled narrows the others
-        fits = choices(*headings[role])
+        fits = choices(headings[role])
         if role == "answers" and len(fits) > 1 and table.names[fits[0]] in ANSWER:
             is_raw = options.get("key") is not None
-            fits = [n for n in fits if (set(sample(table.columns[n])) <= set(BINARY)) != is_raw]
+            fits = [n for n in fits if _are_scores(table, n) != is_raw]
         if found[role] is None and len(fits) == 1:
             found[role] = fits[0]
     if not table.has_header and len(table.columns) == 3:
         spare = table.others(found.values())
         found = {role: spare.pop(0) if n is None else n for role, n in found.items()}
-    for role, n in found.items():
-        if n is None:
-            raise CdarelError(
-                f"{table.source} has one row for each answer, but it is unclear which column holds "
-                f"the {role} (among {listed(table.names)}). Head the columns id, item and "
-                f"response, and leave out look-alikes with {table.option('exclude', 'COLUMN')}."
-            )
-    learner, item, answer = (n for n in found.values() if n is not None)
-    return learner, item, answer
+    columns = [n for n in found.values() if n is not None]
+    if len(set(columns)) < 3:
+        unclear = [role for role, n in found.items() if n is None] or list(found)
+        raise CdarelError(
+            f"{table.source} has one row for each answer, but it is unclear which column holds "
+            f"the {listed(unclear)} (among {listed(table.names, 20)}). Name the columns with "
+            f"{NAME_COLUMNS}."
+        )
+    return columns, is_guess
 
 
-def coded(table: Table, column: int) -> tuple[Codes, pd.Index]:
-    """A column of ids or item names as codes. No cell may be empty."""
-    codes, labels = labelled(table.columns[column])
-    if codes.min() < 0:
-        raise CdarelError(f"{table.place(int(codes.argmin()), column)}: the cell is empty.")
-    return codes, labels.rename(table.names[column] if table.has_header else "id")
+def _are_scores(table: Table, column: int) -> bool:
+    """Beside a score, an "answer" of True or False is what the learner chose."""
+    cells = table.columns[column]
+    is_chosen = table.names[column].casefold().startswith(("answer", "resp"))
+    is_worded = any(text(cell)[:1].isalpha() and token(cell) for cell in cells[:50])
+    return set(sample(cells)) <= set(BINARY) and not (is_chosen and is_worded)
 
 
-def spread(table: Table, item: int, options: ReadOptions) -> tuple[Table, list[str]]:
-    """One row for each examinee, and the names of its item columns."""
+def spread(
+    table: Table,
+    item: int | None,
+    items: Sequence[str],
+    options: ReadOptions,
+    dropped: Sequence[str],
+) -> tuple[Table, list[str]]:
+    """One row for each examinee, and the names of its columns of items.
+
+    Those are the wanted `items` that the log has or, if none are named, all but the `dropped`.
+    """
     table.check_rows()
     if (
-        len(table.columns) > 3
+        item is not None
+        and len(table.columns) > 3
         and not any(name in ID or name in ANSWER for name in table.names)
         and len(set(table.columns[item])) == len(table)
     ):
         raise CdarelError(
             f"{table.source} has a row for each item. Transpose it to have a row for each examinee."
         )
-    learner, item, answer = roles(table, options.get("id"), item, None, options)
-    (people, ids), (questions, labels) = coded(table, learner), coded(table, item)
-    rows = np.arange(len(table))
-    row_of = np.full((len(labels), len(ids)), -1)
-    row_of[questions, people] = rows
-    if (overwritten := row_of[questions, people] != rows).any():
-        row = int(np.argmax(overwritten))
-        raise CdarelError(
-            f"{table.place(row)}: {ids[people[row]]} answers {labels[questions[row]]} again in "
-            f"{table.row_name(row_of[questions[row], people[row]])}. Keep one attempt."
-        )
-    codes, cells = distinct(table.columns[answer])
+    log = Log(table, item, options)
+    chosen = _chosen_items(log, items, dropped)
+    slots = np.full(len(log.items), -1)
+    slots[list(chosen)] = range(len(chosen))
+    people, questions = log.learner_codes, slots[log.item_codes]
+    row_of = np.full((len(chosen), len(log.learners)), -1)
+    rows = np.flatnonzero(questions >= 0)
+    row_of[questions[rows], people[rows]] = rows
+    if np.count_nonzero(row_of >= 0) < len(rows):
+        rows = np.flatnonzero(log.single_attempts(questions >= 0))
+        row_of[questions[rows], people[rows]] = rows
+    table.check_calculated(log.columns[2:])
+    codes, cells = distinct(log.answers.columns[0])
     codes, kinds = np.append(codes, -1), pd.Index(cells[:-1], dtype=object)
     columns = [pd.Categorical.from_codes(codes[positions], kinds) for positions in row_of]
-    items = [text(label) for label in labels]
-    names, varying, last_rows = list(items), [], row_of.max(axis=0)
-    for n in table.others([learner, item, answer]):
+    names, varying = list(chosen.values()), []
+    own_rows = np.empty(len(log.learners), np.intp)
+    own_rows[people] = np.arange(len(table))
+    for n in table.others(log.columns):
         kind = distinct(table.columns[n])[0]
-        if (kind[last_rows][people] == kind).all():
+        if (kind[own_rows][people] == kind).all():
             names.append(table.names[n])
-            columns.append(table.columns[n][last_rows])
+            columns.append(table.columns[n][own_rows])
         else:
-            varying.append(table.names[n])
-    notes = [f"Read one answer from each row, in column {table.names[answer]}."]
+            varying.append(table.names[n] or "an unnamed column")
     if varying:
-        notes.append(f"Left out, since they vary within examinees: {listed(varying)}.")
-    wide = Table(table.source, names, columns, True, ids, is_file=table.is_file, notes=table.notes)
-    return wide.noting(*notes), items
+        log.notes.append(f"Left out, since they vary within examinees: {listed(varying)}.")
+    rows_by_item = dict(zip(chosen.values(), row_of, strict=True))
+
+    def origin(row: int, name: str | None) -> str:
+        if name in rows_by_item and rows_by_item[name][row] >= 0:
+            return f"{table.place(rows_by_item[name][row], log.columns[2])} (item {name})"
+        return table.place(own_rows[row])
+
+    wide = Table(table.source, names, columns, True, log.learners, is_file=table.is_file)
+    by_label = points_by_item(table, log.columns[1], table.others(log.columns))
+    points = {name: by_label.get(text(log.items[n]), 0) for n, name in chosen.items()}
+    wide = replace(wide, origin=origin, points=points).noting(*table.notes, *log.notes)
+    return wide, list(chosen.values())
+
+
+def _chosen_items(log: Log, items: Sequence[str], dropped: Sequence[str]) -> dict[int, str]:
+    """The name to give each of the log's items that is wanted."""
+    labels, source = [text(label) for label in log.items], log.table.source
+    skipped = item_names(tuple(dropped)).locate(labels, source)
+    if None in skipped and not items:
+        log.table.find(dropped[skipped.index(None)], "exclude")
+    if not items:
+        return {n: label for n, label in enumerate(labels) if n not in skipped}
+    places = item_names(tuple(items)).locate(labels, source)
+    chosen = {
+        n: item for item, n in zip(items, places, strict=True) if n is not None and n not in skipped
+    }
+    if not chosen:
+        raise CdarelError(
+            f"{source}: column {log.items.name} names none of the items ({listed(items, 4)}). It "
+            f"has {listed(labels, 4)}."
+        )
+    if pairs := [
+        f"{item} to {labels[n]!r}" for n, item in chosen.items() if not overlap([item], [labels[n]])
+    ]:
+        log.notes.append(f"Matched items to those of the log: {listed(pairs, 4)}.")
+    if others := [label for n, label in enumerate(labels) if n not in chosen and n not in skipped]:
+        log.notes.append(f"Left out the answers to other items: {listed(others)}.")
+    return chosen

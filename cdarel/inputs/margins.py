@@ -1,31 +1,17 @@
-"""Leave out the rows that people add above and below their data: totals, a key, remarks."""
+"""Leave out the rows that are added around the data: further headings above, remarks below."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from cdarel.inputs.cells import BINARY, is_number, sample, text, token
-from cdarel.inputs.names import KEY
+from cdarel.inputs.cells import BINARY, is_number, sample, token
+from cdarel.inputs.names import is_margin_label, loose
 from cdarel.inputs.table import Table
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import listed
 
-_SUMMARY = re.compile(
-    r"((class|item|grand|column|overall|number|no|of|items|students|score|value|possible|dev) )*"
-    r"((totals?|sum|summe|mean|mittelwert|average|avg|median|sd|std|stdev|variance|count|n|p|%"
-    r"|percent|percentage|proportion|correct|difficulty|facility|max|maximum|min|minimum|points"
-    r"|marks|合计|总计|总分|满分|平均|平均分|平均值|正确率|得分率) )"
-    r"((correct|score|value|points|marks|possible|dev|items|of|per|item) )*"
-)
-_ALSO_PEOPLE = ("max", "min", "sum", "mean", "key", "n", "p", "marks")
+_MOST_HEADINGS = 5
 _PROSE = re.compile(r"^[#*`]|[:=：]|(\S+\s+){4}")
-
-
-@lru_cache(maxsize=256)
-def is_margin_label(label: str) -> bool:
-    words = "".join(f"{word} " for word in re.findall(r"\w+|%", label.casefold()))
-    return label in KEY or _SUMMARY.fullmatch(words) is not None
 
 
 def row_label(table: Table, row: int) -> str:
@@ -40,68 +26,72 @@ def drop_remarks(table: Table) -> Table:
         return table
     end = len(table)
     for row in reversed(range(1, len(table))):
-        filled = [cell for cell in table.cells(row) if cell]
+        filled = {n: cell for n, cell in enumerate(table.cells(row)) if cell}
+        is_beside = all(n and not table.names[n] for n in filled)
         is_ragged = table.ragged is not None and table.ragged[row]
         is_sparse = len(filled) <= max(1, len(table.columns) // 3)
-        if not (is_sparse or is_ragged) or any(len(token(cell)) == 1 for cell in filled):
+        has_answers = any(len(token(cell)) == 1 for cell in filled.values()) and not is_beside
+        if not (is_sparse or is_ragged) or has_answers or not filled:
             break
-        is_apart = table.lines[row] > table.lines[row - 1] + 1
-        if is_apart or (is_ragged and len(filled) == 1) or _PROSE.search(" ".join(filled[:1])):
+        is_apart = table.lines[row] > table.lines[row - 1] + 1 or is_beside
+        is_alone = is_ragged and len(filled) == 1
+        if is_apart or is_alone or _PROSE.search(filled[min(filled)]):
             end = row
-    return _without(table, 0, end, "a remark")
+    return without_rows(table, range(end, len(table)), "a remark")
 
 
-def drop_summaries(table: Table, answers: Sequence[int], *, of_people: bool = True) -> Table:
-    """Leave out totals, means and keys at either end. Items may be called "mean" or "sum"."""
-    start, end = 0, len(table)
-    while end - start > 1 and _is_summary(table, end - 1, answers, of_people):
-        end -= 1
-    while end - start > 1 and _is_summary(table, start, answers, of_people):
-        start += 1
-    table = _without(table, start, end, "a summary or key")
-    for row in {0, len(table) - 1} if of_people and len(table) > 1 else ():
-        if len(label := row_label(table, row)) > 1 and label.casefold() in _ALSO_PEOPLE:
-            table = table.noting(
-                f"Read {table.row_name(row)} ({label}) as an examinee. Delete it if it is not one."
-            )
-    return table
+def drop_subheadings(
+    table: Table, answers: Sequence[int], missing: set[str], key: Sequence[str] | None
+) -> Table:
+    """Leave out further rows of headings, such as each question's text, under the first."""
+    top = min(_MOST_HEADINGS, len(table) // 2)
+    if not top or (not key and all(len(word) < 2 for word in row_tokens(table, 0, answers))):
+        return table
+    below = [sample(table.columns[n][top:]) for n in answers]
+    known = {*BINARY, *(key or ()), *missing}.union(*below)
+    are_short = all(len(word) < 2 or is_number(word) for word in set().union(*below))
+    are_choices = len(table) >= 20 and all(4 * len(set(own)) < len(own) + 8 for own in below)
+    rows = []
+    for row in range(top):
+        words = [word for word in row_tokens(table, row, answers) if word]
+        # Among scores, a number may be a total, or a slip that must be reported.
+        foreign = [w for w in words if w not in known and (key or not is_number(w.rstrip("%")))]
+        # In free text, one pupil's answers may all be unlike the others'.
+        is_unlike = len(set(foreign)) > 1 and (are_short or (are_choices and foreign == words))
+        if 2 * len(foreign) > len(words) and (is_unlike or _heads_others(table, row, answers)):
+            rows.append(row)
+        elif not is_margin_label(row_label(table, row)):
+            break
+    return without_rows(table, rows, "a further heading")
 
 
-def check_key_rows(table: Table, answers: Sequence[int]) -> None:
-    """A key of both 0 and 1 means that the answers are raw true/false ones, not scores."""
-    for row in {0, len(table) - 1} if len(table) > 1 else ():
-        if row_label(table, row) in KEY:
-            marks = {token(table.columns[n][row]) for n in answers}
-            if marks == set(BINARY):
-                raise CdarelError(
-                    f"{table.place(row)} looks like the key of a true/false test. To score by it, "
-                    f"add {table.option('key', table.source if table.is_file else 'key.csv')}. "
-                    "If it is an examinee, rename it."
-                )
+def _heads_others(table: Table, row: int, answers: Sequence[int]) -> bool:
+    """Whether the cells beside the items repeat their headings, or are empty in this row only."""
+    others = table.others(answers)
+    words = row_tokens(table, row, others)
+    if not any(words):
+        is_named = table.index is not None and table.index.dtype.kind not in "iu"
+        return not is_named and any(row_tokens(table, len(table) // 2, others))
+    pairs = zip(words, table.named(others), strict=True)
+    return any(word and (loose(word) == loose(name) or word[0] == "{") for word, name in pairs)
 
 
-def _is_summary(table: Table, row: int, answers: Sequence[int], of_people: bool) -> bool:
-    label = row_label(table, row)
-    if not is_margin_label(label):
-        return False
-    marks = {n: token(table.columns[n][row]) for n in answers}
-    other_rows = np.delete(np.arange(min(len(table), 1000)), row if row < 1000 else [])
-    if any(row_label(table, other) == label for other in other_rows[:50]):
-        return False  # a group called "average", or answers spelled "correct"
-    if of_people and (label in KEY or label.casefold() not in _ALSO_PEOPLE):
-        return True
-    return any(
-        is_number(mark.rstrip("% "))
-        and mark not in BINARY
-        and mark not in sample(table.columns[n][other_rows])
-        for n, mark in marks.items()
-    )
+def row_tokens(table: Table, row: int, columns: Sequence[int]) -> list[str]:
+    return [token(table.columns[n][row]) for n in columns]
 
 
-def _without(table: Table, start: int, end: int, kind: str) -> Table:
-    notes = [
-        f"Left out {table.row_name(row)} ({text(row_label(table, row))[:40]}) of "
-        f"{table.source.replace('The ', 'the ', not table.is_file)} as {kind}."
-        for row in (*range(start), *range(end, len(table)))
+def without_rows(table: Table, rows: Sequence[int], kind: str) -> Table:
+    """Notes reach reports, which name nobody, so a row goes by its number."""
+    if not rows:
+        return table
+    numbers = [row + 1 if table.lines is None else table.lines[row] for row in rows]
+    labels = [row_label(table, row) for row in rows]
+    shown = [
+        f"{n} ({label})" if is_margin_label(label) else n
+        for n, label in zip(numbers, labels, strict=True)
     ]
-    return table.take(slice(start, end)).noting(*notes) if notes else table
+    source = table.source.replace("The ", "the ", not table.is_file)
+    note = f"Left out row{'s' * (len(rows) > 1)} {listed(shown)} of {source} as {kind}."
+    kept = np.delete(np.arange(len(table)), rows)
+    is_run = len(kept) and kept[-1] - kept[0] + 1 == len(kept)
+    return table.take(slice(kept[0], kept[-1] + 1) if is_run else kept).noting(note)

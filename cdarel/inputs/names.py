@@ -20,32 +20,75 @@ class Heading:
     """A family of column names: `name in heading`."""
 
     def __init__(self, pattern: str) -> None:
-        self._pattern = re.compile(pattern)
+        self._matches = lru_cache(maxsize=4096)(lambda name: re.fullmatch(pattern, loose(name)))
 
     def __contains__(self, name: str) -> bool:
-        return self._pattern.fullmatch(loose(name)) is not None
+        return self._matches(name) is not None
 
 
 _SUFFIX = "(id|no|nr|number|code|name)?"
 ID = Heading(
     f"id|[psu]id|(student|examinee|person|learner|pupil|respondent|participant|candidate|user)"
-    f"{_SUFFIX}|(subject|case)id|学号|考号"
+    f"{_SUFFIX}|(subject|case|sis|sisuser|sislogin|external|response)id|idnumber|login"
+    "|matrikel(nummer|nr)|学号|考号|学籍番号|학번"
 )
+# Platforms give these to each attempt, so they may differ where the person is the same.
+ROW_ID = Heading("id|(respondent|response|case)id")
+NAME = Heading(
+    "(full|first|last|sur|given|family|student|pupil|learner|participant|candidate)?name"
+    "|(vor|nach)name|nom(defamille)?|prénom|nombre|apellidos?(\\(s\\))?|(cog|sobre)?nome"
+    "|(voor|achter)?naam|(for|efter|etter)?navn|(för|efter)?namn|imię|nazwisko|имя|фамилия|фио"
+    "|姓名|氏名|名前|이름|성명"
+)
+EMAIL = Heading(".*e?mail(address)?|courriel|correo.*|邮箱")
+STAFF = Heading(".*(teacher|instructor|parent|guardian|grader|tutor|proctor|owner).*")
 PERSON = Heading("(full|last|sur)?name|subject|case|姓名|unnamed:0|")
-ITEM = Heading(f"(item|question|problem|task|exercise)s?{_SUFFIX}|qid|题目|题号")
+ATTEMPT = Heading("(attempt|try|submission|versuch|tentative|intento)(no|nr|number|#)?")
+SEQUENCE = Heading("order(id)?|seq(uence)?|timestamp|(start|end)(time|date)?|date|logid")
+ITEM = Heading(
+    f"(item|question|problem|task|exercise)s?{_SUFFIX}|qid|frage|aufgabe|pregunta|题目|题号"
+)
 NUMBERED_ITEM = Heading(r"(item|question|第)\d+题?")
-ATTRIBUTE = Heading(f"(attribute|skill)s?{_SUFFIX}|属性")
-ANSWER = Heading("resp(onse)?|answer|score|(is)?correct|value|result|outcome|y|得分")
-KEY = Heading("(answer|scoring)?key|(correct|right)answers?|answers?|solutions?|(标准|正确)?答案")
+ATTRIBUTE = Heading(
+    f"(attribute|skill|kc|knowledge(component)?|competenc[ey]|competencie)s?{_SUFFIX}s?(list)?"
+    "|属性|知识点"
+)
+TOPIC = Heading(f"(concept|tag|standard|topic|(learning)?(objective|outcome))s?{_SUFFIX}s?")
+ANSWER = Heading("resp(onse)?|answer|score|(is)?correct|right|richtig|value|result|outcome|y|得分")
+KEY = Heading(
+    "(answer|scoring)?key|(correct|right)answers?|answers?|solutions?|lösung(en)?|schlüssel|clave|gabarito|corrigé|ключ|"
+    "(标准|正确)?答案"
+)
 TOTAL = Heading("(row|raw)?(total|sum|score)(score|points)?|count|n|percent(age)?|%|总分|合计")
-POINTS = Heading("(max)?(points|marks)|maxscore|分值")
+POINTS = Heading(
+    "(max)?(points|marks)|maxscore|(points|marks)(possible|available)|possiblepoints|outof|分值"
+)
+FULL_POINTS = Heading(
+    "(max(imum)?|full|possible|available)?(points?|marks|score)(possible|available|peritem|value)?"
+    "|max(imum)?|outof|满分|分值"
+)
 BACKGROUND = Heading(
     "sex|gender|(is)?(fe)?male|girl|boy|age|grade|year|(class|school|group|cluster)(id)?|form"
-    "|booklet|treat(ment|ed)?|pass(ed)?|weights?|wt|freq(uency)?|性别|班级"
+    "|attempt|booklet|treat(ment|ed)?|pass(ed)?|weights?|wt|freq(uency)?|性别|班级"
 )
 STEP = Heading("step(no|nr|number)?|cat|步骤")
 CATEGORY = Heading("(score)?category")
-QMATRIX = Heading("q|qmat.*|q矩阵")
+QMATRIX = Heading("(sim)?q[c\\d]?|.*qmat.*|skills?(map)?|attributes?|blueprint|q矩阵")
+_SUMMARY = re.compile(
+    r"((class|item|grand|column|overall|group|number|no|of|items|students|score|value|possible"
+    r"|dev|standard|full|out) )*"
+    r"((totals?|sum|summe|mean|mittelwert|average|avg|median|sd|std|stdev|deviation|variance|count"
+    r"|n|p|%|percent|percentage|proportion|correct|difficulty|facility|max|maximum|min|minimum"
+    r"|points?|marks|out of|合计|总计|总分|满分|分值|平均|平均分|平均值|正确率|得分率) )"
+    r"((correct|score|value|points|marks|possible|available|dev|items|of|per|item) )*"
+)
+
+
+@lru_cache(maxsize=256)
+def is_margin_label(label: str) -> bool:
+    """Whether a row's label is that of a total, a mean, the full points or a key."""
+    words = "".join(f"{word} " for word in re.findall(r"\w+|%", label.casefold()))
+    return label in KEY or _SUMMARY.fullmatch(words) is not None
 
 
 def locate(wanted: Sequence[str], names: Sequence[str], where: str) -> list[int | None]:

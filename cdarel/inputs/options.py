@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
+from cdarel.inputs.cells import token
 from cdarel.support.errors import CdarelError, check_choice, listed
 
+_CHOICES = {"omitted": ("missing", "wrong"), "attempt": ("first", "last", "best")}
 SCORING = ("key", "correct", "pass_mark")
 
 
@@ -20,20 +22,36 @@ class LogOptions(TypedDict, total=False):
     omitted: str | None  # "missing" or "wrong"
     key: Any  # the right answer to each item: a path, dict or Series
     pass_mark: Any  # the lowest score that counts as right: a number, "50%", or a dict by item
+    attempt: str | None  # which to keep: "first", "last" or "best"
     exclude: Any  # one column or several
 
 
 class ReadOptions(LogOptions, total=False):
-    pass
+    item: Any  # the column of a log that names the items
+    answer: Any  # the column of a log that holds the answers
 
 
 def check_options(options: ReadOptions) -> None:
     for name in options.keys() - ReadOptions.__annotations__.keys():
         check_choice("option", name, ReadOptions.__annotations__)
-    if options.get("omitted") is not None:
-        check_choice("omitted", options["omitted"], ("missing", "wrong"))
+    for name, choices in _CHOICES.items():
+        if options.get(name) is not None:
+            check_choice(name, options.get(name), choices)
+    if options.get("encoding") is not None:
+        check_encoding(options["encoding"])
     if len(ways := [name for name in SCORING if options.get(name) is not None]) > 1:
         raise CdarelError(f"{listed(ways)} each say how to score the answers. Give only one.")
+
+
+def check_encoding(name: Any) -> None:
+    try:
+        "".encode(name)
+    except (LookupError, TypeError):
+        raise CdarelError(f"Found the unknown encoding {name!r}. Try one such as cp1252.") from None
+
+
+def missing_tokens(options: ReadOptions) -> set[str]:
+    return {"", *map(token, several(options.get("missing")))}
 
 
 def several(value: Any) -> list[Any]:

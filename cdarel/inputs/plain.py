@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cdarel.inputs.cells import whole_ids
 from cdarel.inputs.columns import BY_POSITION, doubtful_items
 from cdarel.inputs.data import QMatrix, Responses, Scores
-from cdarel.inputs.margins import is_margin_label
-from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, POINTS, TOTAL, numbered
+from cdarel.inputs.headings import SCORE_WORD, tagged
+from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, POINTS, STEP, TOTAL, is_margin_label, numbered
 from cdarel.inputs.scoring import copy_binary, lacks_wrong_answers
 from cdarel.inputs.table import is_default
 
@@ -60,7 +61,7 @@ def _responses(source: Any, items: tuple[str, ...], count: int | None) -> Respon
     items = items or names or numbered("item", values.shape[1])
     if isinstance(source, np.ndarray):
         return Responses(values, pd.RangeIndex(len(values)), items, notes=notes)
-    index = source.index
+    index = whole_ids(source.index)
     if index.dtype.kind == "O" and any(is_margin_label(str(index[end])) for end in (0, -1)):
         return None
     return Responses(values, index, items, notes=notes, indexes=(index,))
@@ -79,7 +80,9 @@ def _are_ordinary(names: tuple[Any, ...]) -> bool:
     return len(set(names)) == len(names) and all(
         isinstance(name, str)
         and name == name.strip() != ""
-        and not any(name in heading for heading in (ID, ITEM, ATTRIBUTE, TOTAL, POINTS))
+        and not any(name in heading for heading in (ID, ITEM, ATTRIBUTE, TOTAL, POINTS, STEP))
+        and not any(kind == "score" for _, kind, _ in tagged(name))
+        and name not in SCORE_WORD
         for name in names
     )
 

@@ -1,25 +1,38 @@
 """Read a Q-matrix: which attributes each item needs."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cdarel.inputs.cells import BINARY, is_number, sample, text, token
+from cdarel.inputs.cells import (
+    BINARY,
+    TICKS,
+    UNCALCULATED,
+    ZEROS,
+    is_number,
+    sample,
+    text,
+    token,
+)
 from cdarel.inputs.data import QMatrix, Scale
-from cdarel.inputs.margins import drop_remarks, drop_summaries
+from cdarel.inputs.files import Wanted
+from cdarel.inputs.margins import drop_remarks
 from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, NUMBERED_ITEM, POINTS, TOTAL, numbered
+from cdarel.inputs.options import ReadOptions, check_options
+from cdarel.inputs.points import points_by_item
+from cdarel.inputs.skills import as_matrix, from_mapping
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.steps import take_steps
+from cdarel.inputs.summaries import drop_summaries
 from cdarel.inputs.table import Table, is_default
 from cdarel.support.errors import CdarelError, check_flag, listed
 
-_TICKS = ("1", "x", "×", "✓", "✔", "√", "yes", "y")
 _LEVELS = {str(level): level for level in range(2, 100)}
-_ZEROS = ("0", "no", "n", "-")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +46,13 @@ class Grid:
     corner: str = ""  # the heading above the rows' names
     notes: tuple[str, ...] = ()
     steps: tuple[int, ...] = ()  # if there is a row for each step; `rows` still names the items
+    scales: tuple[Scale, ...] = ()  # if it was a QMatrix already
+    points: Mapping[str, float] = field(default_factory=dict)  # by item, if it has such a column
+    is_listed: bool = False  # whether it was made from lists of skills, or from a log
+
+    @property
+    def is_oriented(self) -> bool:
+        return self.is_listed or bool(self.steps)
 
     @property
     def item_count(self) -> int:
@@ -42,11 +62,29 @@ class Grid:
     def looks_transposed(self) -> bool:
         are_items = bool(self.columns) and all(name in NUMBERED_ITEM for name in self.columns)
         is_headed = self.corner in ATTRIBUTE or (are_items and self.corner not in ITEM)
-        return is_headed and not self.steps
+        return is_headed and not self.is_oriented
 
     def transposed(self) -> "Grid":
         notes = (*self.notes, "The Q-matrix has its attributes in rows, so it was transposed.")
         return Grid(self.source, self.values.T, self.columns, self.rows, notes=notes)
+
+    def without(self, items: Sequence[int], note: str) -> "Grid":
+        kept = [n not in items for n in range(self.item_count)]
+        values = self.values[np.repeat(kept, self.steps or 1)]
+        attributes = self.columns or numbered("A", values.shape[1])
+        if lost := [name for name, n in zip(attributes, values.any(0), strict=True) if not n]:
+            raise CdarelError(
+                f"{self.source}: only the excluded items need attribute {listed(lost)}. Keep one "
+                "of them, or remove the attribute from the Q-matrix."
+            )
+        return replace(
+            self,
+            values=values,
+            rows=tuple(compress(self.rows, kept)),
+            steps=tuple(compress(self.steps, kept)),
+            scales=tuple(compress(self.scales, kept)),
+            notes=(*self.notes, note),
+        )
 
     def checked(self, items: Sequence[str] = (), scales: tuple[Scale, ...] = ()) -> QMatrix:
         """The responses may supply the names of the items, and their scales."""
@@ -100,40 +138,77 @@ def read_qmatrix(
     """
     if isinstance(source, QMatrix):
         return source
-    grid = read_grid(source, encoding, sheet, levels)
+    grid = read_grid(source, {"encoding": encoding, "qmatrix_sheet": sheet}, levels, "sheet")
     if grid.looks_transposed:
         return grid.transposed().checked()
-    if len(grid.values) < grid.values.shape[1]:
+    if len(grid.values) < grid.values.shape[1] and not grid.is_oriented:
         note = "The Q-matrix has more columns than rows. Each row was read as an item."
         grid = replace(grid, notes=(*grid.notes, note))
     return grid.checked()
 
 
-def read_grid(source: Any, encoding: str | None, sheet: str | int | None, levels: bool) -> Grid:
+def read_grid(
+    source: Any, options: ReadOptions, levels: bool, sheet_option: str, is_own: bool = False
+) -> Grid:
+    """`is_own` says that the source is the responses', and may hold no Q-matrix at all."""
     check_flag("levels", levels)
+    check_options(options)
     if isinstance(source, QMatrix):
-        return Grid(
-            "The Q-matrix", source.values, source.items, source.attributes, steps=source.steps
+        names = source.items, source.attributes
+        return Grid("The Q-matrix", source.values, *names, steps=source.steps, scales=source.scores)
+
+    def fits(table: Table) -> bool:
+        try:
+            grid = _grid(table, options, levels)
+            return bool((grid.transposed() if grid.looks_transposed else grid).checked())
+        except CdarelError:
+            return False
+
+    encoding, sheet = options.get("encoding"), options.get("qmatrix_sheet")
+    wanted = Wanted("Q-matrix", encoding, sheet, sheet_option, fits=fits)
+    table = read_table(from_mapping(source), wanted)
+    if is_own and not table.is_one_of_several and as_matrix(table, options, levels) is None:
+        raise CdarelError(
+            "Give a Q-matrix. It can be left out only if the responses' own workbook, R file or "
+            "log holds it."
         )
-    table = drop_remarks(read_table(source, "Q-matrix", encoding=encoding, sheet=sheet))
+    return _grid(table, options, levels)
+
+
+def _grid(table: Table, options: ReadOptions, levels: bool) -> Grid:
+    # In a narrow table, a short list of skills would look like a remark.
+    table = drop_remarks(table) if len(table.columns) > 3 else table
+    table, items, steps = take_steps(table) or (table, (), ())
+    if (crossed := as_matrix(table, options, levels)) is None:
+        grid = _written_grid(drop_remarks(table) if not steps else table, levels)
+    elif crossed.index is None:  # the columns of a log
+        grid = replace(_written_grid(crossed, levels), is_listed=True)
+    else:
+        names = tuple(crossed.index), tuple(crossed.names)
+        grid = Grid(table.source, _marks(crossed, levels), *names, "item", crossed.notes)
+        grid = replace(grid, points=crossed.points, is_listed=True)
+    return replace(grid, rows=items, corner="item", steps=steps, points={}) if steps else grid
+
+
+def _written_grid(table: Table, levels: bool) -> Grid:
     table.check_rows()
-    stepped = take_steps(table)
-    table, items, steps = stepped or (table, (), ())
-    label = None if stepped else _label_column(table, levels)
+    label = _label_column(table, levels)
     marked = [n for n in table.others([label]) if not _is_description(table, n)]
     table = drop_summaries(table, marked, of_people=False)
     attributes = [n for n in marked if not _is_sum(table, n, marked)]
     if not attributes:
         raise CdarelError(
-            f"{table.source}: found no columns of 0 and 1. A Q-matrix has a row for each item and "
-            "a column for each attribute."
+            f"{table.source}: found no columns of 0 and 1. A Q-matrix has a row for each item, and "
+            "either a column for each attribute or a column headed skills."
         )
     if left_out := table.named(table.others([label, *attributes])):
         table = table.noting(f"Left out of the Q-matrix: {listed(map(repr, left_out))}.")
-    rows, corner = (items, "item") if stepped else _row_names(table, label)
+    rows, corner = _row_names(table, label)
     columns = tuple(table.named(attributes)) if table.has_header else ()
     values = _marks(table.select(attributes), levels)
-    return Grid(table.source, values, rows, columns, corner, table.notes, steps)
+    labelled = replace(table, columns=[*table.columns, np.array(rows, object)])
+    points = points_by_item(labelled, -1, table.others(marked)) if rows else {}
+    return Grid(table.source, values, rows, columns, corner, table.notes, points=points)
 
 
 def _label_column(table: Table, levels: bool) -> int | None:
@@ -142,7 +217,7 @@ def _label_column(table: Table, levels: bool) -> int | None:
     ranks = {}
     for n, name in enumerate(table.names):
         words = sample(table.columns[n])
-        if words and set(words) <= {*_TICKS, *_ZEROS} and (len(table) > 1 or name not in ITEM):
+        if words and set(words) <= {*TICKS, *ZEROS} and (len(table) > 1 or name not in ITEM):
             continue
         if (name in ITEM or name in ATTRIBUTE) and not has_names:
             ranks[n] = 0
@@ -167,12 +242,14 @@ def _row_names(table: Table, label: int | None) -> tuple[tuple[str, ...], str]:
 def _is_description(table: Table, column: int) -> bool:
     """Whether a column tells about the items: their text, key, points or running number."""
     words, name = sample(table.columns[column]), table.names[column]
+    if UNCALCULATED in words:  # reported as a fault, unless it is only a total
+        return name in TOTAL
     counting = list(numbered("", len(words)))
     if len(words) > 2 and words[:-1] in (counting[:-1], ["0", *counting[:-2]]):
         return len(words) > 3 or words == counting
     if name in POINTS and len(words) == len(table) and "0" not in words:
         return True
-    if not words or any(word in _TICKS or word in _ZEROS for word in words):
+    if not words or any(word in TICKS or word in ZEROS for word in words):
         return False
     return name in KEY or any(len(word) > 2 and not is_number(word) for word in words)
 
@@ -183,17 +260,18 @@ def _is_sum(table: Table, column: int, marked: list[int]) -> bool:
     if len(marked) < 2 or (table.names[column] not in TOTAL and set(counts) <= {*BINARY, ""}):
         return False
     others = [map(token, table.columns[n]) for n in marked if n != column]
-    entries = np.array([[_LEVELS.get(w, w in _TICKS) for w in words] for words in others], int)
+    entries = np.array([[_LEVELS.get(w, w in TICKS) for w in words] for words in others], int)
     if table.names[column] not in TOTAL and entries.max() > 1:
         return False
     return any(counts == list(map(str, terms.sum(0))) for terms in (entries, entries > 0))
 
 
 def _marks(table: Table, levels: bool) -> NDArray[np.int8]:
+    table.check_calculated()
     words = np.array([[token(cell) for cell in column] for column in table.columns]).T
     # One kind of tick only: beside ✓ or 1, an x could mean no.
-    tick = next((tick for tick in _TICKS if (words == tick).any()), "1")
-    ones, zeros = words == tick, np.isin(words, _ZEROS)
+    tick = next((tick for tick in TICKS if (words == tick).any()), "1")
+    ones, zeros = words == tick, np.isin(words, ZEROS)
     higher = np.isin(words, list(_LEVELS))
     # A blank is 0 where no zeros are written. Among zeros it is an entry that was forgotten.
     unclear = ~(ones | zeros | (higher & levels)) & ((words != "") | zeros.any())

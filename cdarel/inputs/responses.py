@@ -5,28 +5,27 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 
-from cdarel.inputs import columns, long, margins
+from cdarel.inputs import columns, long
 from cdarel.inputs.cells import distinct, text
-from cdarel.inputs.data import QMatrix, Responses, Scale
-from cdarel.inputs.key import read_key
-from cdarel.inputs.layout import Expected
-from cdarel.inputs.names import ID, ITEM, locate, numbered, overlap
+from cdarel.inputs.data import QMatrix, Responses
+from cdarel.inputs.files import Wanted
+from cdarel.inputs.headings import item_names
+from cdarel.inputs.margins import drop_remarks
+from cdarel.inputs.names import ID, ITEM, are_shuffled, locate, numbered, overlap
 from cdarel.inputs.options import ReadOptions, check_options, several
 from cdarel.inputs.plain import plain_responses, plain_test
 from cdarel.inputs.qmatrix import Grid, read_grid
-from cdarel.inputs.rows import aligned, read_weights
 from cdarel.inputs.scales import Grading
-from cdarel.inputs.scoring import grade, score
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Detail, Table
+from cdarel.inputs.wide import Test, read_wide, weighted
 from cdarel.support.errors import CdarelError, check_flag, listed
 
 
 def read_test(
     responses: Any,
-    qmatrix: Any,
+    qmatrix: Any = None,
     *,
     graded: bool = False,
     levels: bool = False,
@@ -36,30 +35,37 @@ def read_test(
 ) -> tuple[Responses, QMatrix]:
     """Read responses and their Q-matrix. The responses come back in the Q-matrix's item order.
 
-    `graded` takes each item's steps from its scores, where the Q-matrix has no row for each step.
-    With `levels`, an entry of the Q-matrix is the level that the item needs.
+    Without `qmatrix`, the responses' own workbook, R file or log must hold it. `graded` takes
+    each item's steps from its scores, where the Q-matrix has no row for each step. With `levels`,
+    an entry of the Q-matrix is the level that the item needs.
     """
     graded, levels = check_flag("graded", graded), check_flag("levels", levels)
     counts = _given(weights, frequencies)
     if _is_plain(counts, options) and (plain := plain_test(responses, qmatrix)):
-        return _weighted(plain[0], counts), plain[1]
-    grid = read_grid(qmatrix, options.get("encoding"), options.get("qmatrix_sheet"), levels)
-    table = _open(responses, options, [grid.rows, grid.columns])
+        return weighted(plain[0], counts), plain[1]
+    is_own = qmatrix is None
+    grid = read_grid(responses if is_own else qmatrix, options, levels, "qmatrix_sheet", is_own)
+    table = _open(responses, options, [grid.rows, grid.columns], grid)
     if grid.corner in ID and table.names[0] in ITEM and len(table) < len(grid.values):
         raise CdarelError(f"{table.source} looks like the Q-matrix. Give the responses first.")
-    if not (isinstance(qmatrix, QMatrix) or grid.steps) and _is_transposed(grid, table, options):
+    if not (isinstance(qmatrix, QMatrix) or grid.is_oriented) and _is_transposed(
+        grid, table, options
+    ):
         grid = grid.transposed()
     if grid.rows:
         grid.checked()  # a fault in the Q-matrix explains more than the mismatch it causes
-    items = grid.rows
-    if grid.steps and items == numbered("", len(items)) and not overlap(items, table.names):
-        # R's column Item counts the columns of the responses, whatever they are called.
-        items = items if long.item_column(long.with_index_columns(table), items) is not None else ()
+    if (
+        grid.steps
+        and grid.rows == numbered("", grid.item_count)
+        and not _names_items(table, grid.rows, options)
+    ):
+        grid = replace(grid, rows=())  # R's Item counts the columns, whatever they are called
+    grid, options = _without_excluded(grid, table, options)
     grading = Grading(grid.steps) if graded or grid.steps else None
-    if isinstance(qmatrix, QMatrix) and any(s != tuple(range(len(s))) for s in qmatrix.scores):
-        grading = Grading(scales=qmatrix.scores)
-    table = table.noting(*grid.notes)
-    read, scales = _read(table, items, grid.item_count, counts, options, grading)
+    if any(scale != tuple(range(len(scale))) for scale in grid.scales):
+        grading = Grading(scales=grid.scales)
+    table = replace(table, points={**grid.points, **table.points}).noting(*grid.notes)
+    read, scales = read_wide(table, Test(grid.rows, grid.item_count, grading), counts, options)
     return read, grid.checked(read.items, scales)
 
 
@@ -86,11 +92,11 @@ def read_responses(
         raise CdarelError("scores must list the scores of each of the items.")
     grading = Grading(scales=tuple(map(tuple, scores))) if len(scores) else None
     if _is_plain(counts, options) and not grading and (plain := plain_responses(source, names)):
-        read = _weighted(plain, counts)
+        read = weighted(plain, counts)
     else:
         table = _open(source, options, [names or ()], one_row=names is not None)
-        count = len(names) if names else None
-        read, _ = _read(table, names or (), count, counts, options, grading, short_form)
+        test = Test(names or (), len(names) if names else None, grading, short_form, False)
+        read, _ = read_wide(table, test, counts, options)
     if names is None:
         return replace(read, details=(f"Took as items: {listed(read.items, 40)}.", *read.details))
     return read if read.items == names else replace(read, items=names)
@@ -108,29 +114,60 @@ def _is_plain(counts: dict[str, Any], options: ReadOptions) -> bool:
     )
 
 
-def _open(source: Any, options: ReadOptions, expected: Expected, one_row: bool = False) -> Table:
-    table = read_table(
-        source,
+def _open(
+    source: Any,
+    options: ReadOptions,
+    expected: Sequence[Sequence[str]],
+    grid: Grid | None = None,
+    one_row: bool = False,
+) -> Table:
+    named = [[text(name)] for name in (options.get("item"), options.get("answer")) if name]
+    expected = [names for names in expected if names]
+
+    def fits(table: Table) -> bool:
+        if grid is not None and table.source == grid.source and not grid.is_listed:
+            return False
+        if table.has_header and expected:
+            return any(_names_items(table, names, options) for names in expected)
+        return grid is None or len(table.columns) in (grid.item_count, grid.item_count + 1)
+
+    wanted = Wanted(
         "responses",
-        encoding=options.get("encoding"),
-        sheet=options.get("sheet"),
-        expected=[names for names in expected if names],
-        one_row=one_row,
+        options.get("encoding"),
+        options.get("sheet"),
+        "sheet",
+        [*named, *expected],
+        fits,
     )
+    table = read_table(source, wanted, one_row)
     if not len(table):
         table.check_rows()
-    return margins.drop_remarks(table)
+    return drop_remarks(table)
+
+
+def _item_labels(table: Table, items: Sequence[str], options: ReadOptions) -> Sequence[str]:
+    """Where the table would name the items: in its header, or in a column if it is long."""
+    names = table.names if table.has_header else ()
+    if not items or (options.get("item") is None and item_names(tuple(items)).share(names) > 0.5):
+        return names
+    indexed = long.with_index_columns(table)
+    if options.get("item") is not None and not overlap([text(options["item"])], indexed.names):
+        return ()
+    item = long.item_column(indexed, items, options)
+    return names if item is None else list(map(text, distinct(indexed.columns[item])[1]))
+
+
+def _names_items(table: Table, items: Sequence[str], options: ReadOptions) -> bool:
+    return item_names(tuple(items)).share(_item_labels(table, items, options)) > 0.5
 
 
 def _is_transposed(grid: Grid, table: Table, options: ReadOptions) -> bool:
     """Names decide which way round the Q-matrix is, then its headings, then its shape."""
     height, width = grid.values.shape
-    names = table.names if table.has_header else ()
-    indexed, candidates = long.with_index_columns(table), [*grid.rows, *grid.columns]
-    if max(overlap(grid.rows, names), overlap(grid.columns, names)) <= 0.5 and candidates:
-        item = long.item_column(indexed, candidates)
-        names = names if item is None else list(map(text, distinct(indexed.columns[item])[1]))
-    by_row, by_column = overlap(grid.rows, names), overlap(grid.columns, names)
+    by_row, by_column = (
+        item_names(names).share(_item_labels(table, names, options))
+        for names in (grid.rows, grid.columns)
+    )
     if max(by_row, by_column) > 0.5:
         # Attributes called 1, 2, 3 or A, B, C may all be found among the items: count the matches.
         return by_column * width > (by_row if grid.rows else 1) * height
@@ -139,115 +176,32 @@ def _is_transposed(grid: Grid, table: Table, options: ReadOptions) -> bool:
     return len(columns.possible_items(table, table.others([]), options)) == width
 
 
-def _read(
-    table: Table,
-    items: Sequence[str],
-    count: int | None,
-    counts: dict[str, Any],
-    options: ReadOptions,
-    grading: Grading | None,
-    short_form: bool = False,
-) -> tuple[Responses, tuple[Scale, ...]]:
-    """`items` are the names to match, if any; `count` is the number of items, if known."""
-    table, items, options = _widened(table, items, count, options)
-    named = {
-        what: table.find(spec, f"the {what}") for what, spec in counts.items() if np.isscalar(spec)
-    }
-    id_column = _named_id(table, options.get("id"))
-    excluded = [table.find(name, "exclude") for name in several(options.get("exclude"))]
-    free = table.others([id_column, *excluded, *named.values()])
-
-    table, positions = columns.item_columns(table, free, items, count, options, short_form)
-    if table.has_header and all(map(str.isdecimal, items)):  # no names, or only numbers
-        items = table.named(positions)
-    items = items or numbered("item", len(positions))
-
-    if options.get("key") is None:
-        margins.check_key_rows(table, positions)
-    table = margins.drop_summaries(table, positions)
-    table.check_rows()
-    key = options.get("key")
-    key = None if key is None else read_key(key, items, options.get("encoding"))
-    scales: tuple[Scale, ...]
-    if grading is None:
-        values, notes, scales = *score(table.select(positions), options, key), ()
-    else:
-        values, notes, scales = grade(table.select(positions), options, grading)
-
-    if options.get("id") is None:
-        id_column = columns.id_column(table, sorted(set(free) - set(positions)))
-    indexes = [] if table.index is None else [table.index]
-    if id_column is not None:
-        indexes.append(columns.read_ids(table, id_column))
-    first = int(table.is_file)
-    examinees = indexes[-1] if indexes else pd.RangeIndex(first, first + len(table))
-    if left_out := table.named(table.others([id_column, *positions, *named.values()])):
-        shown = listed((name or "an unnamed column" for name in left_out), 20)
-        notes.append(f"Columns left out, as they are not items: {shown}.")
-    extra = _frame(table.select(table.others([id_column, *positions])), examinees)
-    notes = [*table.notes, *notes]
-    read = Responses(
-        values,
-        examinees,
-        tuple(items),
-        extra=extra,
-        notes=tuple(note for note in notes if not isinstance(note, Detail)),
-        indexes=tuple(indexes),
-        details=tuple(str(note) for note in notes if isinstance(note, Detail)),
-    )
-    counts = counts | {what: table.columns[n] for what, n in named.items()}
-    return _weighted(read, counts, table), scales
-
-
-def _widened(
-    table: Table, items: Sequence[str], count: int | None, options: ReadOptions
-) -> tuple[Table, Sequence[str], ReadOptions]:
-    """Spread a long table. Its items are then known, and its id and excluded columns used up."""
-    if table.has_header and overlap(items, table.names) > 0.5:
-        return table, items, options
-    indexed = long.with_index_columns(table)
-    if (item := long.item_column(indexed, items)) is None:
-        return table, items, options
-    if count is not None and not items:
-        raise CdarelError(
-            f"{table.source} has one row for each answer, so the Q-matrix must name its items."
-        )
+def _without_excluded(grid: Grid, table: Table, options: ReadOptions) -> tuple[Grid, ReadOptions]:
+    """Take out of the Q-matrix the items that are excluded, whether or not they have a column."""
     excluded = [text(name) for name in several(options.get("exclude"))]
-    in_header = [name for name in excluded if overlap([name], indexed.names)]
-    wide, found = long.spread(indexed, item, options | {"exclude": in_header})
-    dropped = [name for name in excluded if name not in in_header]
+    if excluded and not grid.rows and table.has_header:
+        names = table.named(columns.possible_items(table, table.others([]), options))
+        are_items = not (columns.doubtful_items(names) or are_shuffled(names))
+        if are_items and len(names) == grid.item_count:
+            grid = replace(grid, rows=tuple(names), notes=(*grid.notes, columns.BY_POSITION))
+    if not excluded or not grid.rows:
+        return grid, options
+    items = {name: n for name in excluded for n in _item_named(name, grid.rows, table)}
     if not items:
-        skipped = locate(dropped, found, table.source)
-        items = [name for n, name in enumerate(found) if n not in skipped]
-    return wide, items, options | {"id": None, "exclude": dropped}
+        return grid, options
+    dropped = sorted(set(items.values()))
+    note = Detail(f"Left out of the test, as asked: {listed(grid.rows[n] for n in dropped)}.")
+    kept = [name for name in excluded if name not in items or overlap([name], table.names)]
+    return grid.without(dropped, note), options | {"exclude": kept}
 
 
-def _named_id(table: Table, name: Any) -> int | None:
-    is_index = table.index is not None and name == table.index.name
-    if name is None or (is_index and text(name) not in table.names):
-        return None
-    return table.find(name, "the ids")
-
-
-def _frame(table: Table, index: pd.Index) -> pd.DataFrame | None:
-    if not table.columns:
-        return None
-    frame = pd.DataFrame(dict(enumerate(table.columns)), copy=True)
-    frame.index, frame.columns = index, table.names
-    return frame
-
-
-def _weighted(read: Responses, counts: dict[str, Any], table: Table | None = None) -> Responses:
-    if not counts:
-        return read
-
-    def place(row: int) -> str:
-        return f"The responses, row {read.examinees[row]}" if table is None else table.place(row)
-
-    checked: dict[str, Any] = {
-        what: read_weights(aligned(values, read.indexes, what), len(read.values), what, place)
-        for what, values in counts.items()
-    }
-    if len(checked) == 2 and not (checked["weights"] * checked["frequencies"]).any():
-        raise CdarelError("No row has both a weight and a frequency above zero.")
-    return replace(read, **checked)
+def _item_named(name: str, items: tuple[str, ...], table: Table) -> list[int]:
+    """The item that goes by a name, in the Q-matrix or in the header."""
+    if (own := locate([name], items, "The Q-matrix")[0]) is not None:
+        return [own]
+    places = item_names(items).locate(table.names, table.source)
+    return [
+        n
+        for n, place in enumerate(places)
+        if place is not None and overlap([name], [table.names[place]])
+    ]

@@ -14,7 +14,7 @@ from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError, listed
 
 # What surveys and large assessments write for not applicable, not reached and omitted.
-_CODES = frozenset({6, 7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9999})
+CODES = frozenset({6, 7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9999})
 
 
 class ItemScores:
@@ -48,11 +48,11 @@ class ItemScores:
         if self.points is not None:
             if self.seen and self.seen[-1] > self.points:
                 fault = f"but the item's full points are {self.points:g}."
-                raise self.refusal(self.amounts > self.points, fault, self.seen[-1] in _CODES)
+                raise self.refusal(self.amounts > self.points, fault, self.seen[-1] in CODES)
             return
         below, widest = 0.0, 0.0
         for n, score in enumerate(self.seen):
-            are_codes = _CODES.issuperset(self.seen[n:]) and (below > 0 or score >= 9)
+            are_codes = CODES.issuperset(self.seen[n:]) and (below > 0 or score >= 9)
             is_slip = score > 4 * below > 0 and self.counts[self.amounts >= score].sum() == 1
             if score - below > 2 * widest and (are_codes or is_slip):
                 fault = (
@@ -64,7 +64,7 @@ class ItemScores:
             below, widest = score, max(widest, score - below)
 
     def _is_code(self, score: float) -> bool:
-        return -score in _CODES or (score == -1 and self.points is None)
+        return -score in CODES or (score == -1 and self.points is None)
 
     def ranks(self, scale: Sequence[float]) -> Scores:
         """Each cell's place among the rising scores of a scale, 0 for those below them."""
@@ -88,7 +88,7 @@ def find_scales(
         for item, scale in zip(items, grading.scales, strict=True):
             if unknown := [score for score in item.seen if score not in scale]:
                 fault = f"but the model knows only the scores {_shown(scale)} for this item."
-                is_code = abs(unknown[0]) in _CODES or unknown[0] == -1
+                is_code = abs(unknown[0]) in CODES or unknown[0] == -1
                 raise item.refusal(item.amounts == unknown[0], fault, is_code)
         return grading.scales, []
     steps: Sequence[int | None] = grading.steps or [None] * len(items)
@@ -133,7 +133,7 @@ def _scale(item: ItemScores, steps: int | None, lowest: float) -> Scale:
             "Q-matrix a row for each step."
         )
         odd = [s for s in scale if s not in range(steps + 1)]
-        raise item.refusal(item.amounts == odd[-1], fault, odd[-1] in _CODES)
+        raise item.refusal(item.amounts == odd[-1], fault, odd[-1] in CODES)
     if len(scale) <= steps:
         raise CdarelError(
             f"{item.table.source}: {item.name} has the scores {_shown(scale)}, but {declared}, so "

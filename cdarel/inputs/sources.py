@@ -7,26 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.files import read_file
-from cdarel.inputs.layout import Expected
+from cdarel.inputs.files import Wanted, read_file
 from cdarel.inputs.names import numbered
 from cdarel.inputs.table import Table, from_frame
 from cdarel.support.errors import CdarelError
 
 
-def read_table(
-    source: Any,
-    role: str,
-    *,
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    expected: Expected = (),
-    one_row: bool = False,
-) -> Table:
-    """`role` is "responses", "Q-matrix" or "key"; `one_row` admits a single examinee."""
+def read_table(source: Any, wanted: Wanted, one_row: bool = False) -> Table:
+    """`one_row` admits a single examinee."""
     if isinstance(source, str | PathLike):
-        return read_file(source, role, encoding, sheet, expected)
-    name = f"The {role}"
+        return read_file(source, wanted)
+    name = f"The {wanted.role}"
     if one_row and isinstance(source, Mapping) and not any(map(np.ndim, source.values())):
         source = pd.Series(source, dtype=object)
     if one_row and isinstance(source, pd.Series):
@@ -55,7 +46,12 @@ def _as_frame_or_array(source: Any) -> Any:
     if isinstance(source, Mapping) or (is_list and isinstance(source[0], Mapping | pd.Series)):
         return pd.DataFrame(source)
     if hasattr(source, "columns"):  # another library's frame, whose names must not be lost
-        return pd.DataFrame({name: np.asarray(source[name]) for name in source.columns})
+        names = getattr(source, "column_names", source.columns)
+        columns = (
+            source.column(n) if hasattr(source, "column") else source[name]
+            for n, name in enumerate(names)
+        )
+        return pd.DataFrame(dict(enumerate(map(np.asarray, columns)))).set_axis(list(names), axis=1)
     array = np.asarray(source)
     if array.dtype.names:
         return pd.DataFrame(array)

@@ -1,13 +1,15 @@
 """Q-matrices with a row for each step of an item that gives partial credit."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from cdarel.inputs.cells import text, token
 from cdarel.inputs.data import MOST_STEPS
 from cdarel.inputs.long import with_index_columns
-from cdarel.inputs.names import CATEGORY, ITEM, STEP
+from cdarel.inputs.names import CATEGORY, ID, ITEM, STEP
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError, listed
 
@@ -18,8 +20,12 @@ def take_steps(table: Table) -> tuple[Table, tuple[str, ...], tuple[int, ...]] |
     if (found := _columns(table)) is None:
         return None
     item, step = found
+    if any(name in ID for name in table.names):  # the steps of a log are not those of a score
+        return None
     labels = list(map(text, np.asarray(table.index) if item is None else table.columns[item]))
     numbers = [token(cell) for cell in table.columns[step]]
+    if not any(map(str.isdecimal, numbers)):
+        return None
     if len(set(labels)) == len(labels) and not (
         table.names[step] in STEP and all(word.isdecimal() and word != "0" for word in numbers)
     ):
@@ -48,7 +54,8 @@ def take_steps(table: Table) -> tuple[Table, tuple[str, ...], tuple[int, ...]] |
     if shuffled:
         table = table.noting(f"Put the steps of {listed(shuffled)} in the order of their numbers.")
     table = table.take(np.array(order)).select(table.others([item, step]))
-    return table, tuple(rows), tuple(map(len, rows.values()))
+    index = [f"{item}, step {n + 1}" for item, own in rows.items() for n in range(len(own))]
+    return replace(table, index=pd.Index(index)), tuple(rows), tuple(map(len, rows.values()))
 
 
 def _columns(table: Table) -> tuple[int | None, int] | None:

@@ -1,21 +1,31 @@
 """Any source as named columns that remember where their rows came from."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from shlex import quote
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import Column, is_number, text
+from cdarel.inputs.cells import UNCALCULATED, Column, is_number, text
 from cdarel.inputs.names import find
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Integers
 
+A_CLASS = 10  # among fewer examinees, any pattern may be chance
+
 
 class Detail(str):
     """A note that only repeats what the user asked for: nothing was guessed or left out."""
+
+
+def sorted_notes(notes: Sequence[str]) -> dict[str, Any]:
+    """The `notes` and the `details`, each said once."""
+    return {
+        name: tuple(dict.fromkeys(str(n) for n in notes if isinstance(n, Detail) == is_detail))
+        for name, is_detail in (("notes", False), ("details", True))
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +39,11 @@ class Table:
     ragged: Flags | None = None  # rows of a text file with too few or too many cells
     is_file: bool = False
     notes: tuple[str, ...] = ()
+    points: Mapping[str, float] = field(default_factory=dict)  # full points, by column or item
+    origin: Callable[[int, str | None], str] | None = None  # where a cell was, in a log
+    has_formulas: bool = False  # whether some cell is UNCALCULATED
+    is_hidden: bool = False  # a sheet that the workbook does not show
+    is_one_of_several: bool = False  # sheets or R objects
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -63,6 +78,8 @@ class Table:
         return f"row {row if self.index is None else self.index[row]}"
 
     def place(self, row: int, column: int | None = None) -> str:
+        if self.origin is not None:
+            return self.origin(row, None if column is None else self.names[column])
         place = f"{self.source}, {self.row_name(row)}"
         return place if column is None else f"{place}, column {self.names[column] or column + 1}"
 
@@ -76,6 +93,19 @@ class Table:
 
     def if_missing(self, found: str) -> str:
         return f"If {found} marks a missing answer, add {self.option('missing', found)}."
+
+    def choose_attempt(self) -> str:
+        flag = "--attempt first|last|best (in Python, attempt=)"
+        keyword = "attempt='first', 'last' or 'best'"
+        return f"choose with {flag if self.is_file else keyword}."
+
+    def check_calculated(self, columns: Iterable[int] | None = None) -> None:
+        for n in (columns or range(len(self.columns))) if self.has_formulas else ():
+            if (found := self.columns[n] == UNCALCULATED).any():
+                raise CdarelError(
+                    f"{self.place(int(found.argmax()), n)}: found {UNCALCULATED}. Open the "
+                    "workbook in a spreadsheet program, let it calculate, and save it."
+                )
 
     def check_rows(self) -> None:
         if not len(self):

@@ -1,5 +1,6 @@
 """Checks of the probabilities, profiles and decisions that users bring from other programs."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,11 @@ def read_posterior(posterior: Any, weights: Any) -> tuple[Floats, Floats]:
 
 def read_profiles(profiles: Any, posterior: Any, count: int) -> tuple[Integers, list[str]]:
     """A mask for each of the posterior's columns, and the attributes' names."""
-    names = None
+    names, own_names = None, getattr(posterior, "attrs", {}).get("attributes")
+    is_frame = isinstance(profiles, pd.DataFrame)
     if profiles is None:
-        profiles = getattr(posterior, "columns", [])
-        names = getattr(posterior, "attrs", {}).get("attributes")
-    elif isinstance(profiles, pd.DataFrame):
+        profiles, names = getattr(posterior, "columns", []), own_names
+    elif is_frame:
         names = [str(name) for name in profiles.columns]
     try:
         rows = profiles if np.ndim(profiles) == 2 else [list(label) for label in profiles]
@@ -57,10 +58,30 @@ def read_profiles(profiles: Any, posterior: Any, count: int) -> tuple[Integers, 
             'takes labels such as "010", or a matrix of 0 and 1 with a row per column. Programs '
             "order profiles differently, so no order is assumed."
         )
+    is_reordered = names and own_names and set(names) == set(own_names)
+    _check_labels(
+        posterior, profiles[own_names].to_numpy(float) if is_reordered and is_frame else bits
+    )
     masks = to_masks(bits.astype(np.int64))
     if len(set(masks.tolist())) < count:
         raise CdarelError("A profile is listed twice. Each column needs a profile of its own.")
     return masks, list(names or (f"A{k + 1}" for k in range(bits.shape[1])))
+
+
+def _check_labels(posterior: Any, bits: Floats) -> None:
+    """Column labels such as 010, X010 or (0, 1, 0) say themselves which profile each is."""
+    columns = getattr(posterior, "columns", ())
+    own = ["".join(re.findall(r"\d", str(label))) for label in columns]
+    if isinstance(columns, pd.RangeIndex) or not all(
+        len(label) == bits.shape[1] and set(label) <= {"0", "1"} for label in own
+    ):
+        return
+    for column, label, row in zip(columns, own, bits.astype(int), strict=False):
+        if label != (given := "".join(map(str, row))):
+            raise CdarelError(
+                f"The posterior's column {column} is given the profile {given}. List the profiles "
+                "in the order of the columns or, if the labels are wrong, pass .to_numpy()."
+            )
 
 
 def read_decisions(decisions: Any, rows: int, names: list[str]) -> Integers:

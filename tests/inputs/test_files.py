@@ -26,6 +26,7 @@ WITH_IDS = {
     "clean": lines,
     "semicolons, BOM, CRLF": lambda f: "\ufeff" + lines(f, sep=";").replace("\n", "¶"),
     "old Mac line ends": lambda f: lines(f).replace("\n", "\r"),
+    "old Mac title": lambda f: f"Title,,,,,,\n\n{lines(f)}".replace("\n", "\r"),
     "tabs": lambda f: lines(f, sep="\t"),
     "bars": lambda f: lines(f, sep="|"),
     "quoted": lambda f: lines(f, quoting=csv.QUOTE_ALL),
@@ -139,7 +140,7 @@ REFUSED = {
     "no rows of data": lambda f: lines(f[:0]),
     "is empty": lambda f: "",
     "is empty, or": lambda f: "\n \n",
-    "not a text file": lambda f: "\0\1\2\3\xff" * 40,
+    "not a text file": lambda f: "%PDF-1.4\n" + "\0\0\0\1\2\3\xff" * 40,
 }
 
 
@@ -155,7 +156,7 @@ def test_unreadable_paths(quiz, write, tmp_path):
         (tmp_path / "absent.csv", {}, "no such file"),
         (write("text", "a.xlsx"), {}, "as a workbook"),
         (write("text", "a.sav"), {}, "SPSS"),
-        (write("é", "a.csv"), {"encoding": "ascii"}, "as ascii"),
+        (write("é,1\n", "b.csv", "cp1252"), {"encoding": "ascii"}, "cannot be read as"),
         (write("é", "a.csv"), {"encoding": "klingon"}, "unknown encoding"),
         (write("é", "a.csv"), {"sheet": 2}, "not a workbook"),
     ]:
@@ -213,6 +214,6 @@ def test_command_options_reach_the_reader(quiz, write, same):
 def test_optional_readers_are_imported_only_when_needed():
     code = (
         "import sys, cdarel.cli.reading; assert 'numpy' not in sys.modules; import cdarel.inputs;"
-        "assert not {'charset_normalizer', 'python_calamine', 'pyreadstat'} & set(sys.modules)"
+        "assert not {'chardet', 'rdata', 'python_calamine', 'pyreadstat'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -41,6 +41,7 @@ def test_forms_of_a_qmatrix_with_steps(scores, by_step, write):
         by_step.sort_values("step", kind="stable"),
         by_step.iloc[[1, 0, 2, 5, 3, 4, 6]],
         by_step.assign(item=by_step["item"].where(by_step["step"] == 1)),
+        by_step[["item", "step"]].assign(skills=["A", "B", "B", "A", "A;B", "B", "A;B"]),
         in_r,
         in_r.to_numpy(),
         write(in_r.set_axis(range(1, 8)).to_csv(), "r.csv"),

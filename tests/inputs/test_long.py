@@ -92,3 +92,43 @@ def test_log_keeps_attempts_and_drops_gaps(write):
 def test_bad_logs(source, message):
     with pytest.raises(CdarelError, match=message):
         read_log(source)
+
+
+def test_columns_under_any_heading(long, write, same):
+    log = long.set_axis(["Wer", "Was", "Richtig"], axis=1).assign(Hilfen=0, Zeit=range(180))
+    path = write(log.to_csv(index=False))
+    with pytest.raises(CdarelError, match="--id COLUMN, --item COLUMN and --answer COLUMN"):
+        same(path)
+    same(path, id="Wer", item="Was", answer="Richtig")
+
+
+def test_an_error_gives_the_line_of_the_log(long, write, same):
+    long.loc[100, "resp"] = 9
+    with pytest.raises(CdarelError, match=r"row 102, column resp \(item item4\): found 9"):
+        same(write(long.to_csv(index=False)))
+
+
+def test_attempts_in_a_log(quiz, long):
+    again = long[:40].assign(resp=1 - long["resp"], order_id=2)
+    log = pd.concat([again, long.assign(order_id=1)], ignore_index=True)
+    letters = log.assign(resp=log["resp"].map("BA".__getitem__))
+    is_repeated = (np.arange(180) < 40).reshape(6, 30).T
+    for rule, repeated in [("first", quiz.values), ("last", 1 - quiz.values), ("best", 1)]:
+        expected = np.where(is_repeated, repeated, quiz.values)
+        for source, key in ((log, None), (letters, dict.fromkeys(quiz.items, "A"))):
+            read, _ = read_test(source, quiz.qmatrix, attempt=rule, key=key)
+            np.testing.assert_array_equal(read.values, expected)
+            sparse = read_log(source, attempt=rule, key=key)
+            rows = sparse.learners[sparse.learner_codes].astype(int) - 1
+            columns = [quiz.items.index(item) for item in sparse.items[sparse.item_codes]]
+            np.testing.assert_array_equal(sparse.answers, expected[rows, columns])
+            assert len(sparse.answers) == 180
+
+
+def test_a_score_is_preferred_to_a_true_or_false_answer(long, same):
+    same(long.rename(columns={"resp": "score"}).assign(answer=["True", "False"] * 90))
+
+
+def test_other_items_of_a_log_are_left_out(long, same):
+    read, _ = same(pd.concat([long, *[long[:5].assign(item="warm-up")] * 2]))
+    assert read.notes == ("Left out the answers to other items: warm-up.",)

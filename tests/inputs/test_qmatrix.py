@@ -1,6 +1,7 @@
 """Q-matrices as people write them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cdarel.inputs import read_qmatrix, read_test
@@ -92,6 +93,9 @@ REFUSED = {
     "row item4, column add: found 2": lambda q: q.assign(add=[1, 0, 0, 2, 0, 1]),
     "column add: found an empty cell": lambda q: q.assign(add=[1, 0, 0, None, 0, 1]),
     "no columns of 0 and 1": lambda q: q.map(lambda mark: "needed"),
+    "a column headed skills": lambda q: q.map(["nej", "ja"].__getitem__).set_axis(
+        ["skill1", "skill2", "skill3"], axis=1
+    ),
 }
 
 
@@ -99,3 +103,87 @@ REFUSED = {
 def test_refusals(message, quiz):
     with pytest.raises(CdarelError, match=message):
         read_test(quiz.responses, REFUSED[message](quiz.qmatrix))
+
+
+def needs(q):
+    return {item: list(q.columns[row == 1]) for item, row in q.iterrows()}
+
+
+def lists(q, join, header="item,skills\n"):
+    return header + "".join(f"{item},{join(skills)}\n" for item, skills in needs(q).items())
+
+
+def pairs(q):
+    melted = q.reset_index().melt("item", var_name="skill")
+    return melted.sort_values("item", kind="stable")
+
+
+LISTS = {
+    "semicolons": lambda q: lists(q, ";".join),
+    "tildes": lambda q: lists(q, "~~".join),
+    "plus": lambda q: lists(q, " + ".join),
+    "commas": lambda q: lists(q, lambda skills: '"' + ", ".join(skills) + '"'),
+    "unquoted commas": lambda q: lists(q, ",".join),
+    "brackets": lambda q: lists(q, lambda skills: f'"{skills}"'),
+    "commas among semicolons": lambda q: lists(q, "|".join).replace(",", ";").replace("|", ","),
+    "other headings": lambda q: lists(q, "|".join, "Tehtävä,Taito\n"),
+    "no headings": lambda q: lists(q, "|".join, ""),
+    "beside other columns": lambda q: lists(
+        q, lambda skills: f"Add 2 and 3,{';'.join(skills)},1", "item,text,KC (Default),weight\n"
+    ),
+    "several columns": lambda q: lists(
+        q, lambda skills: ",".join([*skills, ""][:2]), "item,Skill 1,Skill 2\n"
+    ),
+    "ranked columns": lambda q: lists(
+        q, lambda skills: ",".join([*skills, "-"][:2]), "item,Primary skill,Secondary skill\n"
+    ),
+    "pairs": lambda q: pairs(q).query("value == 1").drop(columns="value").to_csv(index=False),
+    "melted": lambda q: pairs(q).to_csv(index=False),
+    "items by skill": lambda q: lists(q.T, ";".join, "skill,items\n"),
+}
+
+
+@pytest.mark.parametrize("kind", LISTS)
+def test_lists_of_skills(kind, quiz, write):
+    path = write(LISTS[kind](quiz.qmatrix), "q.csv")
+    for q in (read_qmatrix(path), read_test(quiz.responses, path)[1]):
+        found = pd.DataFrame(q.values, q.items, q.attributes)
+        assert needs(found[quiz.qmatrix.columns]) == needs(quiz.qmatrix)
+        assert len(q.attributes) == 3
+
+
+def test_lists_in_python(quiz, same):
+    named = needs(quiz.qmatrix)
+    coded = needs(quiz.qmatrix.set_axis([1, 2, 3], axis=1))
+    for source in (
+        named,
+        pd.Series(named),
+        pd.Series(coded).to_frame("skills"),
+        pd.DataFrame([[*own, None][:2] for own in coded.values()], coded, ["skill1", "skill2"]),
+        quiz.qmatrix.to_dict(),
+    ):
+        same(qmatrix=source)
+
+
+def test_a_comma_inside_a_skill(write):
+    text = 'item,skill\na,"Ratios, rates"\nb,Area and volume\nc,"Ratios, rates"\nd,Area\n'
+    assert read_qmatrix(write(text)).attributes == ("Ratios, rates", "Area and volume", "Area")
+
+
+def test_a_matrix_beside_a_column_of_topics(quiz, same):
+    same(qmatrix=quiz.qmatrix.assign(skill=["sums", "sums", "tens", "tens", "tens", "tens"]))
+
+
+def test_inside_the_log(quiz, write, same):
+    long = quiz.responses.reset_index().melt("id", var_name="item", value_name="correct")
+    each_skill = long.merge(pairs(quiz.qmatrix).query("value == 1")[["item", "skill"]])
+    for log in (
+        long.join(quiz.qmatrix, on="item").assign(female=[0, 1] * 90, original=1),
+        long.assign(skill_name=long["item"].map(needs(quiz.qmatrix)).str.join("~~")),
+        each_skill,
+    ):
+        path = write(log.to_csv(index=False))
+        same(path, path)
+        np.testing.assert_array_equal(read_test(log)[1].values, quiz.marks)
+    with pytest.raises(CdarelError, match="Give a Q-matrix"):
+        read_test(long)
