@@ -10,6 +10,7 @@ from cdarel.irt.result import IrtFit
 from cdarel.planning.planning import plan
 from cdarel.planning.result import Plan
 from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.support.errors import CdarelError
 
 # Items × profiles beyond which planning takes minutes, and is left to `cdarel plan`.
@@ -32,8 +33,9 @@ def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence
 
 
 def _one_ability(fit: Fit) -> IrtFit | None:
-    """A rival only to a model that was estimated from these same answers, in one group."""
-    if isinstance(fit, CohortFit) or fit.calibration.anchors or fit.calibration.group_shares:
+    """AIC and BIC compare only models estimated from the same answers, and from enough of them."""
+    held = isinstance(fit, CohortFit) or fit.calibration.anchors
+    if held or fit.calibration.group_shares or sample_shortfall(fit):
         return None
     try:
         return fit_validated(fit.responses, "2pl", tol=1e-3)

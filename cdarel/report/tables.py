@@ -64,7 +64,10 @@ def examinee_table(
     )
     probabilities = probabilities if exact else rounded(probabilities)
     summary.loc[silent, "profile"] = diagnoses.loc[silent] = probabilities.loc[silent] = None
-    return with_labels(pd.concat([summary, diagnoses, probabilities, words], axis=1))
+    table = pd.concat([summary, diagnoses, probabilities, words], axis=1)
+    # Categories are made safe for a spreadsheet once each, not once a row.
+    texts = ["profile", "status", "undetermined", *words]
+    return with_labels(table.astype(dict.fromkeys(texts, "category")))
 
 
 def index_table(result: Assessment) -> pd.DataFrame:

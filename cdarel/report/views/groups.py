@@ -17,6 +17,11 @@ from cdarel.report.views.table import (
     table_of,
     with_interval,
 )
+from cdarel.support.display import cell_text
+
+
+def _points(difference: float) -> str:
+    return f"{round(100 * difference, 1) + 0.0:.1f}" if difference == difference else "-"
 
 
 def _rate(result: Assessment) -> tuple[str, Column]:
@@ -71,13 +76,17 @@ def group_table(result: Assessment) -> Table:
 
 
 def gap_table(result: Assessment) -> Table:
-    gaps, rate = result.gaps, _rate(result)[1].heading
+    gaps, what, write = result.gaps, "mean level", cell_text
+    if not result.fit.calibration.layout.space.has_levels:
+        what, write = "share of masters, in percentage points", _points
     frame = gaps.assign(
-        gap=[with_interval(*row) for row in gaps[["gap", "lower", "upper"]].to_numpy()],
+        gap=[
+            with_interval(*row, write=write) for row in gaps[["gap", "lower", "upper"]].to_numpy()
+        ],
         clear=gaps["clear"].map({True: "yes", False: "no"}).where(gaps["lower"].notna()),
     ).sort_values("clear", ascending=False, kind="stable")
     columns = {
-        "gap": Column("gap", f"The first group's “{rate}” less the second's."),
+        "gap": Column("gap", f"The difference in the {what}."),
         "clear": Column("beyond chance", "Whether it is, allowing for the number of pairs."),
     }
     frame = frame.set_index(["attribute", "higher", "than"])
@@ -88,10 +97,10 @@ def gap_table(result: Assessment) -> Table:
 def difference_table(result: Assessment) -> Table:
     tidy, (accuracy, retest) = labelled(result.group_differences), result.leading
     columns = {
-        accuracy: Column("right", "The difference in how often the diagnosis is right."),
-        retest: Column("retest agrees", "The difference in how often a retest agrees."),
+        accuracy: Column("right", "The gap in right diagnoses, in percentage points."),
+        retest: Column("retest agrees", "The gap in retest agreement, likewise."),
     }
-    frame = figures(tidy, ["attribute", "group", "versus"])
+    frame = figures(tidy, ["attribute", "group", "versus"], _points)
     frame.index.names = ["attribute", "group", "another"]
     return table_of(frame, columns, whole="indices.csv", row="{}: {} less {}")
 

@@ -109,11 +109,16 @@ def pair_table(pairs: pd.DataFrame | None) -> Table | None:
 def baseline_table(fit: Fit, rival: IrtFit) -> Table:
     rows = [(model.loglik, model.n_parameters, model.aic, model.bic) for model in (fit, rival)]
     penalised = "Misfit, with a penalty for each parameter that is heavier in BIC. Lower is better."
+    counted = "How many were estimated." + (
+        " The flexible model's count in full although its priors restrain them, which goes against "
+        "it."
+    ) * (fit.name == "flexible")
+    tenths = "{:,.1f}".format
     columns = [
-        Column("log-likelihood", "How well the model fits these answers. Higher is better."),
-        Column("parameters", "How many were estimated.", write=count),
-        Column("AIC", penalised),
-        Column("BIC", penalised),
+        Column("log-likelihood", "How well the model fits. Higher is better.", write=tenths),
+        Column("parameters", counted, write=count),
+        Column("AIC", penalised, write=tenths),
+        Column("BIC", penalised, write=tenths),
     ]
     frame = pd.DataFrame(rows, pd.Index([fit.title, "One ability (2PL)"], name="model"))
     return table_of(frame, dict(enumerate(columns)))

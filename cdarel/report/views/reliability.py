@@ -19,9 +19,14 @@ from cdarel.report.views.table import (
     fine_share,
     share,
     table_of,
+    with_interval,
 )
+from cdarel.support.errors import listed
 
 _MOST_COLUMNS = 6
+_NORMAL_95 = 1.96
+# The judge's own expectation is good to about this.
+_HALVES_TOLERANCE = 0.02
 _LEADING = (*PLAIN, "retest_refit", "accuracy_kreitchmann", "undetermined")
 _GRADES = (
     " ".join(f"{grade.capitalize()} is {meaning}." for grade, meaning in GRADE_MEANINGS.items())
@@ -79,13 +84,41 @@ def _paired(leading: pd.DataFrame) -> list[tuple[int, int]]:
 def halves_table(result: Assessment) -> Table | None:
     if not (result.estimates.judgement and result.estimates.judgement.halves):
         return None
+    frame = _halves(result)
+    ends = frame[["observed", "lower", "upper"]].to_numpy()
+    frame["observed"] = [with_interval(*row, write=fine_share) for row in ends]
     columns = {
-        "observed": ("observed", "How often the two diagnoses really agree, in these answers."),
+        "observed": ("observed", "How often the two diagnoses really agree, with a 95% interval."),
         "expected": ("verdict expects", "How often they should, if the verdict is right."),
         "model": ("model expects", "How often they should, if the fitted model is true."),
     }
-    frame = _without_needless_whole(result.halves)
     return table_of(frame, {name: Column(*own, write=fine_share) for name, own in columns.items()})
+
+
+def halves_finding(result: Assessment) -> str:
+    frame = _halves(result)
+    short = frame.index[frame["upper"] < frame["expected"] - _HALVES_TOLERANCE]
+    if len(short):
+        return (
+            f"The halves agree clearly less often than the verdict expects for {listed(short)}, so "
+            "the verdict may be too kind there."
+        )
+    if (frame["model"] - _HALVES_TOLERANCE > frame["upper"]).any():
+        return (
+            "The halves agree clearly less often than the fitted model expects, so its own indices "
+            "are too kind. The verdict allows for that."
+        )
+    return "The halves do not agree clearly less often than the verdict expects."
+
+
+def _halves(result: Assessment) -> pd.DataFrame:
+    """With Wilson's interval, on the effective number of examinees."""
+    sample, frame = result.fit.data.sample, _without_needless_whole(result.halves)
+    size = sample.size**2 / (sample.totals**2 @ (1 / sample.counts))
+    rate, pull = frame["observed"], _NORMAL_95**2 / size
+    middle = (rate + pull / 2) / (1 + pull)
+    reach = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return frame.assign(lower=middle - reach, upper=middle + reach)
 
 
 def _without_needless_whole(frame: pd.DataFrame) -> pd.DataFrame:
@@ -120,7 +153,9 @@ def index_tables(result: Assessment) -> tuple[list[Table], list[Table]]:
     for name in names:
         if name not in shown and name not in (*ADJUSTED, *JUDGED, "mastery_rate"):
             rest.setdefault(next((p for p in PLAIN if name.startswith(p)), ""), []).append(name)
-    return _index_tables(frame, usual), _index_tables(frame, rest.values())
+    together = [name for group in rest.values() for name in group]
+    further = [together] if len(together) <= _MOST_COLUMNS else rest.values()
+    return _index_tables(frame, usual), _index_tables(frame, further)
 
 
 def _index_tables(frame: pd.DataFrame, groups: Iterable[list[str]]) -> list[Table]:
