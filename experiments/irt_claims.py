@@ -18,7 +18,7 @@ from cdarel.support.parallel import generator
 
 REPLICATIONS = 40
 NEWCOMERS = 4000
-SEED = 0
+SEED = 1
 CUT = 0.0
 ACCUSATIONS = ("scoring key", "duplicated")
 

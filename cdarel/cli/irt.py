@@ -49,7 +49,7 @@ def execute(options: Namespace) -> None:
             b for b in fit.blocks(full=True) if not (isinstance(b, str) and b in fit.notices)
         ]
         if decisions is not None:
-            blocks.append(decisions.to_frame(f"pass/fail at {options.cut:g}"))
+            blocks.append(decisions.dropna().to_frame(f"pass/fail at {options.cut:g}"))
         show(blocks)
     notify([notice for notice in fit.notices if notice not in fit.responses.notes])
     if options.out:

@@ -9,6 +9,7 @@ from cdarel.irt.curve_kernels import GUESS, INTERCEPT, SLOPE
 from cdarel.irt.curves import Curves
 from cdarel.irt.model_kernels import MarginalModel
 from cdarel.support.errors import CdarelError
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats
 
 MOST_ITEMS = 2000
@@ -92,6 +93,7 @@ def _information(
         if squared_weights is not None:
             scatter += (scores.T * squared_weights[rows]) @ scores
         for node in range(len(nodes)):
+            checkpoint(1)
             near = np.flatnonzero(weights[:, node] > _NEGLIGIBLE_POSTERIOR)
             if not len(near):
                 continue

@@ -16,6 +16,7 @@ FLAT = 1e-3
 
 
 def logistic(logit: Floats) -> Floats:
+    """scipy.special has this, but takes longer to import than most fits take to run."""
     return 1 / (1 + np.exp(-np.maximum(logit, -700)))
 
 

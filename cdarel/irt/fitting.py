@@ -11,6 +11,7 @@ from cdarel.irt.estimator import IrtEstimator, IrtSettings
 from cdarel.irt.reading import read_answers, right_or_wrong
 from cdarel.irt.result import IrtFit
 from cdarel.support.errors import CdarelWarning, check_between, check_choice
+from cdarel.support.parallel import counting_steps
 
 _TOL = 1e-6
 _MAX_ITER = 5000
@@ -77,4 +78,5 @@ def fit_validated(
     sample = take_sample(responses.values, responses.weights, responses.frequencies)
     patterns, row_of = sample.pack()
     estimator = IrtEstimator(settings, patterns)
-    return IrtFit(estimator, *estimator.run(threads), responses, sample, row_of)
+    with counting_steps("Fitting one ability", "iterations", shown=threads is None):
+        return IrtFit(estimator, *estimator.run(threads), responses, sample, row_of)

@@ -85,7 +85,7 @@ def why_withheld(reliability: Reliability, model: str, design: Design) -> list[s
             f"{opening}: this sample places the reliability only between {reliability.lower:.2f} "
             f"and {reliability.upper:.2f}. More examinees would narrow that."
         ]
-    simpler = ", or fit the Rasch model" * (model in ("2pl", "3pl"))
+    simpler = ", or fit the Rasch model, which needs fewer" * (model in ("2pl", "3pl"))
     return [
         f"{opening}: with about {design.answers_per_item:,.0f} answers for each item, the curves "
         "may follow noise as much as ability. The information and the abilities' standard errors "

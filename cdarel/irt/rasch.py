@@ -21,6 +21,7 @@ from cdarel.irt.rasch_likelihood import ScoreGroups, information, maximise
 from cdarel.irt.reading import read_answers
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import CdarelError, CdarelWarning, check_choice
+from cdarel.support.parallel import counting_steps
 from cdarel.support.typing import Flags, Floats, Integers
 
 
@@ -112,7 +113,8 @@ class RaschFit(Displayable):
         merged, self._group_of = pack(alike, self._weights)
         answers = np.ascontiguousarray(merged.answers())
         self._groups = ScoreGroups(answers, merged.weights, self._weights @ (self._inner > 0))
-        self._found, self.converged = maximise(self._groups, method == "conditional")
+        with counting_steps("Fitting", "iterations"):
+            self._found, self.converged = maximise(self._groups, method == "conditional")
         self.loglik: float = self._found.loglik
         self.n_examinees = int(self._sample.counts[self._used[self._row_of]].sum())
         self.n_items = int(self._kept.sum())

@@ -8,6 +8,7 @@ import numpy as np
 from cdarel.engine.likelihood import chunks
 from cdarel.irt.ability_kernels import solve_abilities
 from cdarel.irt.curves import Curves, logistic
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
 
 _TOL = 1e-8
@@ -37,6 +38,7 @@ def maximise(groups: ScoreGroups, conditional: bool) -> tuple[Solution, bool]:
     start = np.log(asked / groups.item_totals - 1)
     best = _evaluate(groups, start - start.mean(), np.zeros(len(groups.weights)), conditional)
     for _ in range(_MAX_ITER):
+        checkpoint(1)
         gradient = groups.weights @ best.expected - groups.item_totals
         # Adding a constant fixes the origin, on which the likelihood is silent.
         curvature = _profile_information(groups, best.expected, conditional)

@@ -27,6 +27,7 @@ from cdarel.support import criteria
 from cdarel.support.arithmetic import ratio
 from cdarel.support.display import Block, Displayable, likelihood_line
 from cdarel.support.errors import check_choice, listed
+from cdarel.support.parallel import counting_steps
 from cdarel.support.typing import Flags, Floats, Integers
 
 # The chance of doubting any key when no item goes against the others.
@@ -358,7 +359,8 @@ class IrtFit(Displayable):
     @cached_property
     def _covariances(self) -> Floats:
         squares = self._sample.squares_by_pattern(self._row_of)
-        return curve_covariances(self._model, self._estimate, self._patterns, squares)
+        with counting_steps("Standard errors", "steps"):
+            return curve_covariances(self._model, self._estimate, self._patterns, squares)
 
     def _abilities_of(self, patterns: Patterns, method: str) -> Floats:
         table = self._estimate.table
