@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import cdarel
 from cdarel.cli.common import notify
 
 
@@ -19,9 +20,7 @@ def check_feedback(options: Namespace, cohort: Any = None) -> None:
 
 def give_feedback(options: Namespace, diagnosed: Any, **decision: Any) -> None:
     if options.feedback is not None:
-        from cdarel.report.feedback import write_feedback
-
-        overview = write_feedback(
+        overview = cdarel.write_feedback(
             diagnosed,
             options.feedback,
             title=options.title,

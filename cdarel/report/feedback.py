@@ -49,11 +49,10 @@ def write_feedback(
 
     Example:
         >>> import cdarel, tempfile
-        >>> from cdarel.report.feedback import write_feedback
         >>> responses, qmatrix = cdarel.datasets.ecpe()
         >>> pupils = cdarel.fit(responses, qmatrix).classify(responses.head(25))
         >>> with tempfile.TemporaryDirectory() as folder:
-        ...     overview = write_feedback(pupils, folder, title="Grammar test")
+        ...     overview = cdarel.write_feedback(pupils, folder, title="Grammar test")
         ...     len(list(overview.parent.glob("pupils/*.html")))
         25
     """

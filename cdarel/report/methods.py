@@ -4,6 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
+from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.flexible.posterior import CHAINS
 from cdarel.cdm.flexible.recipes import LEAST_GAIN
 from cdarel.cdm.operational import CohortFit
@@ -13,6 +14,8 @@ from cdarel.engine.sample import Sample
 from cdarel.inputs import Responses
 from cdarel.irt.curves import TITLES
 from cdarel.irt.result import IrtFit
+from cdarel.programmes.result import Transitions
+from cdarel.programmes.retest import Agreement
 from cdarel.reliability.assessment import Assessment
 from cdarel.report.gathering import Evidence
 from cdarel.support.errors import listed
@@ -67,6 +70,40 @@ def of_abilities(fit: IrtFit, decisions: pd.Series | None) -> list[str]:
     return [" ".join(sentences)]
 
 
+def of_sittings(result: Transitions | Agreement) -> list[str]:
+    if isinstance(result, Agreement):
+        sentences = [
+            f"The diagnoses of {result.n_examinees:,} examinees in two sittings were compared in "
+            f"cdarel {__version__}, by the share that agree, with Wilson's 95% interval, and by "
+            "Cohen's κ, with a 95% interval from the delta method."
+        ]
+        if result.table["predicted"].notna().any():
+            sentences.append(
+                "The agreement was predicted from the first sitting alone, by simulating retests "
+                f"under the posterior of cdarel's flexible model. That is {_FLEXIBLE}."
+            )
+        return [" ".join(sentences)]
+    analysis, calibration = result._analysis, result.model.calibration
+    source = f" ({_SOURCES[result.name]})" if result.name in _SOURCES else ""
+    cases = {
+        "No examinee was allowed to lose an attribute.": not analysis.forgetting,
+        "Sampling weights were applied.": analysis.sittings.paired.sample.weights is not None,
+        "The reliability of transitions and gains on new examinees was estimated by simulation "
+        "under the posterior of cdarel's flexible model. That is "
+        f"{_FLEXIBLE}.": analysis.replicates,
+    }
+    sentences = [
+        f"The answers of {result.n_examinees:,} examinees to {result.n_items:,} items in two "
+        f"sittings were analysed in cdarel {__version__} with a transition diagnostic "
+        "classification model (Madison & Bradshaw, 2018), in which every pair of profiles has its "
+        f"own share. Items followed the {calibration.rule_title} model{source}, and a repeated "
+        "item had the same parameters in both sittings unless it was set free.",
+        *_design(calibration),
+        *(sentence for sentence, holds in cases.items() if holds),
+    ]
+    return [" ".join(sentences)]
+
+
 def _sample(responses: Responses, sample: Sample) -> list[str]:
     sentences = [
         f"The answers of {sample.size:,} examinees to {len(responses.items):,} items were analysed "
@@ -88,38 +125,43 @@ def _estimation(prior: str | None, converged: bool) -> str:
 
 
 def _model(fit: Fit) -> list[str]:
-    settings, layout = fit.calibration.settings, fit.calibration.layout
-    anchors, shares = fit.calibration.anchors, fit.calibration.group_shares
-    cases = {
-        "Partial credit followed the sequential model, in which each step of an item is tried "
-        "only after the one before (Ma & de la Torre, 2016).": layout.ladders.graded,
-        "Attributes had ordered levels, and each item asked for a level "
-        "(Chen & de la Torre, 2013).": layout.space.has_levels,
-        f"{len(anchors):,} anchor items were held at their values in an earlier calibration.": (
-            anchors and not isinstance(fit, CohortFit)
-        ),
-        f"Each of {len(shares)} groups had its own profile shares, and diagnoses used the pooled "
-        "ones.": shares and not isinstance(fit, CohortFit),
-        f"Profiles had to respect these prerequisites (Templin & Bradshaw, 2014): "
-        f"{listed((f'{a} for {b}' for a, b in settings.hierarchy), 100)}.": settings.hierarchy,
-    }
-    sentences = _sample(fit.responses, fit.data.sample)
+    calibration, sentences = fit.calibration, _sample(fit.responses, fit.data.sample)
     if isinstance(fit, CohortFit):
         source = f" ({_SOURCES[fit.name]})" if fit.name in _SOURCES else ""
         sentences.append(
             f"They were diagnosed with a fixed, earlier calibration of the "
-            f"{MODEL_TITLES[fit.name]} model{source}. For their mastery rates and for the "
+            f"{calibration.rule_title} model{source}. For their mastery rates and for the "
             "reliability of those diagnoses, their own profile shares were estimated."
         )
-    elif choice := fit.calibration.estimation.choice:
+        return sentences + _design(calibration)
+    if choice := calibration.estimation.choice:
         sentences.append(
             f"The DINA model ({_SOURCES['dina']}) was to be used unless cdarel's flexible model "
             f"diagnosed the whole profile more accurately by over {LEAST_GAIN:g}, which it "
             f"{'did' if choice.flexible else 'did not'}."
         )
-    if not isinstance(fit, CohortFit):
-        sentences += _sampled(fit) if fit.name == "flexible" else _maximised(fit)
-    return sentences + [sentence for sentence, holds in cases.items() if holds]
+    sentences += _sampled(fit) if fit.name == "flexible" else _maximised(fit)
+    if anchors := calibration.anchors:
+        sentences.append(f"As anchors, {len(anchors):,} of the items kept their earlier values.")
+    if shares := calibration.group_shares:
+        sentences.append(
+            f"Each of {len(shares)} groups had its own profile shares, and the diagnoses used the "
+            "pooled ones."
+        )
+    return sentences + _design(calibration)
+
+
+def _design(calibration: Calibration) -> list[str]:
+    layout, links = calibration.layout, calibration.settings.hierarchy
+    cases = {
+        "Partial credit followed the sequential model, in which each step of an item is tried "
+        "only after the one before (Ma & de la Torre, 2016).": layout.ladders.graded,
+        "Attributes had ordered levels, and each item asked for a level "
+        "(Chen & de la Torre, 2013).": layout.space.has_levels,
+        "Profiles had to respect these prerequisites (Templin & Bradshaw, 2014): "
+        f"{listed((f'{first} for {then}' for first, then in links), 100)}.": links,
+    }
+    return [sentence for sentence, holds in cases.items() if holds]
 
 
 def _maximised(fit: Fit) -> list[str]:

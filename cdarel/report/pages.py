@@ -6,12 +6,15 @@ import pandas as pd
 
 from cdarel.inputs import Responses
 from cdarel.irt.result import IrtFit
+from cdarel.programmes.result import Transitions
+from cdarel.programmes.retest import Agreement
 from cdarel.reliability.formulas.catalogue import ADJUSTED
 from cdarel.report import methods
 from cdarel.report.gathering import Evidence
 from cdarel.report.references import references
 from cdarel.report.rendering import render
-from cdarel.report.views import abilities, examinees, groups, items, reliability
+from cdarel.report.views import abilities, examinees, groups, items, reliability, sittings
+from cdarel.support.display import likelihood_line
 
 _NAMED = re.compile(r"^No answers from examinee .*: (?=kept|left out)", re.DOTALL)
 
@@ -51,6 +54,20 @@ def irt_page(fit: IrtFit, table: pd.DataFrame, decisions: pd.Series | None, titl
         curves=abilities.item_curves(fit, varied[: abilities.MOST_CURVES]),
         varied=len(varied),
         items=abilities.item_table(fit, table),
+        methods=paragraphs,
+        references=references(paragraphs),
+    )
+
+
+def sittings_page(result: Transitions | Agreement, title: str) -> str:
+    changed = isinstance(result, Transitions)
+    paragraphs = methods.of_sittings(result)
+    return render(
+        "transitions.html" if changed else "agreement.html",
+        title=title,
+        result=result,
+        likelihood=changed and likelihood_line(result),
+        sittings=sittings,
         methods=paragraphs,
         references=references(paragraphs),
     )

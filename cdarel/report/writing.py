@@ -8,6 +8,8 @@ import pandas as pd
 from cdarel.cdm import storage
 from cdarel.cdm.checks import Checks
 from cdarel.irt.result import IrtFit
+from cdarel.programmes.result import Transitions
+from cdarel.programmes.retest import Agreement
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.cut_score import pass_fail
 from cdarel.report import pages, tables
@@ -16,6 +18,8 @@ from cdarel.report.tables import plain_csv, rounded, with_labels
 from cdarel.support.errors import check_between, check_flag, check_type
 from cdarel.support.files import PathLike, as_path, check_free, write_files
 from cdarel.support.spreadsheet import csv_text
+
+Reported = Assessment | IrtFit | Transitions | Agreement
 
 DIAGNOSTIC_FILES = (
     "report.html",
@@ -35,7 +39,7 @@ _OPTIONAL_HEADINGS = re.compile(b"size,flagged,harder_for|higher,than,gap")
 
 
 def write_report(
-    result: Assessment | IrtFit,
+    result: Reported,
     folder: PathLike,
     *,
     title: str | None = None,
@@ -47,7 +51,8 @@ def write_report(
     """Write report.html, which names no examinee, and its CSV tables.
 
     Args:
-        result: from `cdarel.assess`, which also gives model.json, or from `cdarel.irt.fit`.
+        result: from `cdarel.assess`, which also gives model.json, or from `cdarel.irt.fit`,
+            `cdarel.transitions` or `cdarel.agreement`.
         folder: where the files go; it is made if need be.
         title: the report's heading.
         target: the accuracy that the report's advice aims at.
@@ -65,18 +70,22 @@ def write_report(
         ...     cdarel.write_report(result, folder).name
         'report.html'
     """
-    expected = "the result of cdarel.assess(fit) or of cdarel.irt.fit"
-    check_type("What is reported", result, Assessment | IrtFit, expected)
+    expected = "the result of cdarel.assess(fit), irt.fit, transitions or agreement"
+    check_type("What is reported", result, Reported, expected)
     check_type("title", title, str | None, "text")
     check_type("checks", checks, Checks | None, "the result of cdarel.check")
     check_between("target", target, 0, 1)
-    folder, names = as_path(folder), IRT_FILES if isinstance(result, IrtFit) else DIAGNOSTIC_FILES
-    check_free([folder / name for name in names], check_flag("overwrite", overwrite))
-    if isinstance(result, IrtFit):
-        contents = _irt_contents(result, title or "Item response analysis", cut)
-    else:
+    folder, overwrite = as_path(folder), check_flag("overwrite", overwrite)
+    # Gathering takes time, so its files are asked for first.
+    names = DIAGNOSTIC_FILES if isinstance(result, Assessment) else ("report.html",)
+    check_free([folder / name for name in names], overwrite)
+    if isinstance(result, Assessment):
         evidence = gather(result, target, checks)
         contents = _diagnostic_contents(evidence, title or "Reliability of the diagnoses")
+    elif isinstance(result, IrtFit):
+        contents = _irt_contents(result, title or "Item response analysis", cut)
+    else:
+        contents = _sittings_contents(result, title)
     write_files({folder / name: text for name, text in contents.items()}, overwrite)
     for name in set(names) - set(contents):
         _remove_if_ours(folder / name)
@@ -126,3 +135,15 @@ def _irt_contents(fit: IrtFit, title: str, cut: float | None) -> dict[str, str]:
         "items.csv": plain_csv(with_labels(items)),
         "examinees.csv": csv_text(with_labels(rounded(examinees))),
     }
+
+
+def _sittings_contents(result: Transitions | Agreement, title: str | None) -> dict[str, str]:
+    subject = "Change between" if isinstance(result, Transitions) else "Agreement of"
+    contents = {"report.html": pages.sittings_page(result, title or f"{subject} two sittings")}
+    for name, table in result.tables().items():
+        contents[f"{name}.csv"] = (
+            csv_text(with_labels(rounded(table)))
+            if name == "examinees"
+            else plain_csv(with_labels(table))
+        )
+    return contents

@@ -5,12 +5,11 @@ import re
 
 import pytest
 from pypdf import PdfReader
-from report.awkward import graded_fit_with_levels, long_named_test, long_names
+from report.awkward import graded_fit_with_levels, long_named_test, long_names, two_sittings
 
 import cdarel
-from cdarel.report.feedback import write_feedback
 
-PAGES = ["ecpe", "long", "levels", "irt", "class", "pupil", "short class"]
+PAGES = ["ecpe", "long", "levels", "irt", "class", "pupil", "short class", "change", "retest"]
 # A4 less the page's margins of 15 mm, in CSS pixels.
 WIDTHS = {"phone": 390, "desktop": 1280, "print": 680}
 # Every line of text that leaves the page, is too small to read, or lies on another.
@@ -51,13 +50,14 @@ def files(tmp_path_factory, ecpe_fit):
         "long": cdarel.assess(many, 4, group=long_names(2) * 200),
         "levels": cdarel.assess(graded_fit_with_levels(), 4),
         "irt": cdarel.irt.fit(answers, "3pl"),
+        **two_sittings(),
     }
     paths = {name: cdarel.write_report(r, folder / name, cut=0) for name, r in results.items()}
-    paths["class"] = write_feedback(many.classify(answers.head(6)), folder / "class")
+    paths["class"] = cdarel.write_feedback(many.classify(answers.head(6)), folder / "class")
     paths["pupil"] = folder / "class" / "pupils" / "0001.html"
     paths["all pupils"] = folder / "class" / "all_pupils.html"
     few = cdarel.fit(*cdarel.datasets.fraction()).classify(cdarel.datasets.fraction()[0].head(9))
-    paths["short class"] = write_feedback(few, folder / "short")
+    paths["short class"] = cdarel.write_feedback(few, folder / "short")
     return {name: path.as_uri() for name, path in paths.items()}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from obvious import random_test
-from report.awkward import text_of
+from report.awkward import graded_fit_with_levels, text_of, two_sittings
 
 import cdarel
 from cdarel import CdarelError
@@ -132,6 +132,52 @@ def test_the_report_names_nobody(tmp_path, kind):
     result = cdarel.irt.fit(answers) if kind == "irt" else cdarel.assess(cdarel.fit(answers, q), 0)
     text = text_of(report(result, tmp_path))
     assert "Zoë" not in text and "No answers from 2 examinees" in text
+
+
+def test_two_sittings_get_reports_that_name_nobody(tmp_path):
+    results = two_sittings()
+    change, retest = (text_of(report(result, tmp_path / name)) for name, result in results.items())
+    assert "PFinding" not in change + retest
+    assert "PFinding" in (tmp_path / "change" / "examinees.csv").read_text("utf-8")
+    first = results["change"].attributes.iloc[0]
+    assert f"{first.name} {first['before']:.3f}" in change and "Madison, M. J." in change
+    assert results["retest"].conclusion in retest and "predicted:" in retest
+
+
+def test_groups_and_a_new_cohort_show_the_items_that_differ(tmp_path):
+    answers, q, _ = random_test(1400, 20, 3)
+    south = np.arange(1400) % 2 == 1
+    answers.loc[south & (np.arange(1400) % 3 == 0), "i1"] = 0
+    fit, saved = cdarel.fit(answers, q), cdarel.fit(answers[~south], q)
+    text = text_of(report(cdarel.assess(fit, 0, group=np.where(south, "S", "N")), tmp_path))
+    assert text.index("work differently") < text.index("By group") < text.index("i1 S 0.")
+    assert pd.read_csv(tmp_path / "dif.csv").query("flagged")["item"].tolist() == ["i1"]
+    cohort = cdarel.assess(saved.classify(answers[south]), 0)
+    text = text_of(report(cohort, tmp_path, overwrite=True))
+    assert "i1 this cohort 0." in text and "fixed, earlier calibration" in text
+    assert (tmp_path / "drift.csv").exists() and not (tmp_path / "dif.csv").exists()
+    stored = cdarel.load(tmp_path / "model.json")
+    pd.testing.assert_series_equal(stored.class_probabilities, saved.class_probabilities)
+
+
+def test_levels_and_steps_are_reported_as_such(tmp_path):
+    text = text_of(report(cdarel.assess(graded_fit_with_levels(), 0), tmp_path))
+    assert "i17 step 2 A level 2, B" in text and "The digit is the level reached" in text
+    assert "Sensitivity" not in text and "sequential cognitive diagnosis model" in text
+
+
+@pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
+def test_auto_shows_its_reason_the_rules_and_dinas_own_indices(tmp_path):
+    answers, q = cdarel.datasets.fraction()
+    fit = cdarel.fit(answers, q, "auto", max_iter=150)
+    result = cdarel.assess(fit, 4)
+    text = text_of(report(result, tmp_path))
+    assert fit.name == "flexible" and "The flexible model was chosen" in text
+    assert f"A1 {result.halves.loc['A1', 'observed']:.1%}" in text
+    assert (
+        f"A1 {result.dina.attributes.loc['A1', 'accuracy']:.3f}" in text.split("same for DINA")[1]
+    )
+    assert "rule: For an item of several" in text and "Markov chain Monte Carlo" in text
 
 
 def test_a_thin_sample_gets_no_irt_reliability(tmp_path):

@@ -43,3 +43,14 @@ def graded_fit_with_levels(examinees=400):
     first, second = rng.random((2, *chances.shape)) < chances
     scores = first * (1 + second * (np.arange(20) >= 16))
     return cdarel.fit(pd.DataFrame(scores, columns=q.index), q, graded=True, levels=True)
+
+
+def two_sittings():
+    """The same pupils on two forms, so nobody has really changed."""
+    answers, q = long_named_test(300, 30, 3)
+    first, second = answers.iloc[:, ::2], answers.iloc[:, 1::2]
+    fit = cdarel.fit(answers, q)
+    return {
+        "change": cdarel.transitions(first, second.iloc[5:], q, replicates=8),
+        "retest": cdarel.agreement(fit.classify(first), fit.classify(second), replicates=8),
+    }

@@ -6,7 +6,6 @@ from report.awkward import graded_fit_with_levels, text_of
 
 import cdarel
 from cdarel import CdarelError
-from cdarel.report.feedback import write_feedback
 from cdarel.report.standing import standings
 from cdarel.report.tables import examinee_table
 from cdarel.support.spreadsheet import csv_text
@@ -21,7 +20,7 @@ def page(folder, name):
 def test_each_pupil_gets_a_page_that_shows_nobody_else(tmp_path, ecpe_fit):
     answers = cdarel.datasets.ecpe().responses.iloc[7:14].set_axis(NAMES)
     cohort, folder = ecpe_fit.classify(answers), tmp_path / "a" / "b"
-    overview = write_feedback(cohort, folder)
+    overview = cdarel.write_feedback(cohort, folder)
     written = {path.relative_to(folder).as_posix() for path in tmp_path.rglob("*.*")}
     assert written == {
         "class.html",
@@ -58,7 +57,7 @@ def test_no_word_contradicts_the_diagnosis(ecpe_fit):
 def test_a_skill_without_answers_is_not_judged(tmp_path, ecpe_fit):
     answers = cdarel.datasets.ecpe().responses.head(2).astype(float)
     answers.iloc[0, (ecpe_fit.qmatrix["cohesive"] > 0).to_numpy()] = answers.iloc[1] = np.nan
-    write_feedback(ecpe_fit.classify(answers), tmp_path)
+    cdarel.write_feedback(ecpe_fit.classify(answers), tmp_path)
     assert "cohesive not tested" in page(tmp_path, "pupils/0001.html")
     assert "no answers from you" in page(tmp_path, "pupils/0002.html")
 
@@ -66,7 +65,7 @@ def test_a_skill_without_answers_is_not_judged(tmp_path, ecpe_fit):
 def test_a_prerequisite_is_taught_first(tmp_path):
     answers, q, _ = random_test(500, 30, 3, quality=(0.05, 0.1))
     fit = cdarel.fit(answers, q, hierarchy=[("a2", "a1"), ("a1", "a0")])
-    write_feedback(fit.classify(0 * answers.head(3)), tmp_path)
+    cdarel.write_feedback(fit.classify(0 * answers.head(3)), tmp_path)
     assert "Work on next: a2." in page(tmp_path, "pupils/0001.html")
     assert "What to teach next a2 : 3 of 3" in page(tmp_path, "class.html")
 
@@ -80,17 +79,17 @@ def test_levels_are_told_as_the_range_that_is_sure(tmp_path):
     assert {"level 2 of 3", "uncertain: level 1 or 2"} <= set(found.words)
     table = examinee_table(fit.classification, "map", 0.5)
     assert {"level_A", "probability_A_level_3", "mastered_B", "probability_B"} <= set(table)
-    write_feedback(fit, tmp_path)
+    cdarel.write_feedback(fit, tmp_path)
     assert f"A {found.words[0]}" in page(tmp_path, "pupils/0001.html")
 
 
 def test_earlier_feedback_is_replaced_whole_and_only_on_request(tmp_path, ecpe_fit):
     answers = cdarel.datasets.ecpe().responses
-    write_feedback(ecpe_fit.classify(answers.head(4)), tmp_path)
+    cdarel.write_feedback(ecpe_fit.classify(answers.head(4)), tmp_path)
     (tmp_path / "pupils" / "2024.html").write_text("the teacher's own")
     with pytest.raises(CdarelError, match="exists already"):
-        write_feedback(ecpe_fit.classify(answers.head(2)), tmp_path)
-    write_feedback(ecpe_fit.classify(answers.head(2)), tmp_path, overwrite=True)
+        cdarel.write_feedback(ecpe_fit.classify(answers.head(2)), tmp_path)
+    cdarel.write_feedback(ecpe_fit.classify(answers.head(2)), tmp_path, overwrite=True)
     assert {path.stem for path in tmp_path.glob("pupils/*")} == {"0001", "0002", "2024"}
 
 
@@ -103,5 +102,5 @@ def test_what_is_no_class_is_refused(tmp_path, ecpe_fit):
     }
     for message, diagnosed in cases.items():
         with pytest.raises(CdarelError, match=message):
-            write_feedback(diagnosed, tmp_path)
+            cdarel.write_feedback(diagnosed, tmp_path)
     assert not list(tmp_path.iterdir())

@@ -20,8 +20,8 @@ from cdarel.report.views.table import (
 from cdarel.support.display import cell_text
 
 
-def _points(difference: float) -> str:
-    return f"{round(100 * difference, 1) + 0.0:.1f}" if difference == difference else "-"
+def _points(value: float) -> str:
+    return f"{round(100 * value, 1) + 0.0:.1f}" if value == value else "-"
 
 
 def _rate(result: Assessment) -> tuple[str, Column]:
@@ -81,7 +81,8 @@ def gap_table(result: Assessment) -> Table:
         what, write = "share of masters, in percentage points", _points
     frame = gaps.assign(
         gap=[
-            with_interval(*row, write=write) for row in gaps[["gap", "lower", "upper"]].to_numpy()
+            with_interval(gap, low, high, write)
+            for gap, low, high in gaps[["gap", "lower", "upper"]].to_numpy()
         ],
         clear=gaps["clear"].map({True: "yes", False: "no"}).where(gaps["lower"].notna()),
     ).sort_values("clear", ascending=False, kind="stable")

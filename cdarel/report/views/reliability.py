@@ -86,7 +86,7 @@ def halves_table(result: Assessment) -> Table | None:
         return None
     frame = _halves(result)
     ends = frame[["observed", "lower", "upper"]].to_numpy()
-    frame["observed"] = [with_interval(*row, write=fine_share) for row in ends]
+    frame["observed"] = [with_interval(rate, low, high, fine_share) for rate, low, high in ends]
     columns = {
         "observed": ("observed", "How often the two diagnoses really agree, with a 95% interval."),
         "expected": ("verdict expects", "How often they should, if the verdict is right."),
@@ -113,8 +113,8 @@ def halves_finding(result: Assessment) -> str:
 
 def _halves(result: Assessment) -> pd.DataFrame:
     """With Wilson's interval, on the effective number of examinees."""
-    sample, frame = result.fit.data.sample, _without_needless_whole(result.halves)
-    size = sample.size**2 / (sample.totals**2 @ (1 / sample.counts))
+    data, frame = result.fit.data, _without_needless_whole(result.halves)
+    size = data.size**2 / data.squares.sum()
     rate, pull = frame["observed"], _NORMAL_95**2 / size
     middle = (rate + pull / 2) / (1 + pull)
     reach = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
