@@ -2,8 +2,10 @@
 
 import io
 import re
+from itertools import pairwise
 
 import pytest
+from obvious import random_test
 from pypdf import PdfReader
 from report.awkward import graded_fit_with_levels, long_named_test, long_names, two_sittings
 
@@ -43,7 +45,7 @@ FAULTS = """() => {
 def files(tmp_path_factory, ecpe_fit):
     folder = tmp_path_factory.mktemp("pages")
     answers, q = long_named_test(400, 36, 12)
-    chain = list(zip(q.columns[:7], q.columns[1:8], strict=True))
+    chain = list(pairwise(q.columns[:8]))
     many = cdarel.fit(answers, q, hierarchy=chain, starts=1)
     results = {
         "ecpe": cdarel.assess(ecpe_fit, 8, bands=[2]),
@@ -55,7 +57,6 @@ def files(tmp_path_factory, ecpe_fit):
     paths = {name: cdarel.write_report(r, folder / name, cut=0) for name, r in results.items()}
     paths["class"] = cdarel.write_feedback(many.classify(answers.head(6)), folder / "class")
     paths["pupil"] = folder / "class" / "pupils" / "0001.html"
-    paths["all pupils"] = folder / "class" / "all_pupils.html"
     few = cdarel.fit(*cdarel.datasets.fraction()).classify(cdarel.datasets.fraction()[0].head(9))
     paths["short class"] = cdarel.write_feedback(few, folder / "short")
     return {name: path.as_uri() for name, path in paths.items()}
@@ -102,8 +103,15 @@ def test_every_figure_of_every_table_reaches_the_paper(page, files):
     assert [text for text in figures if re.sub(r"\s", "", text) not in paper] == []
 
 
-def test_each_pupil_prints_on_one_page_alone(page, files):
-    page.goto(files["all pupils"])
+@pytest.mark.parametrize(
+    ("items", "skills", "long"), [(36, 12, True), (40, 6, True), (400, 3, False), (90, 40, False)]
+)
+def test_each_pupil_prints_on_one_page_alone(page, tmp_path, items, skills, long):
+    answers, q = (long_named_test if long else random_test)(60, items, skills)[:2]
+    chain = list(pairwise(q.columns))
+    fit = cdarel.fit(answers, q, hierarchy=chain, starts=1)
+    cdarel.write_feedback(fit.classify(answers.head(6)), tmp_path)
+    page.goto((tmp_path / "all_pupils.html").as_uri())
     pages = printed(page)
     assert len(pages) == 6
     assert all(text.count("Testfeedback") == 1 and "surprisesyou" in text for text in pages)

@@ -99,7 +99,8 @@ def test_inseparable_attributes_come_before_the_verdicts(tmp_path, fraction_fit)
     ],
 )
 def test_unusual_fits_get_a_report(tmp_path, size, options):
-    result = cdarel.assess(cdarel.fit(*random_test(*size, missing=0.1)[:2], **options), 4)
+    fit = cdarel.fit(*random_test(*size, missing=0.1)[:2], starts=1, **options)
+    result = cdarel.assess(fit, 4)
     page = report(result, tmp_path)
     assert not re.search(r"\bnan\b|\bNone\b|\binf\b", page)
 

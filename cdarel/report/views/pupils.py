@@ -18,6 +18,8 @@ from cdarel.support.typing import Flags
 
 # The characters that the lists of items on one printed page may take, all skills together.
 _ROOM = 2400
+# In the usual type a sheet holds so many letters, and the fixed parts take the room of so many.
+_POINTS, _SHEET, _PER_PAGE, _PER_SKILL = 11, 3600, 800, 110
 _NEXT_SHOWN = 3
 # Beyond this many characters in all, the skills' names do not fit across the overview.
 _MOST_HEADING = 48
@@ -43,6 +45,14 @@ class Pupil(NamedTuple):
     skills: list[Skill]
     next_steps: str
     unusual: bool  # whether the answers fit no profile
+
+    @property
+    def points(self) -> float:
+        """The largest type, up to the usual, in which all of this fits on one sheet."""
+        headings = sum(_width(skill.name) for skill in self.skills) + 2 * _width(self.name)
+        lists = sum(_width(skill.right + skill.to_revisit) + _PER_SKILL for skill in self.skills)
+        needed = _PER_PAGE + 2 * headings + _width(self.next_steps) + lists
+        return _POINTS * min(1, (_SHEET / needed) ** 0.5)
 
 
 class Register:
@@ -156,9 +166,13 @@ def _names(examinees: pd.Index) -> list[str]:
     return [" ".join(map(str, label)) for label in examinees.to_frame().to_numpy(object)]
 
 
+def _width(text: str) -> int:
+    """In letters. Capitals count twice, and Chinese characters by their three bytes."""
+    return len(text.encode()) + sum(map(str.isupper, text))
+
+
 def _fitted(names: list[str], room: int) -> str:
-    """Bytes stand in for width, since Chinese characters take more of both."""
-    fitting = int((np.cumsum([len(name.encode()) + 2 for name in names]) <= room).sum())
+    fitting = int((np.cumsum([_width(name) + 2 for name in names]) <= room).sum())
     if fitting == len(names):
         return ", ".join(names)
     if not fitting:
