@@ -98,18 +98,35 @@ def fill_command(needs: int, terms: Floats, effects: Floats, work: Floats, comma
 
 @nonallocating
 def compare(
-    answers: Integers, logits: Floats, command: Floats, odds: Floats, new_command: Floats,
-    new_odds: Floats, ratios: Floats,
+    answers: Integers, logits: Floats, command: Floats, odds: Floats, new_logits: Floats,
+    new_command: Floats, new_odds: Floats, ratios: Floats,
 ) -> None:  # fmt: skip
     """Multiply each ratio by the likelihood of the answer under the new values over the old."""
-    low = np.float32(logistic(logits[0]))
+    low, new_low = np.float32(logistic(logits[0])), np.float32(logistic(new_logits[0]))
     rise = np.float32(logistic(logits[1])) - low
+    new_rise = np.float32(logistic(new_logits[1])) - new_low
     for i in range(len(ratios)):
-        old, new = low + rise * command[i], low + rise * new_command[i]
+        old, new = low + rise * command[i], new_low + new_rise * new_command[i]
         old_right, new_right = old * odds[i], new * new_odds[i]
         above = (new_right if answers[i] > 0 else _ONE - new) * (old_right + _ONE - old)
         below = (old_right if answers[i] > 0 else _ONE - old) * (new_right + _ONE - new)
         ratios[i] *= above / below if answers[i] >= 0 else _ONE
+
+
+@nonallocating
+def fit_line(answers: Integers, weights: Floats, command: Floats) -> tuple[Any, Any]:
+    """An item's chances at no command and at full, by least squares."""
+    # One examinee at each end, with a chance of 0.2 and of 0.8, keeps the line defined.
+    count, held, squares = np.float32(2), _ONE, _ONE
+    right, both = _ONE, np.float32(0.8)
+    for i in range(len(weights)):
+        weight = weights[i] * np.float32(answers[i] >= 0)
+        part, answer = weight * command[i], np.float32(answers[i] > 0)
+        count, held, squares = count + weight, held + part, squares + part * command[i]
+        right, both = right + weight * answer, both + part * answer
+    mean = np.float64(held) / count
+    slope = (both - mean * right) / (squares - mean * held)
+    return right / count - slope * mean, right / count + slope * (1 - mean)
 
 
 @nonallocating

@@ -6,9 +6,9 @@ import numpy as np
 
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible import state_kernels as state
-from cdarel.cdm.flexible.chain_kernels import PLACING, SETTLING, SHAPING, sweep
+from cdarel.cdm.flexible.chain_kernels import PLACING, SETTLING, sweep
 from cdarel.cdm.flexible.population_kernels import NODES
-from cdarel.cdm.flexible.world import World
+from cdarel.cdm.flexible.world import World, degrees_of
 from cdarel.cdm.layout import Layout
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import checkpoint
@@ -21,7 +21,7 @@ _LEAST_NOISE = 2**12
 _ANSWERS_PER_CALL = 3 * 10**7
 # Drawing a profile's share takes as long as visiting this many answers.
 _ANSWERS_PER_PROFILE = 20
-_WARM_UP = ((PLACING, 6), (SETTLING, 14), (SHAPING, 30))
+_SETTLING_SWEEPS = 20
 
 
 class Observed(NamedTuple):
@@ -70,36 +70,35 @@ class Runner:
         seeds = np.vstack([world.seeds, world.seeds[:1]])
         items = state.Items(
             observed.answers, layout.needs, layout.needs.copy(), world.rules.copy(),
-            world.logits.copy(), seeds, np.zeros(seeds.shape, np.float32),
+            np.array([world.logits] * 2), seeds, np.zeros(seeds.shape, np.float32),
             np.full(len(state.RULE_NAMES), 0.25),
         )  # fmt: skip
         population = state.Population(
             world.profiles, world.centres.copy(), world.loadings.copy(), world.shares.copy(),
             np.append(np.ones(len(world.shares), np.float32), np.float32(0)),
+            np.empty(len(world.shares)), np.empty((2 * len(world.centres), len(NODES))),
         )  # fmt: skip
         examinees = _examinees(observed, world, np.resize(places, len(observed.weights)), rng)
         self.chain = state.Chain(items, examinees, population, world.scalars.copy(), PRIOR)
         answers = float(np.count_nonzero(observed.answers >= 0, axis=0) @ observed.weights)
-        scratch = np.empty((2 * len(world.centres), len(NODES))), np.empty(len(world.shares))
-        self.arguments = (observed.weights.sum(), answers, *scratch, rng)
+        self.arguments = (observed.weights.sum(), answers, rng)
+        self.run(PLACING, 3)
 
     @staticmethod
-    def fresh(
-        layout: Layout, observed: Observed, softness: float, rng: np.random.Generator
-    ) -> "Runner":
-        """Those with higher scores start with more attributes, and every rule starts general."""
+    def pilot(layout: Layout, observed: Observed, rule: int, rng: np.random.Generator) -> "Runner":
+        """A short run with one rule for all items, sharp skills and no residual ability."""
         right, given = observed.answers > 0, observed.answers >= 0
         rates = (np.einsum("ji,i->j", right, observed.weights) + 1) / (
             np.einsum("ji,i->j", given, observed.weights) + 2
         )
         count, profiles = len(observed.patterns.codes), layout.space.profiles
         scores = (right.sum(axis=0) - np.einsum("j,ji->i", rates, given))[:count]
+        # Those with higher scores start with more attributes.
         ranks = (scores + rng.random(count)).argsort().argsort() / count
         by_size = np.lexsort((rng.random(len(profiles)), np.bitwise_count(profiles)))
         places = by_size[(ranks * len(profiles)).astype(int)]
-        runner = Runner(layout, observed, _first_world(layout, rates, softness), places, rng)
-        for stage, sweeps in _WARM_UP:
-            runner.run(stage, sweeps)
+        runner = Runner(layout, observed, _first_world(layout, rates, rule), places, rng)
+        runner.run(SETTLING, _SETTLING_SWEEPS)
         return runner
 
     def run(self, stage: int, sweeps: int) -> None:
@@ -116,24 +115,22 @@ class Runner:
         items, _, population, scalars, _ = self.chain
         return World(
             population.profiles, population.shares / population.shares.sum(), items.needs.copy(),
-            items.rules.copy(), items.logits.copy(), items.seeds[:-1].copy(),
+            items.rules.copy(), items.logits[state.NOW].copy(), items.seeds[:-1].copy(),
             items.terms[:-1].copy(), population.centres.copy(), population.loadings.copy(),
-            scalars[state.ROOT_SOFTNESS] ** 2, scalars[state.RESIDUAL], scalars.copy(),
+            scalars.copy(),
         )  # fmt: skip
 
 
-def _first_world(layout: Layout, rates: Floats, softness: float) -> World:
+def _first_world(layout: Layout, rates: Floats, rule: int) -> World:
     profiles, skills, scalars = layout.space.profiles, layout.space.width, np.zeros(state.SCALARS)
     scalars[[state.LEVEL_SPREAD, state.GAP, state.GAP_SPREAD]] = 1, PRIOR.gap, 1
     scalars[[state.LOADING, state.CONCENTRATION]] = PRIOR.loading, PRIOR.concentration
-    scalars[state.ROOT_SOFTNESS] = softness**0.5
     logits = np.log(rates / (1 - rates)).clip(-4, 4)[:, None] + np.array([-0.5, 0.5]) * PRIOR.gap
     # An item has two terms more than attributes, and a doubted row may gain two attributes.
     seeds = np.zeros((layout.steps, max(8, int(np.bitwise_count(layout.needs).max()) + 4)))
     return World(
-        profiles, np.ones(len(profiles)), layout.needs, np.full(layout.steps, state.GENERAL),
-        logits, seeds, seeds, np.zeros(skills), np.full(skills, np.tanh(PRIOR.loading)), softness,
-        0.0, scalars,
+        profiles, np.ones(len(profiles)), layout.needs, np.full(layout.steps, rule),
+        logits, seeds, seeds, np.zeros(skills), np.full(skills, np.tanh(PRIOR.loading)), scalars,
     )  # fmt: skip
 
 
@@ -143,7 +140,8 @@ def _examinees(
     count, skills = len(places), world.draw_skills(places, rng)
     latent = np.vstack([skills, skills.mean(axis=0), rng.standard_normal(count)])
     effects = np.zeros((2, *latent.shape), np.float32)
-    effects[:, state.RESIDUAL_ROW] = 1
+    effects[:, : len(skills)] = degrees_of(skills, world.softness)
+    effects[:, state.RESIDUAL_ROW] = np.exp(world.residual * latent[state.RESIDUAL_ROW])
     # Mirrored, so that the pool's own mean cannot push the chain.
     half = _LEAST_NOISE + 2 * count
     normals, uniforms = rng.standard_normal(half), rng.uniform(1e-9, 1 - 1e-9, half)

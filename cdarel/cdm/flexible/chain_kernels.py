@@ -5,38 +5,39 @@ import math
 from numpy.random import Generator
 
 from cdarel.cdm.flexible.answer_kernels import count_bits
-from cdarel.cdm.flexible.examinee_kernels import move_examinees, move_scale
+from cdarel.cdm.flexible.examinee_kernels import move_examinees
 from cdarel.cdm.flexible.item_kernels import fill_terms, move_item_priors, move_items
+from cdarel.cdm.flexible.joint_kernels import move_scale, move_skill
 from cdarel.cdm.flexible.population_kernels import move_shares, move_structure
 from cdarel.cdm.flexible.state_kernels import RESIDUAL, ROOT_SOFTNESS, Chain
 from cdarel.engine.jit import kernel
-from cdarel.support.typing import Floats
 
-# Each stage frees more: the examinees, the items' chances, all but the rules, all, the Q-matrix.
-PLACING, SETTLING, SHAPING, SAMPLING, DOUBTING = range(5)
+# Each stage frees more: the examinees and shares, the items' chances, all else, the Q-matrix.
+PLACING, SETTLING, SAMPLING, DOUBTING = range(4)
+# With sharper skills than this, carrying all examinees along is nearly always refused.
+_SOFT = 0.03
 
 
 @kernel
 def sweep(
-    chain: Chain, stage: int, sweeps: int, size: float, answers: float, sides: Floats,
-    smooth: Floats, rng: Generator,
-) -> None:  # fmt: skip
+    chain: Chain, stage: int, sweeps: int, size: float, answers: float, rng: Generator
+) -> None:
     """`size` and `answers` count the examinees and their answers, by weight."""
     items, examinees, population, scalars, prior = chain
+    skills, step = len(population.centres), 1 / math.sqrt(answers + 100)
     for item in range(len(items.needs) if stage == PLACING else 0):
         count = count_bits(items.needs[item])
         fill_terms(items.rules[item], count, items.seeds[item], items.terms[item])
-    for _ in range(sweeps):
-        # A step of 0 only brings the effects in line with the scales.
-        step = (stage > SETTLING) / math.sqrt(answers + 100)
-        for which, reach in ((ROOT_SOFTNESS, 3.0), (RESIDUAL, 4.5)):
-            move_scale(items, examinees, scalars, which, prior, reach * step, rng)
+    for number in range(sweeps):
         move_examinees(items, examinees, population, scalars, rng)
         if stage > PLACING:
-            move_items(
-                items, examinees, scalars, stage == SETTLING, stage >= SAMPLING,
-                stage == DOUBTING, rng,
-            )  # fmt: skip
-            move_item_priors(items, len(population.centres), scalars, prior, rng)
+            move_items(items, examinees, scalars, stage == SETTLING, stage == DOUBTING, rng)
+            move_item_priors(items, skills, scalars, prior, rng)
             move_structure(examinees, population, scalars, size, prior, rng)
-            move_shares(examinees, population, scalars, size, prior, sides, smooth, rng)
+        move_shares(examinees, population, scalars, size, prior, rng)
+        if stage > SETTLING:
+            which, reach = (ROOT_SOFTNESS, 4.0) if number % 3 != 1 else (RESIDUAL, 5.0)
+            move_scale(items, examinees, population, scalars, which, reach * step, prior, rng)
+            for _ in range(2 if scalars[ROOT_SOFTNESS] ** 2 > _SOFT else 0):
+                reach = 14 * step * math.sqrt(skills * scalars[ROOT_SOFTNESS] ** 2)
+                move_skill(items, examinees, population, scalars, reach, size, prior, rng)

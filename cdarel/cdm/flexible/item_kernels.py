@@ -9,6 +9,7 @@ from cdarel.cdm.flexible.answer_kernels import (
     MOST_IN_CELLS,
     count_bits,
     fill_command,
+    fit_line,
     logistic,
     score_item,
 )
@@ -22,12 +23,13 @@ from cdarel.cdm.flexible.state_kernels import (
     LEVEL,
     LEVEL_SPREAD,
     NOW,
+    TRIAL,
     Examinees,
     Items,
     Prior,
 )
 from cdarel.engine.jit import nonallocating
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Floats, Integers
 
 # Chances stay within 1 in 3,000 of certainty, which single precision can tell from it.
 _MOST_LOGIT = 8.0
@@ -81,6 +83,28 @@ def _with_prior(score: Score, bottom: float, top: float, scalars: Floats) -> Sco
 
 
 @nonallocating
+def follow_command(
+    answers: Integers, examinees: Examinees, logits: Floats, new_logits: Floats, scalars: Floats
+) -> float:
+    """Shift an item's chances by as much as their least-squares fit differs between two commands.
+
+    Those are the first two rows of `work`. Returns the log ratio of the chances' prior densities.
+    """
+    low, high = fit_line(answers, examinees.weights, examinees.work[0])
+    new_low, new_high = fit_line(answers, examinees.weights, examinees.work[1])
+    nothing, log_ratio = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
+    for end in range(2):
+        old = logistic(logits[end])
+        new = min(max(old + (new_high - high if end else new_low - low), 1e-5), 1 - 1e-5)
+        new_logits[end] = math.log(new / (1 - new))
+        log_ratio += math.log(old * (1 - old) / (new * (1 - new)))
+    if not -_MOST_LOGIT < new_logits[0] < new_logits[1] < _MOST_LOGIT:
+        return -np.inf
+    log_ratio += _with_prior(nothing, new_logits[0], new_logits[1], scalars)[0]
+    return log_ratio - _with_prior(nothing, logits[0], logits[1], scalars)[0]
+
+
+@nonallocating
 def _whiten(score: Score) -> tuple[float, float, float, float, float]:
     """The information's Cholesky factor, and the gradient through its inverse."""
     first = math.sqrt(score[3])
@@ -91,7 +115,7 @@ def _whiten(score: Score) -> tuple[float, float, float, float, float]:
 
 @nonallocating
 def _move_chances(
-    answers: np.ndarray, weights: Floats, command: Floats, odds: Floats, logits: Floats,
+    answers: Integers, weights: Floats, command: Floats, odds: Floats, logits: Floats,
     scalars: Floats, settling: bool, rng: Generator,
 ) -> float:  # fmt: skip
     """Metropolis and Hastings, proposing from a step of Fisher scoring. Returns the likelihood."""
@@ -135,14 +159,14 @@ def _draw_rule(shares: Floats, rng: Generator) -> int:
 
 @nonallocating
 def move_items(
-    items: Items, examinees: Examinees, scalars: Floats, settling: bool, choosing: bool,
-    doubting: bool, rng: Generator,
+    items: Items, examinees: Examinees, scalars: Floats, settling: bool, doubting: bool,
+    rng: Generator,
 ) -> None:  # fmt: skip
-    """Rules change only if `choosing`, and the Q-matrix's rows only if `doubting`."""
+    """Only the chances change if `settling`, and the Q-matrix's rows only if `doubting`."""
     effects, weights, work = examinees.effects[NOW], examinees.weights, examinees.work
     odds, seeds, terms, command = effects[-1], items.seeds[-1], items.terms[-1], work[0]
     for item in range(len(items.needs)):
-        answers, logits = items.answers[item], items.logits[item]
+        answers, logits = items.answers[item], items.logits[NOW, item]
         needs, rule, stated = items.needs[item], items.rules[item], items.stated[item]
         fill_command(needs, items.terms[item], effects, work, command)
         loglik = _move_chances(answers, weights, command, odds, logits, scalars, settling, rng)
@@ -157,9 +181,9 @@ def move_items(
                 continue
             log_ratio = (after - before) * math.log(scalars[DOUBT] / (1 - scalars[DOUBT]))
             rule, step = _draw_rule(items.rule_shares, rng), 1.0
-        elif not needs & (needs - 1):
+        elif settling or not needs & (needs - 1):
             continue
-        elif choosing and rng.random() < 0.4:
+        elif rng.random() < 0.4:
             # Even proposals let a rule that no item has yet come back.
             rule, step = (rule + 1 + int(rng.random() * GENERAL)) % (GENERAL + 1), 1.0
             log_ratio = math.log(items.rule_shares[rule] / items.rule_shares[items.rules[item]])
@@ -170,9 +194,15 @@ def move_items(
             kept = math.sqrt(1 - step * step) * items.seeds[item, place]
             seeds[place] = kept + step * rng.standard_normal()
         fill_terms(rule, count, seeds, terms)
-        fill_command(needs, terms, effects, work, command)
-        log_ratio += score_item(answers, weights, command, odds, logits[0], logits[1])[0] - loglik
+        fill_command(needs, terms, effects, work, work[1])
+        bottom, top, trial = logits[0], logits[1], items.logits[TRIAL, item]
+        # In a small sample the fitted line is too rough to be followed every time.
+        if rng.random() < 0.7:
+            log_ratio += follow_command(answers, examinees, logits, trial, scalars)
+            bottom, top = trial[0], trial[1]
+        log_ratio += score_item(answers, weights, work[1], odds, bottom, top)[0] - loglik
         if math.log(rng.random()) < log_ratio:
+            logits[0], logits[1] = bottom, top
             items.needs[item], items.rules[item] = needs, rule
             for place in range(len(terms)):
                 items.seeds[item, place], items.terms[item, place] = seeds[place], terms[place]
@@ -183,7 +213,7 @@ def move_item_priors(
     items: Items, attributes: int, scalars: Floats, prior: Prior, rng: Generator
 ) -> None:
     """Gibbs draws of the items' mean level and gap, their spreads, and the rules' shares."""
-    count, logits = len(items.needs), items.logits
+    count, logits = len(items.needs), items.logits[NOW]
     for place, centre, sd, spread, low, high in (
         (LEVEL, 0.0, prior.level_sd, prior.level_spread, 0.5, 0.5),
         (GAP, prior.gap, prior.gap_sd, prior.gap_spread, -1.0, 1.0),

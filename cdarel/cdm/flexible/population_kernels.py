@@ -21,7 +21,7 @@ from cdarel.support.typing import Floats
 NODES = np.linspace(-4, 4, WIDE)
 NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 # Beyond this loading the nodes are too far apart, and single skills hardly move.
-_MOST_LOADING = 0.97
+MOST_LOADING = 0.97
 _STEPS = 4
 
 
@@ -56,7 +56,7 @@ def move_structure(
             squares += loading * (loading * gg - 2 * sg + 2 * centre * g)
             density = -(size * math.log(1 - loading**2) + squares / (1 - loading**2)) / 2
             density -= ((trial - scalars[LOADING]) / prior.loading_spread) ** 2 / 2
-            if abs(loading) < _MOST_LOADING and math.log(rng.random()) < density - best:
+            if abs(loading) < MOST_LOADING and math.log(rng.random()) < density - best:
                 angle, best = trial, density
         loading = population.loadings[k] = math.tanh(angle)
         precision = size / (1 - loading**2) + prior.centre_sd**-2
@@ -69,9 +69,10 @@ def move_structure(
 
 
 @nonallocating
-def _fill_smooth(population: Population, sides: Floats, smooth: Floats) -> None:
-    """The shares that the higher-order structure gives the permitted profiles."""
-    skills, zero, everyone = len(population.centres), zeros(WIDE), 0.0
+def fill_smooth(population: Population) -> float:
+    """The higher-order structure's shares of the permitted profiles, and their sum when tilted."""
+    skills, zero, everyone, tilted = len(population.centres), zeros(WIDE), 0.0, 0.0
+    sides, smooth = population.sides, population.smooth
     for k in range(skills):
         loading = population.loadings[k]
         for node in range(WIDE):
@@ -86,8 +87,10 @@ def _fill_smooth(population: Population, sides: Floats, smooth: Floats) -> None:
             chances = chances * load(sides, (2 * k + (mask >> k & 1)) * WIDE, zero)
         smooth[place] = total(chances) + 1e-200
         everyone += smooth[place]
+        tilted += smooth[place] * population.tilts[place]
     for place in range(len(smooth)):
         smooth[place] /= everyone
+    return tilted
 
 
 @nonallocating
@@ -107,11 +110,12 @@ def _evidence(
 @nonallocating
 def move_shares(
     examinees: Examinees, population: Population, scalars: Floats, size: float, prior: Prior,
-    sides: Floats, smooth: Floats, rng: Generator,
+    rng: Generator,
 ) -> None:  # fmt: skip
     """Dirichlet shares around the smooth ones, at a learned concentration."""
     shares, places, old = population.shares, examinees.places[NOW], scalars[CONCENTRATION]
-    _fill_smooth(population, sides, smooth)
+    smooth = population.smooth
+    fill_smooth(population)
     for place in range(len(shares)):
         shares[place] = 0
     for i in range(len(places)):

@@ -10,11 +10,12 @@ import numpy as np
 from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner
-from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING
+from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING
+from cdarel.cdm.flexible.state_kernels import ADDITIVE, DINA, DINO, ROOT_SOFTNESS
 from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace
-from cdarel.engine.likelihood import make_table
+from cdarel.engine.likelihood import expected_counts, make_table
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import generator, in_threads, job_count
 from cdarel.support.typing import Floats, Integers
@@ -23,7 +24,7 @@ from cdarel.support.typing import Floats, Integers
 _FIRST_SOFTNESS = (0.0, 0.3, 0.05, 0.2)
 CHAINS = len(_FIRST_SOFTNESS)
 _DRAWS, _DISCARDED, _DOUBTING_DRAWS = 24, 8, 8
-_LEAST_SPACING = 12
+_SETTLING_SWEEPS, _LEAST_SPACING = 6, 12
 # A chain stops lengthening once it has visited this many answers, in about a second.
 _MOST_WORK = 5 * 10**8
 # Chains stop when a mean's Monte Carlo error is this small, or this share of its posterior spread.
@@ -107,10 +108,6 @@ def sample_posterior(
     widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
     spacing = widest >> max((widest // _LEAST_SPACING).bit_length() - 1, 0)
 
-    def start(number: int) -> Runner:
-        rng = generator(seed, _STREAM, number)
-        return Runner.fresh(layout, observed, _FIRST_SOFTNESS[number], rng)
-
     def lengthen(number: int) -> None:
         while len(draws[number]) < _DRAWS:
             runners[number].run(SAMPLING, spacing)
@@ -124,7 +121,7 @@ def sample_posterior(
             worlds.append(runner.world())
         return worlds
 
-    runners = list(in_threads(start, range(CHAINS), jobs))
+    runners = start_chains(layout, observed, seed, jobs)
     draws: list[list[tuple[World, Integers]]] = [[] for _ in runners]
     while True:
         list(in_threads(lengthen, range(CHAINS), jobs))
@@ -136,6 +133,31 @@ def sample_posterior(
     doubting = [world for chain in in_threads(doubt, runners, jobs) for world in chain]
     mixing = Mixing(_DRAWS * spacing, len(observed.patterns.codes), error, agreed)
     return Posterior(layout, [world for world, _ in kept], doubting, mixing)
+
+
+def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> list[Runner]:
+    """From the simple rule that fits best, so that attributes begin with their plain meaning.
+
+    From arbitrary starts, some chains stay for good in a reading where the residual ability has
+    taken over the attributes' work.
+    """
+
+    def pilot(rule: int) -> tuple[float, World, Integers]:
+        runner = Runner.pilot(layout, observed, rule, generator(seed, _STREAM + 2, rule))
+        table = mean_classifier(layout, [runner.world()], nodes=False).table
+        return expected_counts(observed.patterns, table)[1], runner.world(), runner.masks()
+
+    _, world, masks = max(in_threads(pilot, (DINA, DINO, ADDITIVE), jobs), key=lambda run: run[0])
+
+    def start(number: int) -> Runner:
+        scalars, rng = world.scalars.copy(), generator(seed, _STREAM, number)
+        scalars[ROOT_SOFTNESS] = _FIRST_SOFTNESS[number] ** 0.5
+        places = world.profiles.searchsorted(masks)
+        runner = Runner(layout, observed, replace(world, scalars=scalars), places, rng)
+        runner.run(SETTLING, _SETTLING_SWEEPS)
+        return runner
+
+    return list(in_threads(start, range(CHAINS), jobs))
 
 
 def _monitored(draws: list[tuple[World, Integers]], space: ProfileSpace, weights: Floats) -> Floats:
@@ -163,14 +185,14 @@ def _check(values: Floats) -> tuple[float, bool, bool]:
     return error, precise, between <= max(_DISAGREEMENT, within)
 
 
-def mean_classifier(layout: Layout, worlds: Sequence[World]) -> Classifier:
+def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True) -> Classifier:
     """A class for each profile at each node of ability; the largest tables take the nodes' mean."""
     space, needs = layout.space, worlds[0].needs
     cells = space.profiles & needs[:, None]
     masks = np.unique(np.concatenate([np.unique(row) for row in cells]))
     by_node, weights = mean_success(worlds, masks), ABILITY_WEIGHTS
     by_node[~layout.items.answered] = 0.5
-    if cells.size * len(weights) > _MOST_NODE_CELLS:
+    if not nodes or cells.size * len(weights) > _MOST_NODE_CELLS:
         by_node, weights = (weights @ by_node)[:, None], np.ones(1)
     success = np.take_along_axis(by_node, masks.searchsorted(cells)[:, None], axis=2)
     shares = np.mean([world.shares for world in worlds], axis=0)

@@ -12,7 +12,7 @@ from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS
 from cdarel.cdm.flexible.chain import Observed, Runner
-from cdarel.cdm.flexible.chain_kernels import PLACING, SAMPLING
+from cdarel.cdm.flexible.chain_kernels import SAMPLING
 from cdarel.cdm.flexible.posterior import (
     Effort,
     Posterior,
@@ -86,7 +86,6 @@ class Flexible(Recipe):
         places = draw_places(start.classifier, observed.patterns, rng)
         runner, worlds = Runner(layout, observed, world, places, rng), []
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
-        runner.run(PLACING, 3)
         runner.run(SAMPLING, spacing)
         for _ in range(_REFIT_DRAWS):
             runner.run(SAMPLING, spacing)

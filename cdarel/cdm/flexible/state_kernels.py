@@ -42,7 +42,7 @@ class Items(NamedTuple):
     stated: Integers  # the masks of the Q-matrix's rows
     needs: Integers  # the same, unless the Q-matrix is in doubt
     rules: Integers
-    logits: Floats  # items × 2: of success with none of the item's attributes, and with all
+    logits: Floats  # (now, trial) × items × 2: of success with none of the item's attributes, and with all
     seeds: Floats  # items × terms: standard normals, which a rule turns into `terms`
     terms: Floats  # items × terms, float32: see `fill_command`
     rule_shares: Floats
@@ -66,6 +66,8 @@ class Population(NamedTuple):
     loadings: Floats  # by attribute: the skill's correlation with the general ability
     shares: Floats  # by profile
     tilts: Floats  # by profile: its share over what the general ability alone would give it
+    smooth: Floats  # scratch, by profile
+    sides: Floats  # scratch, 2 × skills rows by node
 
 
 class Chain(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS, fill_success
 from cdarel.cdm.flexible.population_kernels import NODE_WEIGHTS, NODES
-from cdarel.cdm.flexible.state_kernels import DINA
+from cdarel.cdm.flexible.state_kernels import DINA, RESIDUAL, ROOT_SOFTNESS
 from cdarel.cdm.profiles import to_bits
 from cdarel.engine.draw import draw_classes
 from cdarel.support.typing import Floats, Integers
@@ -35,9 +35,15 @@ class World:
     terms: Floats
     centres: Floats
     loadings: Floats
-    softness: float
-    residual: float
-    scalars: Floats  # as in `Chain`, for a new one to start from
+    scalars: Floats  # as in `Chain`
+
+    @property
+    def softness(self) -> float:
+        return self.scalars[ROOT_SOFTNESS] ** 2
+
+    @property
+    def residual(self) -> float:
+        return self.scalars[RESIDUAL]
 
     def examinees(
         self, count: int, rng: np.random.Generator, places: Integers | None = None
@@ -49,7 +55,7 @@ class World:
         places = draw_classes(self.shares, count, rng) if places is None else places
         masks = self.profiles[places]
         if self.softness > _SHARP:
-            degrees = _degrees(self.draw_skills(places, rng), self.softness)
+            degrees = degrees_of(self.draw_skills(places, rng), self.softness)
         else:
             degrees = to_bits(masks, np.arange(len(self.centres))).T
         return masks, self.success(degrees, rng.standard_normal(count))
@@ -101,7 +107,7 @@ def mean_success(worlds: Sequence[World], masks: Integers) -> Floats:
     softness = np.array([world.softness for world in worlds])[:, None, None]
     below = ndtr(-centres)
     quantiles = np.array([below * _QUANTILES, below + (1 - below) * _QUANTILES])
-    by_node = _degrees(ndtri(quantiles) + centres, softness) @ _NODE_OF_QUANTILE
+    by_node = degrees_of(ndtri(quantiles) + centres, softness) @ _NODE_OF_QUANTILE
     # Only the part of a skill that all skills share moves with the node.
     mean = (by_node @ ABILITY_WEIGHTS)[..., None]
     lacking, holding = (mean + (by_node - mean) * loadings**2)[..., None]
@@ -113,5 +119,5 @@ def mean_success(worlds: Sequence[World], masks: Integers) -> Floats:
     return total.reshape(len(total), -1, len(masks)) / len(worlds)
 
 
-def _degrees(skills: Floats, softness: Floats | float) -> Floats:
+def degrees_of(skills: Floats, softness: Floats | float) -> Floats:
     return (1 + np.tanh(skills / (2 * np.maximum(softness, 1e-9)))) / 2
