@@ -55,7 +55,7 @@ def logistic(logit: float) -> float:
 
 @nonallocating
 def fill_command(needs: int, terms: Floats, effects: Floats, work: Floats, command: Floats) -> None:
-    """Each examinee's command of an item, from 0 to 1. The last two rows of `work` are lost.
+    """Each examinee's command of an item, from 0 to 1. The last row of `work` is lost.
 
     Up to three attributes, `terms` are those of a polynomial in the degrees of mastery, by subset.
     Beyond, they weigh having all the attributes, having any, and having each.
@@ -81,19 +81,30 @@ def fill_command(needs: int, terms: Floats, effects: Floats, work: Floats, comma
             without = a[i] * t1 + b[i] * (t2 + a[i] * t3)
             command[i] = without + c[i] * (t4 + a[i] * t5 + b[i] * (t6 + a[i] * t7))
         return
-    every, none, place = work[-2], work[-1], 2
+    # Having any is 1 less the product of what is lacking. A term of 0 is skipped.
+    product, place = work[-1], 2
     for i in range(len(command)):
-        command[i], every[i], none[i] = terms[1], terms[0], terms[1]
-    for k in range(blank):
-        if needs >> k & 1:
-            degrees, term = effects[k], terms[place]
+        command[i] = terms[1]
+    for lacking in range(2):
+        if terms[lacking]:
+            start, sign, factor = np.float32(lacking), np.float32(1 - 2 * lacking), terms[lacking]
+            a, b, c = effects[first], effects[second], effects[third]
             for i in range(len(command)):
-                command[i] += term * degrees[i]
-                every[i] *= degrees[i]
-                none[i] *= _ONE - degrees[i]
+                pair = (start + sign * a[i]) * (start + sign * b[i])
+                product[i] = sign * factor * pair * (start + sign * c[i])
+            for k in range(third + 1, blank):
+                if needs >> k & 1:
+                    a = effects[k]
+                    for i in range(len(command)):
+                        product[i] *= start + sign * a[i]
+            for i in range(len(command)):
+                command[i] += product[i]
+    for k in range(blank if terms[2] else 0):
+        if needs >> k & 1:
+            a, term = effects[k], terms[place]
+            for i in range(len(command)):
+                command[i] += term * a[i]
             place += 1
-    for i in range(len(command)):
-        command[i] += every[i] - none[i]
 
 
 @nonallocating

@@ -149,5 +149,5 @@ def _examinees(
     return state.Examinees(
         observed.weights.astype(np.float32), np.array([latent, latent], np.float32), effects,
         np.array([world.profiles[places]] * 2), np.array([places] * 2),
-        np.empty((5, count), np.float32), noise.astype(np.float32),
+        np.empty((4, count), np.float32), noise.astype(np.float32),
     )  # fmt: skip

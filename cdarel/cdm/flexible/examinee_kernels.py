@@ -11,6 +11,7 @@ from cdarel.cdm.flexible.state_kernels import (
     GENERAL_ROW,
     NOW,
     RESIDUAL,
+    RESIDUAL_ROW,
     ROOT_SOFTNESS,
     TRIAL,
     Examinees,
@@ -138,13 +139,18 @@ def move_examinees(
             own = math.sqrt(1 - loadings[row] ** 2)
             blend(trial[row], centres[row], loadings[row], general, own, noise)
         else:
-            step = 0.3 + 0.5 * rng.random() if row == skills else 0.5 + 0.5 * rng.random()
-            blend(trial[row], 0.0, math.sqrt(1 - step * step), now[row], step, noise)
+            # A step along a random direction in the plane of the two abilities: mostly the
+            # general one against the residual, then the residual alone.
+            angle = -rng.random() * min(scalars[RESIDUAL], 1.0) if row == skills else math.pi / 2
+            along, across, step = math.cos(angle), math.sin(angle), 0.4 + 0.6 * rng.random()
+            blend(trial[row], 0.0, along, general, across, now[RESIDUAL_ROW])
+            blend(change, 0.0, math.sqrt(1 - step * step) - 1, trial[row], step, noise)
+            blend(trial[RESIDUAL_ROW], 0.0, 1.0, now[RESIDUAL_ROW], across, change)
         if row == skills:
-            blend(change, 0.0, 1.0, trial[row], -1.0, general)
+            blend(trial[row], 0.0, 1.0, general, along, change)
             for k in range(skills):
-                blend(trial[k], 0.0, 1.0, now[k], loadings[k], change)
-            rows = 2 * rows - 1
+                blend(trial[k], 0.0, 1.0, now[k], along * loadings[k], change)
+            rows = 4 * rows - 1
         try_rows(items, examinees, rows, scalars, np.bool_(False))
         try_profiles(examinees, population, rows)
         settle(examinees, rows, _window(examinees.noise[1], size, rng))

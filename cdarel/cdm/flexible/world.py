@@ -83,7 +83,7 @@ class World:
         effects = np.zeros((len(degrees) + 2, len(abilities)), np.float32)
         effects[:-2], effects[-1] = degrees, np.exp(self.residual * abilities)
         success = np.empty((len(self.needs), len(abilities)))
-        work = np.empty((3, len(abilities)), np.float32)
+        work = np.empty((2, len(abilities)), np.float32)
         fill_success(self.needs, self.logits, self.terms, effects, work, success)
         return success
 
