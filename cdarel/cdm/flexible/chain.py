@@ -10,6 +10,7 @@ from cdarel.cdm.flexible.chain_kernels import PLACING, SETTLING, sweep
 from cdarel.cdm.flexible.population_kernels import NODES
 from cdarel.cdm.flexible.world import World, degrees_of
 from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import to_masks
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
@@ -19,8 +20,8 @@ _LANES = 64
 _LEAST_NOISE = 2**12
 # One compiled call visits about this many answers, so that Ctrl-C is heard in time.
 _ANSWERS_PER_CALL = 3 * 10**7
-# Drawing a profile's share takes as long as visiting this many answers.
-_ANSWERS_PER_PROFILE = 20
+# Drawing a profile's share, and the rest of a sweep, take as long as visiting this many answers.
+_ANSWERS_PER_PROFILE, _OVERHEAD = 20, 8000
 _SETTLING_SWEEPS = 20
 
 
@@ -30,6 +31,7 @@ class Observed(NamedTuple):
     patterns: Patterns
     answers: Integers  # items × examinees, padded to whole vectors
     weights: Floats  # padded with 0; they sum to Kish's effective sample size
+    answered: float  # the number of answers, by weight
 
     @staticmethod
     def of(data: Data, most: int) -> "Observed":
@@ -50,21 +52,22 @@ class Observed(NamedTuple):
         patterns, padding = data.patterns.rows(data.row_of[rows]), -len(rows) % _LANES
         answers = np.full((patterns.items, len(rows) + padding), -1, np.int8)
         answers[:, : len(rows)] = patterns.answers().T
-        return Observed(patterns._replace(weights=weights), answers, np.r_[weights, [0] * padding])
+        padded = np.pad(weights, (0, padding))
+        answered = float(np.count_nonzero(answers >= 0, axis=0) @ padded)
+        return Observed(patterns._replace(weights=weights), answers, padded, answered)
 
     def cost(self, layout: Layout) -> int:
         """Of one sweep, in answers visited."""
-        return self.answers.size + _ANSWERS_PER_PROFILE * len(layout.space.profiles)
+        return self.answers.size + _ANSWERS_PER_PROFILE * len(layout.space.profiles) + _OVERHEAD
 
 
 class Runner:
-    """A chain with its random stream. It starts in a world, with the examinees at `places`."""
+    """A chain with its random stream. It starts in a world, with `latent` as in `Examinees`."""
 
     def __init__(
-        self, layout: Layout, observed: Observed, world: World, places: Integers,
+        self, layout: Layout, observed: Observed, world: World, latent: Floats,
         rng: np.random.Generator,
     ) -> None:  # fmt: skip
-        self.rng, self.count = rng, len(places)
         self.sweeps_per_call = max(_ANSWERS_PER_CALL // observed.cost(layout), 1)
         # A last row holds proposals.
         seeds = np.vstack([world.seeds, world.seeds[:1]])
@@ -78,11 +81,10 @@ class Runner:
             np.append(np.ones(len(world.shares), np.float32), np.float32(0)),
             np.empty(len(world.shares)), np.empty((2 * len(world.centres), len(NODES))),
         )  # fmt: skip
-        examinees = _examinees(observed, world, np.resize(places, len(observed.weights)), rng)
+        examinees = _examinees(observed, world, latent, rng)
         self.chain = state.Chain(items, examinees, population, world.scalars.copy(), PRIOR)
-        answers = float(np.count_nonzero(observed.answers >= 0, axis=0) @ observed.weights)
-        self.arguments = (observed.weights.sum(), answers, rng)
-        self.run(PLACING, 3)
+        self.arguments = (observed.weights.sum(), observed.answered, rng)
+        self.run(PLACING, 2)
 
     @staticmethod
     def pilot(layout: Layout, observed: Observed, rule: int, rng: np.random.Generator) -> "Runner":
@@ -97,7 +99,8 @@ class Runner:
         ranks = (scores + rng.random(count)).argsort().argsort() / count
         by_size = np.lexsort((rng.random(len(profiles)), np.bitwise_count(profiles)))
         places = by_size[(ranks * len(profiles)).astype(int)]
-        runner = Runner(layout, observed, _first_world(layout, rates, rule), places, rng)
+        world = _first_world(layout, rates, rule)
+        runner = Runner(layout, observed, world, latent_for(observed, world, places, rng), rng)
         runner.run(SETTLING, _SETTLING_SWEEPS)
         return runner
 
@@ -107,9 +110,8 @@ class Runner:
             sweep(self.chain, stage, count, *self.arguments)
             checkpoint(count)
 
-    def masks(self) -> Integers:
-        """The examinees' profiles in the present draw."""
-        return self.chain.examinees.masks[state.NOW, : self.count].copy()
+    def latent(self) -> Floats:
+        return self.chain.examinees.latent[state.NOW].copy()
 
     def world(self) -> World:
         items, _, population, scalars, _ = self.chain
@@ -134,11 +136,19 @@ def _first_world(layout: Layout, rates: Floats, rule: int) -> World:
     )  # fmt: skip
 
 
-def _examinees(
+def latent_for(
     observed: Observed, world: World, places: Integers, rng: np.random.Generator
+) -> Floats:
+    """Skills and abilities for examinees whose profiles are at these places."""
+    skills = world.draw_skills(np.resize(places, len(observed.weights)), rng)
+    return np.vstack([skills, skills.mean(axis=0), rng.standard_normal(skills.shape[1])])
+
+
+def _examinees(
+    observed: Observed, world: World, latent: Floats, rng: np.random.Generator
 ) -> state.Examinees:
-    count, skills = len(places), world.draw_skills(places, rng)
-    latent = np.vstack([skills, skills.mean(axis=0), rng.standard_normal(count)])
+    count, skills = latent.shape[1], latent[: state.GENERAL_ROW]
+    places = world.profiles.searchsorted(to_masks(skills.T > 0))
     effects = np.zeros((2, *latent.shape), np.float32)
     effects[:, : len(skills)] = degrees_of(skills, world.softness)
     effects[:, state.RESIDUAL_ROW] = np.exp(world.residual * latent[state.RESIDUAL_ROW])

@@ -28,6 +28,8 @@ def sweep(
     for item in range(len(items.needs) if stage == PLACING else 0):
         count = count_bits(items.needs[item])
         fill_terms(items.rules[item], count, items.seeds[item], items.terms[item])
+    if stage == PLACING:
+        move_shares(examinees, population, scalars, size, prior, rng)
     for number in range(sweeps):
         move_examinees(items, examinees, population, scalars, rng)
         if stage > PLACING:

@@ -11,10 +11,9 @@ from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING
-from cdarel.cdm.flexible.state_kernels import ADDITIVE, DINA, DINO, ROOT_SOFTNESS
+from cdarel.cdm.flexible.state_kernels import ADDITIVE, DINA, DINO, GENERAL_ROW, ROOT_SOFTNESS
 from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
 from cdarel.cdm.layout import Layout
-from cdarel.cdm.profiles import ProfileSpace
 from cdarel.engine.likelihood import expected_counts, make_table
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import generator, in_threads, job_count
@@ -23,7 +22,8 @@ from cdarel.support.typing import Floats, Integers
 # One chain starts at each softness.
 _FIRST_SOFTNESS = (0.0, 0.3, 0.05, 0.2)
 CHAINS = len(_FIRST_SOFTNESS)
-_DRAWS, _DISCARDED, _DOUBTING_DRAWS = 24, 8, 8
+_DRAWS, _DISCARDED = 24, 8
+_DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10
 _SETTLING_SWEEPS, _LEAST_SPACING = 6, 12
 # A chain stops lengthening once it has visited this many answers, in about a second.
 _MOST_WORK = 5 * 10**8
@@ -34,6 +34,8 @@ _DISAGREEMENT = 0.02
 _MOST_NODE_CELLS = 2**22
 _SHARE_SWEEPS = 3
 _STREAM = 500
+
+Draw = tuple[World, Floats]  # with the examinees' skills and abilities in it
 
 
 class Effort(NamedTuple):
@@ -53,19 +55,19 @@ class Posterior:
     """Worlds are listed chain by chain."""
 
     layout: Layout
-    worlds: Sequence[World]
-    doubting: Sequence[World]  # drawn with the Q-matrix's entries free to be wrong
+    worlds: Sequence[World]  # these judge: the Q-matrix's entries may be wrong in them
+    trusting: Sequence[World]  # these calibrate: they take the Q-matrix as it stands
     mixing: Mixing
 
     @cached_property
     def classifier(self) -> Classifier:
         """The posterior mean table and shares."""
-        return mean_classifier(self.layout, self.worlds)
+        return mean_classifier(self.layout, self.trusting)
 
     @cached_property
     def doubts(self) -> dict[int, int]:
         """By place of a step whose row is wrong in most worlds of every chain: a likelier row."""
-        needs = np.array([world.needs for world in self.doubting])
+        needs = np.array([world.needs for world in self.worlds])
         wrong = (needs != self.layout.needs).reshape(CHAINS, -1, self.layout.steps).mean(axis=1)
         doubts = {}
         for step in np.flatnonzero((wrong.mean(axis=0) >= 0.75) & (wrong.min(axis=0) > 0)).tolist():
@@ -78,16 +80,16 @@ class Posterior:
         """Worlds × the layout's cells, and worlds × profiles: the chances and the shares."""
         layout = self.layout
         masks, places = np.unique(layout.cell_masks, return_inverse=True)
-        tables = (ABILITY_WEIGHTS @ mean_success([world], masks) for world in self.worlds)
+        tables = (ABILITY_WEIGHTS @ mean_success([world], masks) for world in self.trusting)
         cells = np.array([table[layout.cell_items, places] for table in tables])
-        return cells, np.array([world.shares for world in self.worlds])
+        return cells, np.array([world.shares for world in self.trusting])
 
     def with_shares_of(self, data: Data, seed: int) -> "Posterior":
         """The same items, with the shares of other examinees of the test, such as one group."""
         patterns = Observed.of(data, self.mixing.examinees).patterns
         rng, shares, worlds = generator(seed, _STREAM + 1), self.worlds[0].shares, []
         # A Gibbs sampler that passes through the worlds, after a first few for nothing.
-        for world in [*self.worlds[:_DISCARDED], *self.worlds, *self.doubting]:
+        for world in [*self.worlds[:_DISCARDED], *self.worlds]:
             classifier = mean_classifier(self.layout, [world])
             prior = (self.layout.space.width + 1) * world.shares + 1e-9
             for _ in range(_SHARE_SWEEPS):
@@ -95,8 +97,7 @@ class Posterior:
                 shares = rng.dirichlet(prior + np.bincount(places, patterns.weights, len(prior)))
                 shares = (1 - 1e-6) * shares + 1e-6 * world.shares
             worlds.append(replace(world, shares=shares))
-        split = _DISCARDED + len(self.worlds)
-        return replace(self, worlds=worlds[_DISCARDED:split], doubting=worlds[split:])
+        return replace(self, worlds=worlds[_DISCARDED:])
 
 
 def sample_posterior(
@@ -111,28 +112,45 @@ def sample_posterior(
     def lengthen(number: int) -> None:
         while len(draws[number]) < _DRAWS:
             runners[number].run(SAMPLING, spacing)
-            draws[number].append((runners[number].world(), runners[number].masks()))
-
-    def doubt(runner: Runner) -> list[World]:
-        worlds = []
-        runner.run(DOUBTING, _DISCARDED * min(spacing, _LEAST_SPACING))
-        for _ in range(_DOUBTING_DRAWS):
-            runner.run(DOUBTING, min(spacing, _LEAST_SPACING))
-            worlds.append(runner.world())
-        return worlds
+            draws[number].append((runners[number].world(), runners[number].latent()))
 
     runners = start_chains(layout, observed, seed, jobs)
-    draws: list[list[tuple[World, Integers]]] = [[] for _ in runners]
+    draws: list[list[Draw]] = [[] for _ in runners]
     while True:
         list(in_threads(lengthen, range(CHAINS), jobs))
         kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
-        error, precise, agreed = _check(_monitored(kept, layout.space, observed.patterns.weights))
+        error, precise, agreed = _check(_monitored(kept, observed.weights))
         if precise or 2 * spacing > widest:
             break
         draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
-    doubting = [world for chain in in_threads(doubt, runners, jobs) for world in chain]
     mixing = Mixing(_DRAWS * spacing, len(observed.patterns.codes), error, agreed)
-    return Posterior(layout, [world for world, _ in kept], doubting, mixing)
+    worlds = _doubting(layout, observed, kept, spacing, seed, jobs)
+    return Posterior(layout, worlds, [world for world, _ in kept], mixing)
+
+
+def _doubting(
+    layout: Layout, observed: Observed, draws: list[Draw], spacing: int, seed: int, jobs: int
+) -> list[World]:
+    """As many worlds as `draws`, from short side chains in which the Q-matrix may change.
+
+    A long one would drift, on real answers, to attributes other than those that the user means.
+    """
+    gap = min(spacing, 2 * _LEAST_SPACING)
+    each = max((_DRAWS - _DISCARDED) >> (spacing // gap).bit_length() - 1, 1)
+    # Long enough for each wrong entry to be tried several times.
+    settling = min(_DOUBTING_SWEEPS + _DOUBTING_SWEEPS_PER_SKILL * layout.space.width, 16 * gap)
+
+    def side_chain(number: int) -> list[World]:
+        rng, worlds = generator(seed, _STREAM + 3, number), []
+        runner = Runner(layout, observed, *draws[number], rng)
+        runner.run(DOUBTING, settling)
+        for _ in range(each):
+            runner.run(DOUBTING, gap)
+            worlds.append(runner.world())
+        return worlds
+
+    chains = in_threads(side_chain, range(each - 1, len(draws), each), jobs)
+    return [world for chain in chains for world in chain]
 
 
 def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> list[Runner]:
@@ -142,32 +160,28 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
     taken over the attributes' work.
     """
 
-    def pilot(rule: int) -> tuple[float, World, Integers]:
+    def pilot(rule: int) -> tuple[float, World, Floats]:
         runner = Runner.pilot(layout, observed, rule, generator(seed, _STREAM + 2, rule))
         table = mean_classifier(layout, [runner.world()], nodes=False).table
-        return expected_counts(observed.patterns, table)[1], runner.world(), runner.masks()
+        return expected_counts(observed.patterns, table)[1], runner.world(), runner.latent()
 
-    _, world, masks = max(in_threads(pilot, (DINA, DINO, ADDITIVE), jobs), key=lambda run: run[0])
+    _, world, latent = max(in_threads(pilot, (DINA, DINO, ADDITIVE), jobs), key=lambda run: run[0])
 
     def start(number: int) -> Runner:
         scalars, rng = world.scalars.copy(), generator(seed, _STREAM, number)
         scalars[ROOT_SOFTNESS] = _FIRST_SOFTNESS[number] ** 0.5
-        places = world.profiles.searchsorted(masks)
-        runner = Runner(layout, observed, replace(world, scalars=scalars), places, rng)
+        runner = Runner(layout, observed, replace(world, scalars=scalars), latent, rng)
         runner.run(SETTLING, _SETTLING_SWEEPS)
         return runner
 
     return list(in_threads(start, range(CHAINS), jobs))
 
 
-def _monitored(draws: list[tuple[World, Integers]], space: ProfileSpace, weights: Floats) -> Floats:
+def _monitored(draws: list[Draw], weights: Floats) -> Floats:
     """Draws × (each skill's rate, then the share of examinees who have their usual profile)."""
-    masks, rates, usual = np.array([masks for _, masks in draws]), [], 0
-    for bit in range(space.width):
-        held = masks & 1 << bit > 0
-        rates.append(np.einsum("di,i->d", held, weights))
-        usual |= (held.mean(axis=0) > 0.5).astype(np.int64) << bit
-    return np.array([*rates, np.einsum("di,i->d", masks == usual, weights)]).T / weights.sum()
+    held = np.array([latent[:GENERAL_ROW] > 0 for _, latent in draws])
+    usual = (held == (held.mean(axis=0) > 0.5)).all(axis=1, keepdims=True)
+    return np.einsum("dki,i->dk", np.hstack([held, usual]), weights) / weights.sum()
 
 
 def _check(values: Floats) -> tuple[float, bool, bool]:
@@ -177,8 +191,12 @@ def _check(values: Floats) -> tuple[float, bool, bool]:
         return float(np.sqrt(max(variances[:-1].mean(), variances[-1])))
 
     halves = values.reshape(2 * CHAINS, -1, values.shape[1]).mean(axis=1)
-    error = worst(halves.var(axis=0, ddof=1) / len(halves))
     chains = values.reshape(CHAINS, -1, values.shape[1])
+    # Eight half chains can agree by luck, so the draws' autocorrelation gives a second opinion.
+    variance = values.var(axis=0, ddof=1)
+    steps = (np.diff(chains, axis=1) ** 2).mean(axis=(0, 1))
+    by_steps = variance * (4 * variance / (steps + 1e-12) - 1) / len(values)
+    error = max(worst(halves.var(axis=0, ddof=1) / len(halves)), worst(by_steps))
     between = worst(chains.mean(axis=1).var(axis=0, ddof=1))
     within = worst(chains.var(axis=1, ddof=1).mean(axis=0))
     precise = error <= max(_SMALL_ERROR, _SMALL_SHARE * within)
@@ -187,7 +205,7 @@ def _check(values: Floats) -> tuple[float, bool, bool]:
 
 def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True) -> Classifier:
     """A class for each profile at each node of ability; the largest tables take the nodes' mean."""
-    space, needs = layout.space, worlds[0].needs
+    space, needs = layout.space, np.bitwise_or.reduce([world.needs for world in worlds])
     cells = space.profiles & needs[:, None]
     masks = np.unique(np.concatenate([np.unique(row) for row in cells]))
     by_node, weights = mean_success(worlds, masks), ABILITY_WEIGHTS

@@ -11,8 +11,8 @@ from cdarel.cdm.calibration import Calibration, Estimation
 from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS
-from cdarel.cdm.flexible.chain import Observed, Runner
-from cdarel.cdm.flexible.chain_kernels import SAMPLING
+from cdarel.cdm.flexible.chain import Observed, Runner, latent_for
+from cdarel.cdm.flexible.chain_kernels import PLACING, SAMPLING
 from cdarel.cdm.flexible.posterior import (
     Effort,
     Posterior,
@@ -32,6 +32,8 @@ from cdarel.inputs import QMatrix
 from cdarel.support.parallel import generator, job_count
 
 MOST_EXAMINEES = 20_000
+# A chain may take this many sweeps for each of `max_iter`: 10,000 by default.
+_SWEEPS_PER_ITERATION = 2
 # `auto` keeps DINA unless the flexible model gets this much more of the whole profiles right.
 LEAST_GAIN = 0.005
 # The judge's chains see this many answers, within these limits on the examinees.
@@ -55,7 +57,7 @@ class Flexible(Recipe):
         if start and start.estimation.posterior:
             return self._refit(data, start, start.estimation.posterior)
         layout = Layout(self.qmatrix, self.settings, data.items)
-        effort = Effort(self.settings.max_iter, MOST_EXAMINEES)
+        effort = Effort(_SWEEPS_PER_ITERATION * self.settings.max_iter, MOST_EXAMINEES)
         return self.summarise(
             sample_posterior(layout, data, effort, self.settings.seed, threads), data
         )
@@ -70,7 +72,7 @@ class Flexible(Recipe):
                 "examinees, evenly spread over the response patterns. All are diagnosed."
             )
         calibration = self._calibration(
-            posterior.layout, posterior.classifier, posterior.worlds, data
+            posterior.layout, posterior.classifier, posterior.trusting, data
         )
         estimation = calibration.estimation._replace(
             converged=mixing.agreed, iterations=mixing.sweeps, remarks=tuple(notices),
@@ -82,10 +84,14 @@ class Flexible(Recipe):
         observed, layout = Observed.of(data, posterior.mixing.examinees), start.layout
         # Each resample needs a stream of its own, and only its answers tell it from the others.
         rng = generator(self.settings.seed, _REFIT_STREAM, zlib.crc32(observed.patterns.codes.data))
-        world = posterior.worlds[int(rng.integers(len(posterior.worlds)))]
+        world = posterior.trusting[int(rng.integers(len(posterior.trusting)))]
         places = draw_places(start.classifier, observed.patterns, rng)
-        runner, worlds = Runner(layout, observed, world, places, rng), []
+        runner, worlds = (
+            Runner(layout, observed, world, latent_for(observed, world, places, rng), rng),
+            [],
+        )
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
+        runner.run(PLACING, 2)
         runner.run(SAMPLING, spacing)
         for _ in range(_REFIT_DRAWS):
             runner.run(SAMPLING, spacing)
@@ -161,8 +167,8 @@ class Auto(Recipe):
         layout = Layout(self.qmatrix, self.flexible.settings, data.items)
         # A smaller sample often settles that DINA will do. If not, the larger one decides.
         for effort in (
-            judging_effort(layout, self.settings.max_iter),
-            Effort(self.settings.max_iter, MOST_EXAMINEES),
+            judging_effort(layout, _SWEEPS_PER_ITERATION * self.settings.max_iter),
+            Effort(_SWEEPS_PER_ITERATION * self.settings.max_iter, MOST_EXAMINEES),
         ):
             posterior = sample_posterior(layout, data, effort, self.settings.seed, threads)
             newcomers = Newcomers.of(posterior, data, self.settings.seed, jobs)

@@ -36,12 +36,11 @@ class Judged(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Masks, as worlds × examinees. The worlds after the first `trusting` doubt the Q-matrix."""
+    """Masks, as worlds × examinees."""
 
     truth: Integers
     first: Integers
     second: Integers
-    trusting: int
     design_effect: float = 1.0  # on the variance, of a sample that is not a simple random one
     freedom: int = 30
 
@@ -57,18 +56,11 @@ class Trials:
         ]
 
     def combine(self, tabulated: list[Floats], least: float, most: float) -> Judged:
-        values, even, odd = tabulated
-        noise, split = _mean((even - odd) ** 2) / 4, self.trusting
-        estimate, lower, upper = self._interval(values[:split], noise)
-        _, doubting_lower, doubting_upper = self._interval(values[split:], noise)
-        lower, upper = np.fmin(lower, doubting_lower), np.fmax(upper, doubting_upper)
-        return Judged(estimate, lower.clip(least, most), upper.clip(least, most))
-
-    def _interval(self, values: Floats, noise: Floats) -> Judged:
         """Each side has its own spread, less the noise of trying only so many examinees."""
         from scipy.special import stdtrit  # slow to import
 
-        mean = _mean(values)
+        values, even, odd = tabulated
+        mean, noise = _mean(values), _mean((even - odd) ** 2) / 4
         squares = (values - mean) ** 2
         variance = _mean(squares)
         real = np.maximum(variance - noise, variance / 4) * self.design_effect
@@ -79,7 +71,7 @@ class Trials:
             for side in (values < mean, values > mean)
         )
         width = 2 * stdtrit(self.freedom, 0.975) * np.sqrt(real) / (below + above + 1e-300)
-        return Judged(mean, mean - width * below, mean + width * above)
+        return Judged(mean, *np.clip([mean - width * below, mean + width * above], least, most))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +80,10 @@ class Newcomers:
 
     truth: Integers  # worlds × examinees
     sittings: list[list[tuple[Patterns, Integers]]]  # by batch and sitting, with each one's row
-    trusting: int
 
     @staticmethod
     def of(posterior: Posterior, like: Data, seed: int, jobs: int) -> "Newcomers":
-        layout, worlds = posterior.layout, [*posterior.worlds, *posterior.doubting]
+        layout, worlds = posterior.layout, posterior.worlds
         count = min(max(posterior.mixing.examinees, _LEAST_NEWCOMERS), _MOST_NEWCOMERS)
         affordable = _MOST_WORK // (layout.steps * (len(layout.space.profiles) + 32))
         count = max(min(count, affordable), _FEWEST_NEWCOMERS)
@@ -107,13 +98,7 @@ class Newcomers:
 
         truths, sittings = zip(*in_threads(sit, range(0, len(worlds), size), jobs), strict=True)
         truth = np.concatenate(truths).reshape(len(worlds), count)
-        return Newcomers(truth, list(sittings), len(posterior.worlds))
-
-    def trusting_only(self) -> "Newcomers":
-        """Those from the worlds that trust the Q-matrix."""
-        ends = np.cumsum([len(batch[0][1]) for batch in self.sittings])
-        truth = self.truth[: self.trusting]
-        return Newcomers(truth, self.sittings[: ends.searchsorted(truth.size) + 1], self.trusting)
+        return Newcomers(truth, list(sittings))
 
     def diagnose(self, classifier: Classifier, rule: Rule, sitting: int, jobs: int) -> Integers:
         """Worlds × examinees, from their first sitting (0) or their second (1)."""
@@ -124,15 +109,15 @@ class Newcomers:
             return classifier.decide(patterns, rule)[0][row_of]
 
         masks = np.concatenate(list(in_threads(decide, self.sittings, jobs)))
-        return masks[: self.truth.size].reshape(self.truth.shape)
+        return masks.reshape(self.truth.shape)
 
     def trials(self, classifier: Classifier, rule: Rule, jobs: int) -> Trials:
         first, second = (self.diagnose(classifier, rule, sitting, jobs) for sitting in (0, 1))
-        return Trials(self.truth, first, second, self.trusting)
+        return Trials(self.truth, first, second)
 
     def accuracy(self, diagnoses: Integers) -> float:
         """Of the whole profile."""
-        return float((diagnoses == self.truth)[: self.trusting].mean())
+        return float((diagnoses == self.truth).mean())
 
 
 def cohort_of(worlds: Sequence[World], like: Data, count: int, rng: np.random.Generator) -> Cohort:

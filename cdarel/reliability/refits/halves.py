@@ -46,8 +46,7 @@ def halves_of(
         differences = first.decide(of.patterns, rule)[0] ^ second.decide(of.patterns, rule)[0]
         return 1 - share_set(differences, of.patterns.weights, attributes)
 
-    trusting = newcomers.trusting_only()
-    simulated = trusting.diagnose(first, rule, 0, jobs) ^ trusting.diagnose(second, rule, 0, jobs)
+    simulated = newcomers.diagnose(first, rule, 0, jobs) ^ newcomers.diagnose(second, rule, 0, jobs)
     expected = 1 - share_set(simulated.ravel(), np.ones(simulated.size), attributes)
     size = min(int(_MODEL_SHARE * simulated.size), _MOST_ANSWERS // layout.steps + 1)
     by_model = agreement(calibration.simulate(data, generator(seed, _STREAM), size)[0])
