@@ -62,7 +62,7 @@ def fill_terms(rule: int, count: int, seeds: Floats, terms: Floats) -> None:
         terms[rule] = 1
     else:
         for k in range(-2 if rule == GENERAL else 0, count):
-            weight = math.exp((0.5 if rule == ADDITIVE else 1.2) * seeds[k + 2])
+            weight = math.exp((0.35 if rule == ADDITIVE else 1.2) * seeds[k + 2])
             weight *= count / 2 if k < 0 else 1.0
             terms[1 << k if in_cells else k + 2] = weight
             total += weight

@@ -61,7 +61,8 @@ def move_scale(
     """The root of the softness, or the residual ability's spread."""
     skills, soft, old = len(population.centres), which == ROOT_SOFTNESS, scalars[which]
     scalars[which] = abs(old + _stride(step, rng))
-    log_ratio = (old - scalars[which]) / (prior.root_softness if soft else prior.residual)
+    log_ratio = (old**2 - scalars[which] ** 2) / (prior.root_softness if soft else prior.residual) ** 2
+    log_ratio += math.log((old + prior.negligible) / (scalars[which] + prior.negligible))
     rows = (1 << skills) - 1 if soft else 2 << skills
     if not _accept_all(items, examinees, population, rows, scalars, log_ratio, rng):
         scalars[which] = old

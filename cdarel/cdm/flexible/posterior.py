@@ -19,9 +19,10 @@ from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import generator, in_threads, job_count
 from cdarel.support.typing import Floats, Integers
 
-# One chain starts at each softness.
-_FIRST_SOFTNESS = (0.0, 0.3, 0.05, 0.2)
-CHAINS = len(_FIRST_SOFTNESS)
+# One chain starts at each root of the softness. Steps shrink with the root of the number of
+# answers, so beyond the square of the reach the starts do too.
+_FIRST_ROOTS, _REACH = (0.15, 0.55, 0.3, 0.45), 100
+CHAINS = len(_FIRST_ROOTS)
 _DRAWS, _DISCARDED = 24, 8
 _DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10
 _SETTLING_SWEEPS, _LEAST_SPACING = 6, 12
@@ -169,7 +170,7 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
 
     def start(number: int) -> Runner:
         scalars, rng = world.scalars.copy(), generator(seed, _STREAM, number)
-        scalars[ROOT_SOFTNESS] = _FIRST_SOFTNESS[number] ** 0.5
+        scalars[ROOT_SOFTNESS] = _FIRST_ROOTS[number] * min(_REACH / observed.answered**0.5, 1)
         runner = Runner(layout, observed, replace(world, scalars=scalars), latent, rng)
         runner.run(SETTLING, _SETTLING_SWEEPS)
         return runner

@@ -19,14 +19,15 @@ NOW, TRIAL = 0, 1
 
 class Prior(NamedTuple):
     level_sd: float = 1.0
-    level_spread: float = 0.35
+    level_spread: float = 0.25
     gap: float = 2.5
     gap_sd: float = 1.0
-    gap_spread: float = 0.6
-    spread_freedom: float = 3.0
-    rule_weight: float = 0.5
-    residual: float = 0.2
-    root_softness: float = 0.2
+    gap_spread: float = 0.45
+    spread_freedom: float = 2.0
+    rule_weight: float = 0.25
+    residual: float = 0.7
+    root_softness: float = 0.65
+    negligible: float = 0.02
     centre_sd: float = 0.6
     loading: float = 0.85
     loading_sd: float = 0.4
@@ -42,7 +43,7 @@ class Items(NamedTuple):
     stated: Integers  # the masks of the Q-matrix's rows
     needs: Integers  # the same, unless the Q-matrix is in doubt
     rules: Integers
-    logits: Floats  # (now, trial) × items × 2: of success with none of the item's attributes, and with all
+    logits: Floats  # (now, trial) × items × 2: of success with no command, and with full
     seeds: Floats  # items × terms: standard normals, which a rule turns into `terms`
     terms: Floats  # items × terms, float32: see `fill_command`
     rule_shares: Floats
