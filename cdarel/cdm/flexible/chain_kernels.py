@@ -30,7 +30,7 @@ def sweep(
         fill_terms(items.rules[item], count, items.seeds[item], items.terms[item])
     if stage == PLACING:
         move_shares(examinees, population, scalars, size, prior, rng)
-    for number in range(sweeps):
+    for _ in range(sweeps):
         move_examinees(items, examinees, population, scalars, rng)
         if stage > PLACING:
             move_items(items, examinees, scalars, stage == SETTLING, stage == DOUBTING, rng)
@@ -38,7 +38,7 @@ def sweep(
             move_structure(examinees, population, scalars, size, prior, rng)
         move_shares(examinees, population, scalars, size, prior, rng)
         if stage > SETTLING:
-            which, reach = (ROOT_SOFTNESS, 4.0) if number % 3 != 1 else (RESIDUAL, 5.0)
+            which, reach = (ROOT_SOFTNESS, 4.0) if rng.random() < 0.65 else (RESIDUAL, 5.0)
             move_scale(items, examinees, population, scalars, which, reach * step, prior, rng)
             for _ in range(2 if scalars[ROOT_SOFTNESS] ** 2 > _SOFT else 0):
                 reach = 14 * step * math.sqrt(skills * scalars[ROOT_SOFTNESS] ** 2)

@@ -54,6 +54,14 @@ def _accept_all(
 
 
 @nonallocating
+def _density(scale: float, prior: Prior) -> float:
+    spike = math.exp(-scale / prior.negligible) / prior.negligible
+    slab = math.exp(-(((scale - prior.sizeable) / prior.sizeable_sd) ** 2) / 2)
+    slab /= prior.sizeable_sd * math.sqrt(2 * math.pi)
+    return (1 - prior.sizeable_share) * spike + prior.sizeable_share * slab
+
+
+@nonallocating
 def move_scale(
     items: Items, examinees: Examinees, population: Population, scalars: Floats, which: int,
     step: float, prior: Prior, rng: Generator,
@@ -61,8 +69,7 @@ def move_scale(
     """The root of the softness, or the residual ability's spread."""
     skills, soft, old = len(population.centres), which == ROOT_SOFTNESS, scalars[which]
     scalars[which] = abs(old + _stride(step, rng))
-    log_ratio = (old**2 - scalars[which] ** 2) / (prior.root_softness if soft else prior.residual) ** 2
-    log_ratio += math.log((old + prior.negligible) / (scalars[which] + prior.negligible))
+    log_ratio = math.log(_density(scalars[which], prior) / _density(old, prior))
     rows = (1 << skills) - 1 if soft else 2 << skills
     if not _accept_all(items, examinees, population, rows, scalars, log_ratio, rng):
         scalars[which] = old

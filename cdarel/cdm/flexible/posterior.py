@@ -21,7 +21,7 @@ from cdarel.support.typing import Floats, Integers
 
 # One chain starts at each root of the softness. Steps shrink with the root of the number of
 # answers, so beyond the square of the reach the starts do too.
-_FIRST_ROOTS, _REACH = (0.15, 0.55, 0.3, 0.45), 100
+_FIRST_ROOTS, _REACH = (0.2, 0.55, 0.3, 0.45), 100
 CHAINS = len(_FIRST_ROOTS)
 _DRAWS, _DISCARDED = 24, 8
 _DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10

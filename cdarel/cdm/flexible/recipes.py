@@ -86,10 +86,8 @@ class Flexible(Recipe):
         rng = generator(self.settings.seed, _REFIT_STREAM, zlib.crc32(observed.patterns.codes.data))
         world = posterior.trusting[int(rng.integers(len(posterior.trusting)))]
         places = draw_places(start.classifier, observed.patterns, rng)
-        runner, worlds = (
-            Runner(layout, observed, world, latent_for(observed, world, places, rng), rng),
-            [],
-        )
+        latent = latent_for(observed, world, places, rng)
+        runner, worlds = Runner(layout, observed, world, latent, rng), []
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
         runner.run(PLACING, 2)
         runner.run(SAMPLING, spacing)
@@ -116,28 +114,26 @@ class Flexible(Recipe):
 
 
 class Choice(NamedTuple):
-    """What `auto` found. The accuracies are the judge's, for the whole profile by MAP."""
+    """What `auto` found."""
 
     dina_recipe: Recipe
     dina: Calibration
-    dina_accuracy: float
-    flexible_accuracy: float
+    gain: float  # of the flexible model over DINA, in the judge's whole-profile accuracy by MAP
 
     @property
     def flexible(self) -> bool:
-        return self.flexible_accuracy - self.dina_accuracy > LEAST_GAIN
+        return self.gain > LEAST_GAIN
 
     @property
     def reason(self) -> str:
-        dina, flexible = f"{self.dina_accuracy:.1%}", f"{self.flexible_accuracy:.1%}"
-        if self.flexible:
+        if not self.flexible:
             return (
-                f"The flexible model was chosen: it gets the whole profile right for about "
-                f"{flexible} of new examinees, and DINA for {dina}."
+                "DINA was chosen: the flexible model would get the whole profile right for at most "
+                f"{100 * LEAST_GAIN:g} more in every 100 new examinees."
             )
         return (
-            f"DINA was chosen: it gets the whole profile right for about {dina} of new examinees, "
-            f"and the flexible model, at {flexible}, is not more than half a point better."
+            "The flexible model was chosen: it gets the whole profile right for about "
+            f"{100 * self.gain:.1f} more in every 100 new examinees than DINA does."
         )
 
 
@@ -172,11 +168,11 @@ class Auto(Recipe):
         ):
             posterior = sample_posterior(layout, data, effort, self.settings.seed, threads)
             newcomers = Newcomers.of(posterior, data, self.settings.seed, jobs)
-            accuracies = (
+            simple, flexible = (
                 newcomers.accuracy(newcomers.diagnose(classifier, Rule(), 0, jobs))
                 for classifier in (dina.classifier, posterior.classifier)
             )
-            choice = Choice(self.dina, dina, *accuracies)
+            choice = Choice(self.dina, dina, flexible - simple)
             if not choice.flexible or data.size <= effort.examinees:
                 break
         chosen = self.flexible.summarise(posterior, data) if choice.flexible else dina

@@ -25,9 +25,11 @@ class Prior(NamedTuple):
     gap_spread: float = 0.45
     spread_freedom: float = 2.0
     rule_weight: float = 0.25
-    residual: float = 0.7
-    root_softness: float = 0.65
-    negligible: float = 0.02
+    # The softness's root and the residual ability's spread are each negligible, or else sizeable.
+    negligible: float = 0.03
+    sizeable_share: float = 0.2
+    sizeable: float = 0.55
+    sizeable_sd: float = 0.25
     centre_sd: float = 0.6
     loading: float = 0.85
     loading_sd: float = 0.4

@@ -75,7 +75,8 @@ class Judgement:
             )
             notices.append(
                 f"The answers cast doubt on the Q-matrix's row for {listed(rows, 30)}. The "
-                "diagnoses follow the Q-matrix as it stands, and the intervals allow for the doubt."
+                "diagnoses follow the Q-matrix as it stands, and the adjusted indices allow "
+                "for the doubt."
             )
         return notices + ([] if self.posterior.mixing.agreed else [CHAINS_DISAGREE])
 
@@ -93,15 +94,14 @@ def posterior_for(
 
 def judge(
     posterior: Posterior, calibration: Calibration, data: Data, rule: Rule, seed: int, jobs: int,
-    halves: bool = True, design_effect: float | None = None,
+    halves: bool = True,
 ) -> Judgement:  # fmt: skip
-    """New examinees take the test as `data` did. Clusters set the default `design_effect`."""
+    """New examinees take the test as `data` did."""
     space, classifier = calibration.layout.space, calibration.classifier
     newcomers = Newcomers.of(posterior, data, seed, jobs)
     trials = newcomers.trials(classifier, rule, jobs)
-    trials = replace(trials, design_effect=design_effect or _design_effect(classifier, data))
-    if data.clusters:
-        trials = replace(trials, freedom=min(trials.freedom, len(data.clusters.names) - 1))
+    freedom = min(trials.freedom, data.freedom or trials.freedom)
+    trials = replace(trials, design_effect=design_effect_of(classifier, data), freedom=freedom)
     indices = {
         "accuracy_adjusted": trials.judge(partial(_accuracy, space)),
         "retest_adjusted": trials.judge(lambda _, first, second: agreement(space, first, second)),
@@ -134,13 +134,9 @@ def _recognised(
     return ratio(*(1 - agreement(space, masks, 0)[:, :-1] for masks in (truth & first, truth)))
 
 
-def _design_effect(classifier: Classifier, data: Data) -> float:
-    """Of the clusters, on the mean certainty of the examinees' diagnoses; at least 1."""
-    if not data.clusters:
+def design_effect_of(classifier: Classifier, data: Data) -> float:
+    """Of clusters or replicate weights, on the mean certainty of the examinees' diagnoses."""
+    if data.freedom is None:
         return 1.0
-    sample = data.sample
-    certainty = np.abs(classifier.mastery(data.patterns) - 0.5).sum(axis=1)[data.row_of]
-    scores = (certainty - np.average(certainty, weights=sample.totals)) * sample.totals
-    by_cluster = np.bincount(data.clusters.codes, scores)
-    clustered = by_cluster @ by_cluster * len(by_cluster) / (len(by_cluster) - 1)
-    return max(float(clustered / (np.nansum(ratio(scores**2, sample.counts)) + 1e-12)), 1.0)
+    certainty = np.abs(classifier.mastery(data.patterns) - 0.5).sum(axis=1)
+    return data.design_effect(certainty[data.row_of])
