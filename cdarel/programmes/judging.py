@@ -32,7 +32,7 @@ def judge_transitions(
     settled = Joint(posterior.classifier, start)
     for _ in range(_SETTLING_STEPS):
         settled = settled.updated(sittings.patterns, weights).steadied(size)
-    worlds = [*posterior.worlds, *posterior.doubting]
+    worlds = posterior.worlds
     examinees = np.bincount(paired.row_of)
 
     def try_world(number: int) -> tuple[Floats, Floats]:
@@ -62,7 +62,7 @@ def judge_transitions(
     effect = paired.design_effect(found.certainty[paired.row_of])
     freedom = min(Trials.freedom, paired.freedom or Trials.freedom)
     moves, gains = (
-        Trials(truth, first, second, len(posterior.worlds), effect, freedom)
+        Trials(truth, first, second, effect, freedom)
         for truth, first, second in (np.stack(own, axis=1) for own in zip(*done, strict=True))
     )
     return {

@@ -79,12 +79,9 @@ class Groups:
         chances = np.vstack([base.cells, self.fit.cells]).clip(_EDGE, 1 - _EDGE)
         ends = np.log(chances / (1 - chances))[:, np.column_stack([starts[:-1], starts[1:] - 1])]
         for group, shift in enumerate((ends[1:] - ends[0]) * self.item_tests.flagged[:, None]):
-            trusting, doubting = (
-                [replace(world, logits=world.logits + shift) for world in worlds]
-                for worlds in (posterior.worlds, posterior.doubting)
-            )
+            worlds = [replace(world, logits=world.logits + shift) for world in posterior.worlds]
             members = self.members(group)
-            own = replace(posterior, worlds=trusting, doubting=doubting)
+            own = replace(posterior, worlds=worlds)
             newcomers = Newcomers.of(own.with_shares_of(members, seed), members, seed, jobs)
             found = newcomers.trials(base.classifier, rule, jobs)
             self.trials.append(

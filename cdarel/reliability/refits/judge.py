@@ -36,7 +36,7 @@ class Judgement:
     trials: Trials  # `trials.judge(statistic)` judges any other figure in the same way
     indices: dict[str, Judged]  # sensitivity and specificity are by attribute only
     gain: Judged  # in accuracy, if the flexible model made the diagnoses
-    halves: Halves | None
+    halves: Halves
 
     @property
     def clear_gains(self) -> Floats:
@@ -94,14 +94,13 @@ def posterior_for(
 
 def judge(
     posterior: Posterior, calibration: Calibration, data: Data, rule: Rule, seed: int, jobs: int,
-    halves: bool = True,
 ) -> Judgement:  # fmt: skip
     """New examinees take the test as `data` did."""
     space, classifier = calibration.layout.space, calibration.classifier
     newcomers = Newcomers.of(posterior, data, seed, jobs)
     trials = newcomers.trials(classifier, rule, jobs)
     freedom = min(trials.freedom, data.freedom or trials.freedom)
-    trials = replace(trials, design_effect=design_effect_of(classifier, data), freedom=freedom)
+    trials = replace(trials, design_effect=_design_effect(classifier, data), freedom=freedom)
     indices = {
         "accuracy_adjusted": trials.judge(partial(_accuracy, space)),
         "retest_adjusted": trials.judge(lambda _, first, second: agreement(space, first, second)),
@@ -113,7 +112,7 @@ def judge(
     if classifier is not posterior.classifier:
         flexible = newcomers.diagnose(posterior.classifier, rule, 0, jobs)
     gain = replace(trials, second=flexible).judge(partial(_gain, space), -1, 1)
-    split = halves_of(calibration, data, newcomers, rule, seed, jobs) if halves else None
+    split = halves_of(calibration, data, newcomers, rule, seed, jobs)
     return Judgement(posterior, trials, indices, gain, split)
 
 
@@ -134,7 +133,7 @@ def _recognised(
     return ratio(*(1 - agreement(space, masks, 0)[:, :-1] for masks in (truth & first, truth)))
 
 
-def design_effect_of(classifier: Classifier, data: Data) -> float:
+def _design_effect(classifier: Classifier, data: Data) -> float:
     """Of clusters or replicate weights, on the mean certainty of the examinees' diagnoses."""
     if data.freedom is None:
         return 1.0
