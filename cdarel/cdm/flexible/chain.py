@@ -8,6 +8,7 @@ from cdarel.cdm.data import Data
 from cdarel.cdm.flexible import state_kernels as state
 from cdarel.cdm.flexible.chain_kernels import PLACING, SETTLING, sweep
 from cdarel.cdm.flexible.population_kernels import NODES
+from cdarel.cdm.flexible.prior import PRIOR
 from cdarel.cdm.flexible.world import World, degrees_of
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_masks
@@ -15,7 +16,6 @@ from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
 
-PRIOR = state.Prior()
 _LANES = 64
 _LEAST_NOISE = 2**12
 # One compiled call visits about this many answers, so that Ctrl-C is heard in time.

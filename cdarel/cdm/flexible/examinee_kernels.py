@@ -39,7 +39,7 @@ def blend(out: Floats, constant: float, a: float, first: Floats, b: float, secon
 
 @nonallocating
 def try_rows(
-    items: Items, examinees: Examinees, rows: int, scalars: Floats, following: bool
+    items: Items, examinees: Examinees, rows: int, scalars: Floats, following: np.bool_
 ) -> float:
     """Each examinee's likelihood ratio for the trial values in `rows`, a mask of latent rows.
 

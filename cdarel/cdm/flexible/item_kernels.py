@@ -13,6 +13,7 @@ from cdarel.cdm.flexible.answer_kernels import (
     logistic,
     score_item,
 )
+from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
     ADDITIVE,
     DINO,
@@ -26,7 +27,6 @@ from cdarel.cdm.flexible.state_kernels import (
     TRIAL,
     Examinees,
     Items,
-    Prior,
 )
 from cdarel.engine.jit import nonallocating
 from cdarel.support.typing import Floats, Integers

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from cdarel.cdm.flexible.answer_kernels import sum_logs
 from cdarel.cdm.flexible.examinee_kernels import RATIOS, blend, settle, try_profiles, try_rows
 from cdarel.cdm.flexible.population_kernels import MOST_LOADING, fill_smooth
+from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
     GENERAL_ROW,
     LOADING,
@@ -21,7 +22,6 @@ from cdarel.cdm.flexible.state_kernels import (
     Examinees,
     Items,
     Population,
-    Prior,
 )
 from cdarel.engine.jit import nonallocating
 from cdarel.support.typing import Floats

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
+from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
     CONCENTRATION,
     GENERAL_ROW,
@@ -12,7 +13,6 @@ from cdarel.cdm.flexible.state_kernels import (
     NOW,
     Examinees,
     Population,
-    Prior,
 )
 from cdarel.engine.jit import nonallocating
 from cdarel.engine.simd import WIDE, load, total, zeros

@@ -1,7 +1,8 @@
-"""What a chain holds. docs/flexible.md gives the model, and the reason for each prior."""
+"""What a chain holds."""
 
 from typing import NamedTuple
 
+from cdarel.cdm.flexible.prior import Prior
 from cdarel.support.typing import Floats, Integers
 
 DINA, DINO, ADDITIVE, GENERAL = range(4)
@@ -15,29 +16,6 @@ RULE_NAMES = ("dina", "dino", "additive", "general")
 # The last two rows of `Examinees.latent`, after one for each skill.
 GENERAL_ROW, RESIDUAL_ROW = -2, -1
 NOW, TRIAL = 0, 1
-
-
-class Prior(NamedTuple):
-    level_sd: float = 1.0
-    level_spread: float = 0.25
-    gap: float = 2.5
-    gap_sd: float = 1.0
-    gap_spread: float = 0.45
-    spread_freedom: float = 2.0
-    rule_weight: float = 0.25
-    # The softness's root and the residual ability's spread are each negligible, or else sizeable.
-    negligible: float = 0.03
-    sizeable_share: float = 0.2
-    sizeable: float = 0.55
-    sizeable_sd: float = 0.25
-    centre_sd: float = 0.6
-    loading: float = 0.85
-    loading_sd: float = 0.4
-    loading_spread: float = 0.25
-    concentration: float = 2.3
-    concentration_sd: float = 2.0
-    wrong_entries: float = 0.5
-    right_entries: float = 25.0
 
 
 class Items(NamedTuple):
