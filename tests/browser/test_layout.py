@@ -104,7 +104,8 @@ def test_every_figure_of_every_table_reaches_the_paper(page, files):
 
 
 @pytest.mark.parametrize(
-    ("items", "skills", "long"), [(36, 12, True), (40, 6, True), (400, 3, False), (90, 40, False)]
+    ("items", "skills", "long"),
+    [(36, 12, True), (40, 6, True), (400, 3, False), (90, 40, False), (72, 24, False)],
 )
 def test_each_pupil_prints_on_one_page_alone(page, tmp_path, items, skills, long):
     answers, q = (long_named_test if long else random_test)(60, items, skills)[:2]

@@ -19,7 +19,7 @@ from cdarel.support.typing import Flags
 # The characters that the lists of items on one printed page may take, all skills together.
 _ROOM = 2400
 # In the usual type a sheet holds so many letters, and the fixed parts take the room of so many.
-_POINTS, _SHEET, _PER_PAGE, _PER_SKILL = 11, 3600, 800, 110
+_POINTS, _SHEET, _PER_PAGE, _PER_SKILL = 11, 3400, 800, 170
 _NEXT_SHOWN = 3
 # Beyond this many characters in all, the skills' names do not fit across the overview.
 _MOST_HEADING = 48
