@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.isotonic_kernels import find_neighbours
-from cdarel.cdm.item_kernels import SATURATED, Items
+from cdarel.cdm.item_kernels import SATURATED, Items, fewest_answers
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.model_kernels import DiagnosticModel, iterate
@@ -69,17 +69,19 @@ class Estimator:
         """`anchors` are by cell: the chance at which it is fixed, or NaN."""
         self.layout, self.settings, self.examinees = layout, settings, examinees
         self._anchors, anchored = anchors, np.zeros(layout.steps, bool)
+        links, self._estimated = layout.links, layout.items.answered
         if anchors is not None:
             anchored = ~np.isnan(anchors[layout.cell_starts[:-1]])
-        links = layout.links * ~anchored
+            links, self._estimated = links * ~anchored, self._estimated & ~anchored
         neighbours = self._neighbours(links)
         self._linked = links.nonzero()[0].tolist()
-        counts = layout.cell_starts[1:] - layout.cell_starts[:-1]
+        counts = parameters = layout.cell_starts[1:] - layout.cell_starts[:-1]
         self._progress = layout.cell_progress()
         starts, terms = layout.cell_starts, _NOTHING
         if self._linked:
             widths = np.bitwise_count(layout.needs)
-            starts = np.append(0, np.where(links, widths + 1, counts).cumsum())
+            parameters = np.where(links, widths + 1, counts)
+            starts = np.append(0, parameters.cumsum())
             terms = self._terms(int(widths.max()) + 1)
         prior, pseudo_examinees = np.zeros((2, len(layout.cell_masks))), 0.0
         if settings.prior:
@@ -92,17 +94,18 @@ class Estimator:
         )  # fmt: skip
         structure = Structure(
             layout.class_of, layout.sizes, *_nodes(settings.structure),
-            pseudo_examinees, settings.stopping.accelerate,
+            pseudo_examinees, settings.accelerate,
         )  # fmt: skip
-        self.item_parameters, self._estimated = int(starts[-1]), layout.items.answered & ~anchored
-        self.free_item_parameters = int((starts[1:] - starts[:-1]) @ self._estimated)
+        self.item_parameters = int(starts[-1])
+        self.free_item_parameters = sum(parameters[self._estimated].tolist())
         self.model = DiagnosticModel(items, structure, *self._bounds(items, structure))
         self.usual_start = self.starting_values(_START_GUESS, 1 - _START_SLIP, layout.sizes)
 
     def begin(self, patterns: Patterns, start: Floats, threads: int | None = None) -> Ascent:
-        model, classes, stopping = self.model, self.layout.classes, self.settings.stopping
-        bounds = model.lower, model.upper
-        return begin(iterate, model, patterns, classes, start, bounds, stopping, threads)
+        model, classes, settings = self.model, self.layout.classes, self.settings
+        vanish = settings.structure == "free" and settings.accelerate and not settings.prior
+        bounds, stopping = (model.lower, model.upper), settings.stopping
+        return begin(iterate, model, patterns, classes, start, bounds, stopping, threads, vanish)
 
     def random_start(self, rng: np.random.Generator) -> Floats:
         layout = self.layout
@@ -145,10 +148,10 @@ class Estimator:
 
     def emptiest_cell(self, counts: Counts) -> float:
         """The fewest answers behind any chance that is estimated."""
-        layout = self.layout
-        answers = (counts.right + counts.wrong)[:, : layout.classes]
-        by_cell = np.bincount(layout.cell_by_class.ravel(), answers.ravel())
-        return by_cell[self._estimated[layout.cell_items]].min(initial=np.inf)
+        items = self.model.items
+        return fewest_answers(
+            items.cell_of, items.cell_starts, counts.right, counts.wrong, self._estimated
+        )
 
     def work_per_iteration(self, patterns: Patterns) -> int:
         """In units of about a quarter of a nanosecond."""
@@ -213,7 +216,7 @@ class Estimator:
     def starting_values(self, low: Floats | float, high: Floats | float, shares: Floats) -> Floats:
         layout, items, split = self.layout, self.model.items, self.item_parameters
         cells = low + (high - low) * self._progress
-        if not layout.items.answered.all():
+        if np.count_nonzero(layout.items.answered) < layout.steps:
             cells[~layout.items.answered[layout.cell_items]] = 0.5
         if self._anchors is not None:
             cells = np.where(np.isnan(self._anchors), cells, self._anchors)
@@ -230,12 +233,10 @@ class Estimator:
         else:
             start[:split] = cells
         if self.settings.structure == "free":
-            start[split:] = np.sqrt(shares / shares.sum())
+            start[split:] = np.sqrt(shares / np.add.reduce(shares))
         elif self.settings.structure == "higher_order":
             start[split + 1 :: 2] = 1
         return start
-
-    _starting_values = starting_values
 
 
 def _check_cells(count: int, most: int, where: str) -> None:

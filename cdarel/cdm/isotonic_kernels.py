@@ -89,19 +89,18 @@ def _drain(
                     moved = True
 
 
-@subkernel
-def make_monotone(values: Floats, weights: Floats, neighbours: Integers) -> None:
-    """Weighted isotonic regression, which is the binomial maximum too.
+@nonallocating
+def _partition(
+    values: Floats, weights: Floats, neighbours: Integers, integers: Integers, floats: Floats,
+    flow: Floats,
+) -> None:  # fmt: skip
+    """A block of cells splits into those that end above its mean and the rest, until none splits.
 
-    A block of cells splits into those that end above its mean and the rest, until none splits.
     A block is a stretch of `order`, named by where it starts, and inherits its parent's flow.
     """
-    size = len(values)
-    integers, floats = np.empty((5, size + 1), np.int64), np.empty((4, size))
-    order, block_of, ends = integers[0], integers[1], integers[2]
+    size, order, block_of, ends = len(values), integers[0], integers[1], integers[2]
     distance, queue = integers[3], integers[4]
     excess, means, floors, ceilings = floats[0], floats[1], floats[2], floats[3]
-    flow = np.empty((size, neighbours.shape[1]))
     for cell in range(size):
         order[cell], block_of[cell], distance[cell] = cell, 0, 0
         excess[cell] = weights[cell] * values[cell]
@@ -133,3 +132,12 @@ def make_monotone(values: Floats, weights: Floats, neighbours: Integers) -> None
             for i in range(block, end):
                 values[order[i]] = mean
             block = end
+
+
+@subkernel
+def make_monotone(values: Floats, weights: Floats, neighbours: Integers) -> None:
+    """Weighted isotonic regression, which is the binomial maximum too."""
+    if not is_monotone(values, neighbours):
+        size, attributes = neighbours.shape
+        integers, floats = np.empty((5, size + 1), np.int64), np.empty((4, size))
+        _partition(values, weights, neighbours, integers, floats, np.empty((size, attributes)))

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.isotonic_kernels import is_monotone, make_monotone
-from cdarel.engine.jit import nonallocating, subkernel
+from cdarel.engine.jit import kernel, nonallocating, subkernel
 from cdarel.engine.likelihood import Counts
-from cdarel.engine.linear import dot
+from cdarel.engine.linear import assign, dot
 from cdarel.engine.regression import EDGE, improve, inverse_link
 from cdarel.support.typing import Flags, Floats, Integers
 
@@ -33,37 +33,26 @@ class Items(NamedTuple):
 
 
 @nonallocating
-def _success(items: Items, item: int, parameters: Floats, cells: Floats) -> bool:
-    """Fill the item's cells; False if one is no probability."""
-    first, start, link = items.cell_starts[item], items.starts[item], items.links[item]
-    valid = True
-    for cell in range(items.cell_starts[item + 1] - first):
-        if link == SATURATED:
-            cells[cell] = parameters[start + cell]
-        else:
-            beta = parameters[start : items.starts[item + 1]]
-            cells[cell] = inverse_link(dot(beta, items.terms[first + cell]), link)
-        valid &= 0 < cells[cell] < 1
-    return valid
-
-
-@nonallocating
-def _is_in_order(items: Items, item: int, parameters: Floats) -> bool:
-    """For a saturated item."""
-    start, end, first = items.starts[item], items.starts[item + 1], items.cell_starts[item]
-    if end - start == 2:
-        return parameters[start] <= parameters[start + 1]
-    return is_monotone(parameters[start:end], items.neighbours[first : first + end - start])
+def _chance(terms: Floats, cell: int, beta: Floats, link: int) -> float:
+    """For an item with a link."""
+    return inverse_link(dot(beta, terms[cell]), link)
 
 
 @subkernel
 def fill_items(items: Items, parameters: Floats, success: Floats) -> float:
     """Fill the table's success probabilities, and return the items' log prior."""
-    cell_of, cell_starts, prior = items.cell_of, items.cell_starts, items.prior
-    cells, log_prior = np.empty(len(items.cell_masks)), 0.0
+    cell_of, cell_starts, starts = items.cell_of, items.cell_starts, items.starts
+    links, terms, prior = items.links, items.terms, items.prior
+    cells, log_prior = np.empty(prior.shape[1]), 0.0
     for item in range(len(success)):
         first, count = cell_starts[item], cell_starts[item + 1] - cell_starts[item]
-        _success(items, item, parameters, cells)
+        if links[item] == SATURATED:
+            for cell in range(count):
+                cells[cell] = parameters[starts[item] + cell]
+        else:
+            beta = parameters[starts[item] : starts[item + 1]]
+            for cell in range(count):
+                cells[cell] = _chance(terms, first + cell, beta, links[item])
         if count == 2:
             low, high = cells[0], cells[1]
             for c in range(success.shape[1]):
@@ -77,11 +66,10 @@ def fill_items(items: Items, parameters: Floats, success: Floats) -> float:
     return log_prior
 
 
-@subkernel
-def _gather(items: Items, by_class: Floats, pseudo: Floats) -> Floats:
-    cell_of, cell_starts, by_cell = items.cell_of, items.cell_starts, np.empty(len(pseudo))
-    for cell in range(len(pseudo)):
-        by_cell[cell] = pseudo[cell]
+@nonallocating
+def _gather(items: Items, by_class: Floats, pseudo: Floats, by_cell: Floats) -> None:
+    cell_of, cell_starts = items.cell_of, items.cell_starts
+    assign(by_cell, pseudo)
     for item in range(len(by_class)):
         first = cell_starts[item]
         if cell_starts[item + 1] - first == 2:
@@ -95,7 +83,6 @@ def _gather(items: Items, by_class: Floats, pseudo: Floats) -> Floats:
         else:
             for c in range(by_class.shape[1]):
                 by_cell[np.uint64(first + cell_of[item, c])] += by_class[item, c]
-    return by_cell
 
 
 @subkernel
@@ -103,18 +90,20 @@ def maximise_items(
     items: Items, counts: Counts, parameters: Floats, lower: Floats, upper: Floats
 ) -> None:
     """Update `parameters` in place."""
-    right = _gather(items, counts.right, items.prior[0])
-    wrong = _gather(items, counts.wrong, items.prior[1])
-    cell_starts, starts, links = items.cell_starts, items.starts, items.links
-    weights = np.empty(len(right))
+    cells = len(items.cell_masks)
+    right, wrong, weights = np.empty(cells), np.empty(cells), np.empty(cells)
+    _gather(items, counts.right, items.prior[0], right)
+    _gather(items, counts.wrong, items.prior[1], wrong)
+    cell_starts, starts, links, terms = items.cell_starts, items.starts, items.links, items.terms
+    anchored, monotone, neighbours = items.anchored, items.monotone, items.neighbours
     for item in range(len(links)):
         first, last = cell_starts[item], cell_starts[item + 1]
         start, end = starts[item], starts[item + 1]
-        if items.anchored[item]:
+        if anchored[item]:
             continue
         if links[item] != SATURATED:
             improve(
-                items.terms[first:last], right[first:last], wrong[first:last], links[item],
+                terms[first:last], right[first:last], wrong[first:last], links[item],
                 parameters[start:end], lower[start:end], upper[start:end],
             )  # fmt: skip
             continue
@@ -126,42 +115,57 @@ def maximise_items(
             weights[cell] = right[cell] + wrong[cell] + inertia
             best = (right[cell] + inertia * parameters[at]) / weights[cell]
             parameters[at] = min(max(best, EDGE), 1 - EDGE)
-        if not items.monotone or _is_in_order(items, item, parameters):
-            continue
-        if end - start > 2:
-            make_monotone(parameters[start:end], weights[first:last], items.neighbours[first:last])
-        else:
+        if monotone and end - start > 2:
+            make_monotone(parameters[start:end], weights[first:last], neighbours[first:last])
+        elif monotone and parameters[start] > parameters[start + 1]:
             lean = weights[first + 1] / (weights[first] + weights[first + 1])
             parameters[start] += lean * (parameters[start + 1] - parameters[start])
             parameters[start + 1] = parameters[start]
 
 
-@subkernel
+@nonallocating
 def largest_item_change(items: Items, before: Floats, after: Floats) -> float:
     """In probability, since a coefficient may drift without end where its cell is at 0 or 1."""
-    change, starts, links = 0.0, items.starts, items.links
-    old, new = np.empty(len(items.cell_masks)), np.empty(len(items.cell_masks))
-    for item in range(len(links)):
-        if links[item] == SATURATED:
-            for at in range(starts[item], starts[item + 1]):
+    change, cell_starts, terms = 0.0, items.cell_starts, items.terms
+    for item in range(len(items.links)):
+        start, end, link = items.starts[item], items.starts[item + 1], items.links[item]
+        if link == SATURATED:
+            for at in range(start, end):
                 change = max(change, abs(after[at] - before[at]))
         else:
-            _success(items, item, before, old)
-            _success(items, item, after, new)
-            for cell in range(items.cell_starts[item + 1] - items.cell_starts[item]):
-                change = max(change, abs(new[cell] - old[cell]))
+            for cell in range(cell_starts[item], cell_starts[item + 1]):
+                old = _chance(terms, cell, before[start:end], link)
+                change = max(change, abs(_chance(terms, cell, after[start:end], link) - old))
     return change
 
 
-@subkernel
+@nonallocating
 def repair_items(items: Items, parameters: Floats, safe: Floats) -> None:
     """Take back the jump of each item that it made impossible."""
-    starts, links, cells = items.starts, items.links, np.empty(len(items.cell_masks))
-    for item in range(len(links)):
-        start, end = starts[item], starts[item + 1]
-        if links[item] != SATURATED:
-            valid = _success(items, item, parameters, cells)
-        else:
-            valid = not items.monotone or _is_in_order(items, item, parameters)
-        for at in range(start, start if valid else end):
-            parameters[at] = safe[at]
+    for item in range(len(items.links)):
+        start, end, link = items.starts[item], items.starts[item + 1], items.links[item]
+        own, first, valid = parameters[start:end], items.cell_starts[item], True
+        if link != SATURATED:
+            for cell in range(first, items.cell_starts[item + 1]):
+                valid &= 0 < _chance(items.terms, cell, own, link) < 1
+        elif items.monotone:
+            valid = is_monotone(own, items.neighbours[first:]) if len(own) > 2 else own[0] <= own[1]
+        if not valid:
+            assign(own, safe[start:end])
+
+
+@kernel
+def fewest_answers(
+    cell_of: Integers, cell_starts: Integers, right: Floats, wrong: Floats, chosen: Flags
+) -> float:
+    """In any cell of the chosen items."""
+    fewest, answers = np.inf, np.empty(cell_starts[-1])
+    for item in range(len(chosen)):
+        first, last = cell_starts[item], cell_starts[item + 1]
+        for cell in range(first, last):
+            answers[cell] = 0.0
+        for c in range(cell_of.shape[1]):
+            answers[first + cell_of[item, c]] += right[item, c] + wrong[item, c]
+        for cell in range(first, last if chosen[item] else first):
+            fewest = min(fewest, answers[cell])
+    return fewest

@@ -11,7 +11,7 @@ from cdarel.cdm.item_kernels import (
 )
 from cdarel.cdm.structure_kernels import Structure, fill_structure, maximise_structure
 from cdarel.engine.em import Run, em_loop
-from cdarel.engine.jit import inlined, kernel
+from cdarel.engine.jit import inlined, nonallocating_kernel
 from cdarel.engine.likelihood import ClassTable, Counts
 from cdarel.engine.linear import assign
 from cdarel.support.typing import Floats
@@ -51,6 +51,6 @@ def _repair(model: DiagnosticModel, parameters: Floats, safe: Floats) -> None:
 _loop = em_loop(_fill_table, _maximise, _repair)
 
 
-@kernel
+@nonallocating_kernel
 def iterate(model: DiagnosticModel, run: Run, steps: int) -> None:
     _loop(model, run, steps)

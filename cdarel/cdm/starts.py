@@ -7,11 +7,13 @@ from itertools import count
 import numpy as np
 
 from cdarel.cdm.estimator import Estimator
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import to_bits
 from cdarel.engine.em import Ascent, Estimate
 from cdarel.engine.likelihood import ClassTable
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import generator
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Floats, Integers
 
 # Differences in log-likelihood. CLOSE is half of χ²(1) at 5%, rounded. A later start must be
 # clearly _BETTER, or rounding would choose among equals.
@@ -27,7 +29,7 @@ _MANY_CLASSES = 64
 # A run is given up if, at the pace of its last lap, it needs more than so many laps to catch up.
 _LAP, _MOST_LAPS = 6, 15
 # The search ends after this many runs without gain, and more for each run that ended elsewhere.
-_LEAST_PATIENCE, _PATIENCE_PER_MISS, _MOST_PATIENCE = 20, 6, 80
+_LEAST_PATIENCE, _PATIENCE_PER_MISS, _MOST_PATIENCE = 20, 6, 90
 _LEAST_RUNS, _MOST_RUNS = 4, 300
 # About three seconds, but counted and not timed, so that every machine stops at the same run.
 _MOST_WORK = 10**10
@@ -36,6 +38,7 @@ _MOST_WORK = 10**10
 _SOFTENING = 0.1
 # Ranges for the standard deviation of the noise on the cells' logits, and on the shares' logs.
 _CELL_NOISE, _SHARE_NOISE = (0.3, 3.0), (1.5, 3.5)
+_MOST_EXCHANGED = 4  # attributes
 _NOISE_STREAM = 0  # the random starts have the streams from 1
 
 
@@ -90,6 +93,8 @@ class Search:
 
     def finish_rivals(self) -> list[Estimate]:
         """Run a spread of the close losers to their ends. One may yet become the best."""
+        if not self._close_losers:
+            return []
         heights = sorted(self._close_losers, reverse=True)
         chosen = heights[:: len(heights) // _MOST_RIVALS + 1]
         rivals = [self._begin(self._close_losers[height]).finish() for height in chosen]
@@ -129,15 +134,18 @@ class Search:
         return self._estimator.random_start(generator(self._estimator.settings.seed, number))
 
     def _starts(self) -> Iterator[Floats]:
-        layout, rng = (
-            self._estimator.layout,
-            generator(self._estimator.settings.seed, _NOISE_STREAM),
-        )
+        """By turns a random start, the best with noise, and the best with attributes exchanged."""
+        estimator = self._estimator
+        layout, rng = estimator.layout, generator(estimator.settings.seed, _NOISE_STREAM)
+        cells = len(layout.cell_masks)
         for number in count(1):
             yield self._random_start(number)
-            by_cell = rng.normal(0, rng.uniform(*_CELL_NOISE), len(layout.cell_masks))
+            by_cell = rng.normal(0, rng.uniform(*_CELL_NOISE), cells)[layout.cell_by_class]
             by_class = rng.normal(0, rng.uniform(*_SHARE_NOISE), layout.classes)
-            yield self._near(self.best.table, by_cell[layout.cell_by_class], by_class)
+            yield self._near(self.best.table, by_cell, by_class)
+            bits = rng.permutation(layout.space.width)[: rng.integers(2, _MOST_EXCHANGED + 1)]
+            by_cell = rng.normal(0, _CELL_NOISE[0], cells)[layout.cell_by_class]
+            yield self._near(_exchanged(self.best.table, layout, bits), by_cell)
 
     def _near(
         self, table: ClassTable, on_logits: Floats | float = 0, on_shares: Floats | float = 0
@@ -150,3 +158,13 @@ class Search:
         members *= np.exp(on_shares)
         members *= self._patterns.weights.sum() / members.sum()
         return self._estimator.start_towards(success, members)
+
+
+def _exchanged(table: ClassTable, layout: Layout, bits: Integers) -> ClassTable:
+    """With each of these attributes in the role of the next, where that profile is permitted."""
+    profiles, sources = layout.space.profiles, np.arange(layout.classes)
+    moved = profiles + to_bits(profiles, bits) @ ((1 << np.roll(bits, 1)) - (1 << bits))
+    places = profiles.searchsorted(moved) % len(profiles)
+    permitted = profiles[places] == moved
+    sources[layout.class_of[permitted]] = layout.class_of[places[permitted]]
+    return ClassTable(table.success[:, sources], table.shares[sources])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdarel.engine.jit import kernel, subkernel
+from cdarel.engine.jit import kernel, nonallocating, subkernel
 from cdarel.engine.linear import dot
 from cdarel.engine.regression import LOGIT, improve, inverse_link
 from cdarel.support.typing import Floats, Integers
@@ -109,7 +109,7 @@ def _maximise_curves(
         )  # fmt: skip
 
 
-@subkernel
+@nonallocating
 def maximise_structure(
     structure: Structure, counts: Floats, before: Floats, after: Floats,
     lower: Floats, upper: Floats,

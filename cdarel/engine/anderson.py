@@ -12,6 +12,8 @@ MEMORY = 10
 # Plain steps at the start, which settle on the same hill that plain EM would climb.
 _WARM_UP = 3
 _RIDGE = 1e-6
+# A jump goes this much further along what is left of the EM step, which always falls short.
+_OVERSHOOT = 0.5
 # A jump keeps this much of the distance to a bound, since EM is slow to leave a bound again.
 _MARGIN = 0.3
 
@@ -26,7 +28,7 @@ class Search(NamedTuple):
 
     vectors: Floats
     residual_changes: Floats  # MEMORY × parameters, a ring
-    image_changes: Floats
+    image_changes: Floats  # with the overshoot
     gram: Floats  # inner products of the residual changes
     counters: Integers
     objective: Floats  # at the last good point; then room for the same without the log prior
@@ -57,7 +59,7 @@ def accept(search: Search, objective: float) -> bool:
     if counters[STEPS] > 1:
         for i in range(len(point)):
             residual_change[i] = mapped[i] - point[i] - residual[i]
-            image_change[i] = mapped[i] - accepted[i]
+            image_change[i] = mapped[i] - accepted[i] + _OVERSHOOT * residual_change[i]
         counters[_STORED] += 1
         for other in range(min(counters[_STORED], MEMORY)):
             product = dot(residual_change, search.residual_changes[other])
@@ -86,7 +88,7 @@ def propose(search: Search, accelerate: bool) -> None:
         mixture[row] = dot(search.residual_changes[row], residual)
     solve_positive(system, mixture)
     for i in range(len(point)):
-        point[i] = 0.0
+        point[i] = _OVERSHOOT * residual[i]
     for row in range(stored):
         change = search.image_changes[row]
         for i in range(len(point)):

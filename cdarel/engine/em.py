@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from cdarel.engine.likelihood import (
 )
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.splitting import WORK_WORTH_SPLITTING, SplitExpectation
+from cdarel.engine.thinning import ThinExpectation, is_worth_thinning
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats
 
@@ -55,6 +57,7 @@ class Run(NamedTuple):
     search: Search
     stopping: Stopping
     status: Floats
+    logliks: Floats = np.empty(0)  # room for one by pattern
 
 
 Iterate = Callable[[Any, Run, int], None]
@@ -86,8 +89,8 @@ def em_loop(
     @inlined
     def loop(model: Any, run: Run, steps: int) -> None:
         vectors, status, stopping = run.search.vectors, run.status, run.stopping
-        point, logliks = vectors[POINT], np.empty(len(run.patterns.codes))
-        no_posterior, best = np.empty((0, 0)), run.search.objective
+        point, logliks = vectors[POINT], run.logliks
+        no_posterior, best = vectors[:0], run.search.objective
         log_prior = fill_table(model, point, run.table)
         for _ in range(steps):
             if len(logliks):
@@ -179,17 +182,25 @@ def begin(
     bounds: tuple[Floats, Floats],
     stopping: Stopping,
     threads: int | None = None,
+    shares_vanish: bool = False,
 ) -> Ascent:
-    """The number of `threads` (by default every core) never changes the result."""
+    """The number of `threads` (by default every core) never changes the result.
+
+    If `shares_vanish`, as free ones without a prior do, most E-steps skip the classes that have.
+    """
     table = blank_table(patterns.items, classes)
-    run = Run(
-        patterns, table, blank_counts(table), start_search(start, *bounds), stopping, np.zeros(3)
-    )
-    if patterns.codes.size * len(table.shares) >= WORK_WORTH_SPLITTING:
-        expect = SplitExpectation(patterns, table, run.counts, threads)
-        return Ascent(iterate, model, run._replace(patterns=_NO_PATTERNS), expect)
-    work = (patterns.codes.size + _WORK_PER_CHANCE * patterns.items) * len(table.shares)
-    return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
+    counts, search, status = blank_counts(table), start_search(start, *bounds), np.zeros(3)
+    thin = shares_vanish and is_worth_thinning(patterns, classes)
+    if not thin and patterns.codes.size * len(table.shares) < WORK_WORTH_SPLITTING:
+        run = Run(patterns, table, counts, search, stopping, status, np.empty(len(patterns.codes)))
+        work = (patterns.codes.size + _WORK_PER_CHANCE * patterns.items) * len(table.shares)
+        return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
+    run = Run(_NO_PATTERNS, table, counts, search, stopping, status)
+    split = SplitExpectation(patterns, threads)
+    if not thin:
+        return Ascent(iterate, model, run, partial(split, table, counts))
+    thinned = ThinExpectation(split, table, counts, stopping.tol)
+    return Ascent(iterate, model, run, lambda: thinned(exact=status[_PHASE] == _FINISHING))
 
 
 def estimate(*arguments: Any, **options: Any) -> Estimate:

@@ -23,11 +23,11 @@ OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "n
 _PACKAGE = Path(__file__).parents[1]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, allocates: bool = True) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
     # numba names its cache files after the function, and misses a change to a callee's file.
     function.__qualname__ += f"_{_source_digest(Path(function.__code__.co_filename).parent):08x}"
-    options = {"nogil": True, "no_cfunc_wrapper": True, **OPTIONS}
+    options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates, **OPTIONS}
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
@@ -37,15 +37,23 @@ def kernel(function: Function) -> Function:
     return dispatcher
 
 
-def subkernel(function: Function) -> Function:
+def nonallocating_kernel(function: Function) -> Function:
+    """A kernel that is `nonallocating`."""
+    return kernel(function, allocates=False)
+
+
+def subkernel(function: Function, allocates: bool = True) -> Function:
     """Compile a function that only kernels call, which needs no wrapper or cache of its own."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+    return numba.njit(**options, **OPTIONS)(function)
 
 
 def nonallocating(function: Function) -> Function:
-    """A subkernel that skips counting references. Neither it nor a callee may allocate."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(**options, **OPTIONS)(function)
+    """A subkernel that skips counting references, so it compiles and runs faster.
+
+    It may not allocate, nor get an array back from a callee.
+    """
+    return subkernel(function, allocates=False)
 
 
 def inlined(function: Function) -> Function:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from cdarel.engine.jit import inlined, kernel, nonallocating, subkernel
+from cdarel.engine.jit import inlined, kernel, nonallocating
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.simd import (
     MEDIUM,
@@ -62,7 +62,9 @@ def padded(classes: int) -> int:
 
 
 def blank_table(items: int, classes: int) -> ClassTable:
-    return ClassTable(np.full((items, padded(classes)), 0.5), np.zeros(padded(classes)))
+    success = np.empty((items, padded(classes)))
+    success.fill(0.5)
+    return ClassTable(success, np.zeros(success.shape[1]))
 
 
 def blank_counts(table: ClassTable) -> Counts:
@@ -162,24 +164,25 @@ def _gather(codes: Any, i: int, gathered: Floats, stride: int, value: Any) -> No
         add_to(gathered, _row(codes, i, byte, stride, value), value)
 
 
-@subkernel
+@nonallocating
+def _sum_products(patterns: Patterns, table: ClassTable, sums: Floats, rows: Floats) -> None:
+    """Each pattern's likelihood, which a sweep over several blocks of classes needs first."""
+    codes, zero, stride = patterns.codes, zeros(WIDE), _row_count(patterns) * WIDE
+    for first in range(0, len(table.shares), WIDE):
+        _build(patterns, table, first, np.bool_(False), rows, zero)
+        for i in range(len(codes)):
+            sums[i] = total(_product(codes, i, rows, stride, zero)) + (sums[i] if first else 0.0)
+
+
+@nonallocating
 def _sweep_products(
-    patterns: Patterns,
-    table: ClassTable,
-    counts: Counts,
-    posterior: Floats,
-    sums: Floats,
-    zero: Any,
-) -> bool:
+    zero: Any, patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats,
+    sums: Floats, rows: Floats, gathered: Floats,
+) -> bool:  # fmt: skip
     """Fill `posterior` if it has rows, else `counts`. False if a product underflowed."""
     codes, weights, classes = patterns.codes, patterns.weights, len(table.shares)
     lanes, stride, logs = width(zero), _row_count(patterns) * width(zero), np.bool_(False)
-    rows, gathered = aligned(codes.shape[1] * stride), aligned(codes.shape[1] * stride)
     one_pass = classes == lanes
-    for first in range(0, 0 if one_pass else classes, lanes):
-        _build(patterns, table, first, logs, rows, zero)
-        for i in range(len(codes)):
-            sums[i] = total(_product(codes, i, rows, stride, zero)) + (sums[i] if first else 0.0)
     for first in range(0, classes, lanes):
         _build(patterns, table, first, logs, rows, zero)
         for row in range(0, 0 if len(posterior) else len(gathered), lanes):
@@ -209,19 +212,19 @@ def _sweep_products(
     return underflows == 0
 
 
-@subkernel
+@nonallocating
 def _sweep_logs(
-    patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats, sums: Floats
-) -> None:
+    patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats, sums: Floats,
+    rows: Floats, gathered: Floats,
+) -> None:  # fmt: skip
     """As `_sweep_products`, for tests so long that only logarithms are safe."""
     codes, classes, zero = patterns.codes, len(table.shares), zeros(NARROW)
     stride = _row_count(patterns) * NARROW
-    rows, gathered = aligned(codes.shape[1] * stride), aligned(codes.shape[1] * stride)
     for summed in range(2):
         counting = summed and not len(posterior)
         for first in range(0, classes, NARROW):
             _build(patterns, table, first, np.bool_(True), rows, zero)
-            for row in range(0, len(gathered) if counting else 0, NARROW):
+            for row in range(0, codes.shape[1] * stride if counting else 0, NARROW):
                 store(gathered, row, zero)
             for i in range(len(codes)):
                 value = zero
@@ -247,16 +250,22 @@ def evaluate(
     patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats, logliks: Floats
 ) -> float:
     """Fill each pattern's log-likelihood, and `posterior` if it has rows, else `counts`."""
+    lanes = min(len(table.shares), WIDE)
+    size = patterns.codes.shape[1] * _row_count(patterns) * lanes
+    rows, gathered = aligned(size), aligned(size)
+    arguments = (patterns, table, counts, posterior, logliks, rows, gathered)
     if patterns.radix == 2 and patterns.items > _MOST_ITEMS_IN_PRODUCTS:
         done = False
-    elif len(table.shares) == NARROW:
-        done = _sweep_products(patterns, table, counts, posterior, logliks, zeros(NARROW))
-    elif len(table.shares) == MEDIUM:
-        done = _sweep_products(patterns, table, counts, posterior, logliks, zeros(MEDIUM))
+    elif lanes == NARROW:
+        done = _sweep_products(zeros(NARROW), *arguments)
+    elif lanes == MEDIUM:
+        done = _sweep_products(zeros(MEDIUM), *arguments)
     else:
-        done = _sweep_products(patterns, table, counts, posterior, logliks, zeros(WIDE))
+        if len(table.shares) > WIDE:
+            _sum_products(patterns, table, logliks, rows)
+        done = _sweep_products(zeros(WIDE), *arguments)
     if not done:
-        _sweep_logs(patterns, table, counts, posterior, logliks)
+        _sweep_logs(*arguments)
     loglik = 0.0
     for i in range(len(logliks)):
         loglik += patterns.weights[i] * logliks[i]

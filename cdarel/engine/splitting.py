@@ -4,7 +4,7 @@ The cuts ignore the number of cores, so every machine adds up the same pieces in
 """
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -24,59 +24,50 @@ _CELLS_IN_ALL_PARTS = 2**25
 
 
 class SplitExpectation:
-    """Calling it fills `counts` at the present `table`, and returns the log-likelihood."""
+    """The E-step of these patterns."""
 
-    def __init__(
-        self, patterns: Patterns, table: ClassTable, counts: Counts, threads: int | None
-    ) -> None:
-        pairs = min(len(patterns.codes) // _PATTERNS_PER_PART, _MOST_PARTS) // 2
+    def __init__(self, patterns: Patterns, threads: int | None) -> None:
+        self.patterns, self._threads = patterns, threads or available_cores()
+        # Its threads start with its first tasks, and end when it is dropped.
+        self._pool, self._abandoned = ThreadPoolExecutor(self._threads), threading.Event()
+
+    def __call__(self, table: ClassTable, counts: Counts) -> float:
+        """Fill `counts`, and return the log-likelihood."""
+        if self.patterns.codes.size * len(table.shares) < WORK_WORTH_SPLITTING:
+            return self._in_slices(self.patterns, table, counts)
+        pairs = min(len(self.patterns.codes) // _PATTERNS_PER_PART, _MOST_PARTS) // 2
         count = 2 * max(1, min(pairs, _CELLS_IN_ALL_PARTS // (2 * table.success.size)))
-        first, *others = _cut(patterns, count)
-        self._abandoned = threading.Event()
-        self._parts = [_Part(first, table, counts)]
-        self._parts += [_Part(part, table, blank_counts(table)) for part in others]
-        self._threads = min(threads or available_cores(), count)
-        # Its threads start with its first task, and end when it is dropped.
-        self._pool = ThreadPoolExecutor(self._threads)
+        parts, threads = _cut(self.patterns, count), min(self._threads, count)
+        by_part, logliks = [counts, *(blank_counts(table) for _ in parts[1:])], [0.0] * count
 
-    def __call__(self) -> float:
+        def work(first: int) -> None:
+            for place in range(first, count, threads):
+                logliks[place] = self._in_slices(parts[place], table, by_part[place])
+
         try:
-            others = [self._pool.submit(self._work, first) for first in range(1, self._threads)]
-            self._work(0)
+            others = [self._pool.submit(work, first) for first in range(1, threads)]
+            work(0)
             for other in others:
                 other.result()
         except BaseException:
             self._abandoned.set()
             raise
-        for part in self._parts[1:]:
-            _add(self._parts[0].counts, part.counts)
-        return sum(part.loglik for part in self._parts)
+        for more in by_part[1:]:
+            _add(counts, more)
+        return sum(logliks)
 
-    def _work(self, first: int) -> None:
-        for part in self._parts[first :: self._threads]:
-            for number in range(len(part.slices)):
-                checkpoint()
-                if self._abandoned.is_set():
-                    return
-                part.expect(number)
-
-
-class _Part:
-    def __init__(self, patterns: Patterns, table: ClassTable, counts: Counts) -> None:
-        by_work = 1 + patterns.codes.size * len(table.shares) // _WORK_PER_SLICE
-        count = min(by_work, 1 + len(patterns.codes) // _LEAST_PATTERNS_PER_SLICE)
-        self.slices, self.counts, self.loglik = _cut(patterns, count), counts, 0.0
-        self._table, self._logliks = table, np.empty(len(patterns.codes))
-        self._of_slice = blank_counts(table) if count > 1 else counts
-
-    def expect(self, number: int) -> None:
-        """The first slice starts the part's counts, and the others add to them."""
-        patterns, counts = self.slices[number], self._of_slice if number else self.counts
-        logliks = self._logliks[: len(patterns.codes)]
-        loglik = evaluate(patterns, self._table, counts, NO_ROWS, logliks)
-        self.loglik = self.loglik + loglik if number else loglik
-        if number:
-            _add(self.counts, counts)
+    def _in_slices(self, patterns: Patterns, table: ClassTable, counts: Counts) -> float:
+        by_work = patterns.codes.size * len(table.shares) // _WORK_PER_SLICE
+        count, loglik = 1 + min(by_work, len(patterns.codes) // _LEAST_PATTERNS_PER_SLICE), 0.0
+        for number, rows in enumerate(_cut(patterns, count)):
+            checkpoint()
+            if self._abandoned.is_set():
+                raise CancelledError
+            own = blank_counts(table) if number else counts
+            loglik += evaluate(rows, table, own, NO_ROWS, np.empty(len(rows.codes)))
+            if number:
+                _add(counts, own)
+        return loglik
 
 
 def _cut(patterns: Patterns, count: int) -> list[Patterns]:

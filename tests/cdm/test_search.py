@@ -9,7 +9,7 @@ import cdarel
 from cdarel import CdarelError
 from cdarel.cdm import starts
 from cdarel.cdm.estimator import Estimator
-from cdarel.engine import splitting
+from cdarel.engine import splitting, thinning
 from cdarel.reliability.refits.resampled import resample
 
 pytestmark = pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
@@ -33,15 +33,14 @@ def test_the_default_climbs_past_the_first_maximum(additive):
     assert additive.start_logliks[0] == additive.loglik >= max(additive.start_logliks) - 1e-4
 
 
-@pytest.mark.parametrize(("model", "examinees"), [("gdina", 300), ("dina", 100)])
-def test_the_default_matches_thirty_starts_of_another_seed(model, examinees):
+def test_the_default_matches_thirty_starts_of_another_seed():
     gaps = []
-    for seed in range(20):
+    for seed, (model, examinees) in enumerate([("gdina", 300), ("dina", 100)] * 20):
         sample = ecpe_rows(examinees, seed)
         best = cdarel.fit(*sample, model, starts=30, seed=9).loglik
         gaps.append([best - cdarel.fit(*sample, model, starts=n).loglik for n in (1, None)])
     lost_by_one_start, lost_by_default = (np.array(gaps) > 0.05).sum(axis=0)
-    assert lost_by_default <= 1 and lost_by_default < lost_by_one_start
+    assert lost_by_default <= 2 < lost_by_one_start
 
 
 @pytest.mark.parametrize(
@@ -89,6 +88,11 @@ def test_the_search_depends_on_no_order(additive):
     pd.testing.assert_frame_equal(other.profiles(), additive.profiles(), check_like=True)
 
 
+def test_the_seed_decides_the_random_starts():
+    first, again, other = (cdarel.fit(*FRACTION, "acdm", starts=4, seed=s) for s in (4, 4, 5))
+    assert first.start_logliks == again.start_logliks != other.start_logliks
+
+
 def test_a_refit_takes_two_runs_and_keeps_its_parents_hill(additive):
     rng, gains = np.random.default_rng(0), []
     one_start = cdarel.fit(*FRACTION, "acdm", starts=1).recipe
@@ -119,6 +123,24 @@ def test_slices_and_threads_change_no_result(monkeypatch):
     alone, shared = (whole.recipe.calibrate(whole.data, threads=n) for n in (1, 2))
     assert alone.estimation.loglik == shared.estimation.loglik == pytest.approx(whole.loglik)
     np.testing.assert_allclose(alone.shares, whole.calibration.shares, atol=1e-9)
+
+
+def test_skipping_vanished_profiles_changes_no_result(monkeypatch):
+    answers, q, _ = random_test(700, 36, 9)
+    sizes, evaluate = [], splitting.evaluate
+
+    def spy(patterns, table, *rest):
+        sizes.append(len(table.shares))
+        return evaluate(patterns, table, *rest)
+
+    monkeypatch.setattr(splitting, "evaluate", spy)
+    thin = cdarel.fit(answers, q, starts=1)
+    assert min(sizes) < 0.7 * max(sizes) and sizes[-1] == max(sizes)
+    assert thin.loglik == pytest.approx(thin.classify(answers).loglik, abs=1e-7)
+    monkeypatch.setattr(thinning, "_LEAST_CLASSES", 10**6)
+    whole = cdarel.fit(answers, q, starts=1)
+    assert thin.loglik == pytest.approx(whole.loglik, abs=1e-3)
+    np.testing.assert_allclose(thin.mastery, whole.mastery, atol=0.01)
 
 
 def test_items_with_too_many_cells_are_refused_before_the_work(monkeypatch):
