@@ -157,6 +157,11 @@ def _plan(parser: ArgumentParser) -> None:
     parser.add_argument(
         "test", nargs="?", metavar="TEST", help="a Q-matrix, or a model.json that assess wrote"
     )
+    parser.add_argument(
+        "--responses",
+        metavar="FILE",
+        help="answers on which to judge a model.json; without them the model is taken as true",
+    )
     add_example(parser)
     add_json(parser)
     add_seed(parser)
@@ -180,8 +185,13 @@ def _plan(parser: ArgumentParser) -> None:
     assumed.add_argument(
         "--mastery-rate", type=float, metavar="P", help="the share who have each attribute (0.5)"
     )
-    assumed.add_argument("--sheet", metavar="NAME", help="the workbook sheet that holds it")
-    assumed.add_argument("--encoding", metavar="NAME", help="its encoding, such as gbk")
+    assumed.add_argument(
+        "--levels",
+        action="store_true",
+        default=None,
+        help="an entry above 1 is the level that the item needs",
+    )
+    add_reading_arguments(parser)
 
 
 def _study(parser: ArgumentParser) -> None:

@@ -1,113 +1,159 @@
-"""The accuracy and retest agreement that a model implies, under MAP with ties split evenly."""
+"""The accuracy and retest agreement of a planned test."""
 
-from dataclasses import dataclass, replace
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.classifier import Classes, Classifier, Rule
+from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.decision_kernels import TIE
-from cdarel.cdm.profiles import ProfileSpace
-from cdarel.engine.draw import draw_answers, draw_classes
-from cdarel.engine.likelihood import make_table, pattern_probabilities
+from cdarel.engine.likelihood import pattern_probabilities
 from cdarel.engine.patterns import Patterns, pack
+from cdarel.planning.examinees import Examinees
+from cdarel.planning.footing import Footing
+from cdarel.planning.planned_test import PlannedTest
 from cdarel.reliability.formulas.indices import headline
-from cdarel.reliability.formulas.moment_kernels import SQUARE, share_set
-from cdarel.reliability.formulas.moments import Posteriors, posteriors_of, tally
-from cdarel.support.parallel import generator
+from cdarel.reliability.formulas.moments import posteriors_of, tally
+from cdarel.reliability.refits.retesting import agreement
+from cdarel.support.arithmetic import ratio
+from cdarel.support.parallel import available_cores, checkpoint, generator, in_threads
 from cdarel.support.typing import Floats, Integers
 
 # Every response pattern is listed if patterns × profiles are no more than this.
 _MOST_EXACT_CELLS = 2**21
-_MOST_EXAMINEES, _LEAST_EXAMINEES = 400_000, 20_000
-# The simulated examinees × profiles that a forecast aims at.
-_SIMULATED_CELLS = 2**26
-_STREAM = 500
+# Simulated examinees: the most to forecast a level, the most for a change, and the least.
+_MOST_FOR_LEVEL, _MOST_FOR_CHANGE, _LEAST_EXAMINEES = 250_000, 50_000, 8_000
+# Within those limits, examinees × (columns of the table, and its steps) aim at this.
+_SIMULATED_CELLS = 2**25
+_STREAM = 701
 
 
 class Forecast(NamedTuple):
     values: Floats  # (accuracy, retest) × (the attributes, then the pattern)
     errors: Floats  # their Monte Carlo standard errors, at most; 0 if exact
-    sharpness: Floats  # mean squared mastery probability, which any useful item raises
 
 
-@dataclass(frozen=True, eq=False)
-class PlannedTest:
-    """A test and its population. Every profile is a class, as added items may separate any."""
+class Forecaster:
+    """Where there is a verdict, a forecast is its figure, changed as a simulation says."""
 
-    success: Floats  # items × profiles
-    shares: Floats
-    space: ProfileSpace
+    def __init__(self, test: PlannedTest, footing: Footing, seed: int) -> None:
+        self.test, self.footing, self.seed = test, footing, seed
+        self.space, self.split_ties = test.calibration.layout.space, footing.verdict is None
+        cost = len(test.classifier.table.shares) + test.calibration.layout.steps
+        most = _MOST_FOR_LEVEL if footing.verdict is None else _MOST_FOR_CHANGE
+        self._size = min(max(_SIMULATED_CELLS // cost, _LEAST_EXAMINEES), most)
 
-    @property
-    def exact(self) -> bool:
-        return 2 ** len(self.success) * len(self.space.profiles) <= _MOST_EXACT_CELLS
+    @cached_property
+    def examinees(self) -> Examinees:
+        footing = self.footing
+        if footing.worlds and footing.data:
+            return Examinees.from_worlds(
+                footing.worlds, self.test, footing.data, self._size, self.seed
+            )
+        return Examinees.from_model(self.test, footing.data, self._size, self.seed)
 
-    @property
-    def examinees(self) -> int:
-        """How many a simulated forecast takes."""
-        return min(
-            max(_SIMULATED_CELLS // len(self.space.profiles), _LEAST_EXAMINEES), _MOST_EXAMINEES
-        )
+    @cached_property
+    def baseline(self) -> Forecast:
+        if (verdict := self.footing.verdict) is not None:
+            return Forecast(verdict, np.zeros_like(verdict))
+        if self.is_exact(self.test):
+            return _enumerate(self.test)
+        return self.measure(self._present_diagnoses)
 
-    def with_item(self, needs: int, guess: float, slip: float) -> "PlannedTest":
-        row = np.where(self.space.profiles & needs == needs, 1 - slip, guess)
-        return replace(self, success=np.vstack([self.success, row]))
+    def is_exact(self, test: PlannedTest) -> bool:
+        patterns = math.prod(_score_counts(test))
+        listable = patterns * len(self.space.profiles) <= _MOST_EXACT_CELLS
+        return listable and self.footing.verdict is None and test.calibration.classifier.nodes == 1
 
-    def without_item(self, item: int) -> "PlannedTest":
-        """The item stays as a coin toss, so that the others keep their random numbers."""
-        success = self.success.copy()
-        success[item] = 0.5
-        return replace(self, success=success)
+    def forecast(self, test: PlannedTest) -> Forecast:
+        if not test.added:
+            return self.baseline
+        if self.is_exact(test):
+            return _enumerate(test)
+        return self.measure(self._diagnose(test, len(self.examinees)))
 
-    def forecast(self, seed: int, examinees: int | None = None) -> Forecast:
-        """Tests that differ in an item share their random numbers under one seed."""
-        classifier = Classifier(Classes.distinct(self.space), make_table(self.success, self.shares))
-        if self.exact:
-            return self._enumerate(classifier)
-        return self._simulate(classifier, seed, examinees or self.examinees)
+    def loss_without(self, item: int, share: float) -> Floats:
+        """As `Forecast.values`, from this share of the simulated examinees."""
+        shorter = self.test.without(item)
+        if self.is_exact(shorter):
+            return self.baseline.values - _enumerate(shorter).values
+        count = int(share * len(self.examinees))
+        before = self._present_diagnoses[:, :count]
+        return self.measure(before).values - self.measure(self._diagnose(shorter, count)).values
 
-    def _enumerate(self, classifier: Classifier) -> Forecast:
-        items = len(self.success)
-        answers = (np.arange(2**items) >> np.arange(items)[:, None] & 1).astype(np.int8)
-        patterns = pack(answers.T, merge=False)[0]
-        chances = pattern_probabilities(patterns, classifier.table)
-        rows, decisions = _ties(posteriors_of(classifier, patterns), np.arange(2**items))
-        split = patterns.rows(rows)._replace(weights=(chances / np.bincount(rows))[rows])
-        moments = tally(posteriors_of(classifier, split), decisions, 0 * decisions).moments
-        values = headline(moments)
-        return Forecast(values, np.zeros_like(values), moments.attribute[SQUARE])
+    def measure(self, diagnoses: Integers) -> Forecast:
+        """From sittings × the first examinees. The errors are those that all of them would give."""
+        size, count = len(self.examinees), diagnoses.shape[1]
+        truth = self.examinees.profiles[:count]
+        values = self._rates(diagnoses, truth)
+        if (verdict := self.footing.verdict) is None:
+            return Forecast(values, np.sqrt(values * (1 - values) / size))
+        before = self._present_diagnoses[:, :count]
+        # The verdict's share of errors shrinks as the simulated share does, so it stays above 0.
+        factor = ratio(1 - verdict, 1 - self._rates(before, truth), 1)
+        changed = 1 - agreement(self.space, diagnoses, before).mean(axis=0)
+        errors = factor * np.sqrt(np.array([changed, 2 * changed]) / size)
+        return Forecast((verdict + factor * (values - self._rates(before, truth))).clip(0), errors)
 
-    def _simulate(self, classifier: Classifier, seed: int, examinees: int) -> Forecast:
-        # An even number, so that an added item leaves the other items' random numbers in place.
-        truth = draw_classes(self.shares, examinees // 2 * 2, generator(seed, _STREAM))
+    @cached_property
+    def _present_diagnoses(self) -> Integers:
+        return self._diagnose(self.test, len(self.examinees))
 
-        def sit(number: int) -> tuple[Posteriors, Integers]:
-            rng = generator(seed, _STREAM, number)
-            patterns: Patterns = pack(draw_answers(self.success, truth, rng), merge=False)[0]
-            posteriors = posteriors_of(classifier, patterns)
-            decisions, undetermined = posteriors.decide(Rule())
-            rows, options = _ties(posteriors, np.flatnonzero(undetermined))
-            tied, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
-            decisions[tied] = options[firsts + rng.integers(counts)]
-            return posteriors, decisions
+    def _rates(self, diagnoses: Integers, truth: Integers) -> Floats:
+        accuracy = agreement(self.space, diagnoses, truth[None]).mean(axis=0)
+        return np.array([accuracy, agreement(self.space, diagnoses[:1], diagnoses[1:])[0]])
 
-        posteriors, first = sit(0)
-        # Accuracy from the posteriors is less noisy than a count of hits.
-        moments = tally(posteriors, first, 0 * first).moments
-        retest = 1 - share_set(first ^ sit(1)[1], posteriors.weights, self.space.attribute_masks)
-        values = np.array([headline(moments)[0], retest])
-        return Forecast(
-            values, np.sqrt(values * (1 - values) / len(truth)), moments.attribute[SQUARE]
-        )
+    def _diagnose(self, test: PlannedTest, count: int) -> Integers:
+        """Sittings × the first examinees."""
+        classifier, sittings = test.classifier, self.examinees.sit(test, count)
+        parts = classifier.chunks(sittings[0])
+
+        def decide(task: tuple[int, int]) -> Integers:
+            checkpoint(1)
+            patterns = sittings[task[0]].rows(parts[task[1]])
+            decisions, undetermined = classifier.decide(patterns, self.footing.rule)
+            if self.split_ties and undetermined.any():
+                rows, options = _ties(classifier, patterns, np.flatnonzero(undetermined))
+                tied, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
+                luck = generator(self.seed, _STREAM, *task).random(len(decisions))[tied]
+                decisions[tied] = options[firsts + (luck * counts).astype(int)]
+            return decisions
+
+        tasks = list(np.ndindex(len(sittings), len(parts)))
+        done = list(in_threads(decide, tasks, available_cores()))
+        return np.concatenate(done).reshape(len(sittings), count)
 
 
-def _ties(posteriors: Posteriors, chosen: Integers) -> tuple[Integers, Integers]:
+def _score_counts(test: PlannedTest) -> list[int]:
+    """By item, the added ones too: how many scores it has."""
+    steps = np.bincount(test.calibration.layout.ladders.item_of)
+    return [*(steps + 1).tolist(), *[2] * len(test.added)]
+
+
+def _enumerate(test: PlannedTest) -> Forecast:
+    layout, classifier, counts = test.calibration.layout, test.classifier, _score_counts(test)
+    scores, present = (
+        np.indices(counts, np.int8).reshape(len(counts), -1),
+        len(layout.ladders.items),
+    )
+    steps = layout.ladders.to_steps(scores[:present].T).T[layout.items.order]
+    patterns = pack(np.vstack([steps, scores[present:]]).T, merge=False)[0]
+    chances = pattern_probabilities(patterns, classifier.table)
+    rows, decisions = _ties(classifier, patterns, np.arange(len(chances)))
+    split = patterns.rows(rows)._replace(weights=(chances / np.bincount(rows))[rows])
+    values = headline(tally(posteriors_of(classifier, split), decisions, 0 * decisions).moments)
+    return Forecast(values, np.zeros_like(values))
+
+
+def _ties(
+    classifier: Classifier, patterns: Patterns, chosen: Integers
+) -> tuple[Integers, Integers]:
     """A row number and a mask for each likeliest profile of each chosen row."""
-    rows, places = [chosen[:0]], [chosen[:0]]
-    for part in posteriors.chunks(len(chosen)):
-        block = posteriors[chosen[part]]
+    rows, places = [], []
+    for part in classifier.chunks(patterns.rows(chosen)):
+        block = classifier.posterior(patterns.rows(chosen[part]))
         row, place = np.nonzero(block >= block.max(axis=1, keepdims=True) * (1 - TIE))
         rows.append(chosen[part][row])
         places.append(place)
-    return np.concatenate(rows), posteriors.classes.space.profiles[np.concatenate(places)]
+    return np.concatenate(rows), classifier.classes.space.profiles[np.concatenate(places)]

@@ -1,22 +1,17 @@
 """A greedy search for the fewest added items that reach a target."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
-from cdarel.planning.forecast import Forecast, PlannedTest
-from cdarel.support.parallel import available_cores, in_threads, with_progress
+from cdarel.planning.forecast import Forecast, Forecaster
+from cdarel.planning.panel import Panel
 from cdarel.support.typing import Floats
 
 GOAL_INDICES = ("accuracy", "retest")
 GOAL_LEVELS = ("attribute", "pattern")
-# Items on two attributes are tried too, up to this many attributes.
-_MOST_ATTRIBUTES_FOR_PAIRS = 5
-# Candidates are compared on common random numbers, so a part of the sample is enough.
-_SEARCH_SHARE = 8
-# One item may change no decision and still be a step forward.
-_SHARPNESS_WEIGHT = 0.25
+# After this many items a profile that the panel left out may have become plausible.
+_ITEMS_PER_PANEL = 25
 
 
 @dataclass(frozen=True)
@@ -26,61 +21,53 @@ class Goal:
     level: str
 
     def pick(self, values: Floats) -> Floats:
+        """By attribute and for the pattern: the index where the goal concerns it, else 1."""
         row = values[GOAL_INDICES.index(self.index)]
-        return row[:-1] if self.level == "attribute" else row[-1:]
-
-    def worst(self, forecast: Forecast) -> float:
-        return float(self.pick(forecast.values).min())
+        is_pattern = np.arange(len(row)) == len(row) - 1
+        return np.where(is_pattern == (self.level == "pattern"), row, 1)
 
     def gaps(self, forecast: Forecast) -> Floats:
         """A simulated forecast must clear the target by two standard errors."""
         return np.maximum(self.target - self.pick(forecast.values - 2 * forecast.errors), 0)
 
+    def is_met(self, forecast: Forecast) -> bool:
+        return not self.gaps(forecast).any()
+
 
 @dataclass(frozen=True, eq=False)
 class Lengthening:
     goal: Goal
-    guess: float
-    slip: float
-    needs: list[int]  # each added item's attributes
-    steps: list[Forecast]  # before the first, and after each
+    added: tuple[int, ...]  # each item's kind
+    forecast: Forecast  # with them
 
     @property
     def reached(self) -> bool:
-        return not self.goal.gaps(self.steps[-1]).any()
+        return self.goal.is_met(self.forecast)
 
 
-def lengthen(
-    test: PlannedTest,
-    baseline: Forecast,
-    goal: Goal,
-    guess: float,
-    slip: float,
-    most: int,
-    seed: int,
-) -> Lengthening:
-    found = Lengthening(goal, guess, slip, [], [baseline])
-    for _ in with_progress(range(most), "Adding items", most, shown=True):
-        if found.reached:
-            break
-        needs = _best_item(test, found, seed + 1)
-        test = test.with_item(needs, guess, slip)
-        found.needs.append(needs)
-        found.steps.append(test.forecast(seed))
+def lengthen(forecaster: Forecaster, goal: Goal, most: int) -> Lengthening:
+    """A panel proposes the items, and full forecasts decide how many of them are needed."""
+
+    def trying(added: tuple[int, ...]) -> Lengthening:
+        return Lengthening(goal, added, forecaster.forecast(forecaster.test.with_added(added)))
+
+    found = trying(())
+    while not found.reached and len(found.added) < most:
+        too_few = len(found.added)
+        found = trying(_proposal(forecaster, found, min(too_few + _ITEMS_PER_PANEL, most)))
+        while found.reached and len(found.added) > too_few + 1:
+            if not (shorter := trying(found.added[:-1])).reached:
+                break
+            found = shorter
     return found
 
 
-def _best_item(test: PlannedTest, found: Lengthening, seed: int) -> int:
-    goal, examinees = found.goal, test.examinees // _SEARCH_SHARE
-    gaps, before = goal.gaps(found.steps[-1]), test.forecast(seed, examinees)
-    space, short = test.space, np.broadcast_to(gaps > 0, len(test.space.attributes))
-    sizes = (1, 2) if space.width <= _MOST_ATTRIBUTES_FOR_PAIRS else (1,)
-    rows = [list(row) for size in sizes for row in combinations(range(space.width), size)]
-    candidates = [sum(1 << bit for bit in row) for row in rows if short[space.owners[row]].any()]
-
-    def score(needs: int) -> float:
-        after = test.with_item(needs, found.guess, found.slip).forecast(seed, examinees)
-        gain = np.minimum(goal.pick(after.values - before.values), gaps).sum()
-        return round(gain + _SHARPNESS_WEIGHT * after.sharpness[short].sum(), 12)
-
-    return candidates[np.argmax(list(in_threads(score, candidates, available_cores())))]
+def _proposal(forecaster: Forecaster, found: Lengthening, most: int) -> tuple[int, ...]:
+    panel = Panel(forecaster, forecaster.test.with_added(found.added))
+    offset, gaps = found.forecast.values - panel.forecast().values, found.goal.gaps(found.forecast)
+    while gaps.any() and len(panel.added) < most:
+        panel.add(panel.best_kind(gaps))
+        values, errors = panel.forecast()
+        exact = forecaster.is_exact(forecaster.test.with_added(panel.added))
+        gaps = found.goal.gaps(Forecast(values + offset, errors * (not exact)))
+    return panel.added

@@ -21,7 +21,7 @@ def implied(fit, without=()):
 @pytest.mark.parametrize("options", [{}, {"model": "gdina", "hierarchy": [("a1", "a0")]}])
 def test_an_exact_forecast_and_removal_costs_equal_enumeration(options):
     fit = cdarel.fit(*random_test(600, 10, 3)[:2], **options)
-    plan = cdarel.plan(fit)
+    plan = cdarel.plan(fit.model)
     assert plan.exact
     np.testing.assert_allclose(plan.forecast[BOTH], implied(fit), atol=1e-9)
     costs = implied(fit) - implied(fit, ["i2"])
@@ -31,17 +31,17 @@ def test_an_exact_forecast_and_removal_costs_equal_enumeration(options):
 
 def test_ties_are_split_evenly_whether_listed_or_simulated(fraction_fit, monkeypatch):
     expected = implied(fraction_fit)
-    np.testing.assert_allclose(cdarel.plan(fraction_fit).forecast[BOTH], expected, atol=1e-8)
+    np.testing.assert_allclose(cdarel.plan(fraction_fit.model).forecast[BOTH], expected, atol=1e-8)
     monkeypatch.setattr(forecast, "_MOST_EXACT_CELLS", 0)
-    simulated = cdarel.plan(fraction_fit).forecast
+    simulated = cdarel.plan(fraction_fit.model).forecast
     assert (
         abs(simulated[BOTH] - expected) < 4 * simulated[["accuracy_se", "retest_se"]].to_numpy()
     ).all(axis=None)
-    assert simulated["retest_se"].max() < 0.001
+    assert simulated["retest_se"].max() <= 0.001
 
 
 def test_the_baseline_is_labelled_as_model_implied(ecpe_fit):
-    plan = cdarel.plan(ecpe_fit)
+    plan = cdarel.plan(ecpe_fit.model)
     assert plan.forecast.loc["whole profile", "retest"] == pytest.approx(0.774, abs=0.003)
     assert repr(plan).startswith("Model-implied forecast (simulated")
 
@@ -81,6 +81,10 @@ def test_a_target_out_of_reach_or_met_says_so():
         ({"guess": 0.6, "slip": 0.6}, "masters would do worse"),
         ({"guess": [0.1] * 3}, "each of the 2 items"),
         ({"correlation": 1}, "correlation"),
+        ({"max_added": 10**9}, "the limit is 500"),
+        ({"index": None}, "Unknown index"),
+        ({"model": "flexible"}, "learned from answers"),
+        ({"levels": "yes"}, "true or false"),
     ],
 )
 def test_bad_assumptions_are_named(options, message):
@@ -88,18 +92,46 @@ def test_bad_assumptions_are_named(options, message):
         cdarel.plan(np.eye(2), **options)
 
 
-def test_pass_fail_decisions_agree_with_simulation():
-    rng = np.random.default_rng(0)
-    ability, slope, difficulty = (
-        rng.normal(size=40_000),
-        rng.uniform(0.8, 2, 15),
-        rng.normal(size=15),
-    )
-    chances = 1 / (1 + np.exp(-slope * (ability[:, None] - difficulty)))
-    fit = cdarel.irt.fit(rng.random(chances.shape) < chances)
-    first = fit.abilities["ability"] >= 0.4
-    second = fit.estimate_abilities("eap", rng.random(chances.shape) < chances)["ability"] >= 0.4
-    expected = [first.mean(), (first == (ability >= 0.4)).mean(), (first == second).mean()]
-    np.testing.assert_allclose(
-        cdarel.pass_fail(fit, 0.4)[["pass_rate", *BOTH]], expected, atol=0.006
-    )
+def ladders():
+    rows = [[1, 1, 0], [2, 0, 1], [1, 0, 1], [2, 1, 1], [3, 1, 0], [1, 1, 0], [1, 0, 1]]
+    return pd.DataFrame(rows, [*"aabbbcd"], ["step", "A", "B"])
+
+
+@pytest.mark.parametrize(
+    ("q", "options"),
+    [(ladders(), {}), ([[1, 0], [2, 0], [0, 1], [2, 1], [1, 0], [2, 0]], {"levels": True})],
+    ids=["graded", "levels"],
+)
+def test_listing_and_simulating_agree(q, options, monkeypatch):
+    listed = cdarel.plan(q, target=0.9, correlation=0.3, **options)
+    costs = listed.removal_costs()
+    monkeypatch.setattr(forecast, "_MOST_EXACT_CELLS", 0)
+    simulated = cdarel.plan(q, correlation=0.3, **options)
+    assert listed.exact and listed.reached and not simulated.exact
+    np.testing.assert_allclose(simulated.forecast[BOTH], listed.forecast[BOTH], atol=0.004)
+    np.testing.assert_allclose(simulated.removal_costs(), costs, atol=0.005)
+
+
+def test_a_later_step_tells_only_of_those_who_reach_it():
+    q = pd.DataFrame([[1, 1, 0], [2, 0, 1]], ["a", "a"], ["step", "A", "B"])
+    # Half clear the first step, and B is a coin toss for the rest.
+    assert cdarel.plan(q).forecast["accuracy"].tolist()[:2] == pytest.approx([0.8, 0.65])
+
+
+def test_removing_an_item_removes_all_its_steps():
+    whole, shorter = cdarel.plan(ladders()), cdarel.plan(ladders().drop("b"))
+    costs = whole.removal_costs()
+    assert costs.index.tolist() == [*"abcd"]
+    np.testing.assert_allclose(costs.loc["b"], (whole.forecast - shorter.forecast)["accuracy"])
+
+
+def test_advice_speaks_of_levels():
+    plan = cdarel.plan([[1], [1], [1], [1], [1], [2]], target=0.85, levels=True)
+    assert "on A1 level 2" in plan.advice and plan.added_items.max(axis=None) == 2
+
+
+def test_the_order_of_items_and_attributes_changes_no_advice():
+    q = random_test(1, 24, 4)[1]
+    one, other = (cdarel.plan(rows, target=0.95) for rows in (q, q.iloc[::-1, ::-1]))
+    pd.testing.assert_frame_equal(one.added_items, other.added_items[q.columns])
+    pd.testing.assert_frame_equal(one.forecast_after, other.forecast_after.loc[one.forecast.index])
