@@ -106,11 +106,15 @@ def test_bad_arguments(function, tmp_path):
         function(cdarel.load(tmp_path / "model.json"))
     with pytest.raises(cdarel.CdarelError, match="effort"):
         function(result, effort=0)
+    with pytest.raises(cdarel.CdarelError, match="the limit is 100"):
+        function(result, effort=1e9)
+    with pytest.raises(cdarel.CdarelError, match="not str"):
+        function("responses.csv")
 
 
 def test_an_overfitted_free_structure_gets_no_m2_and_no_errors():
     responses, q = simulate(0, 200, attributes=8, items=24)
     free, smooth = fit(responses, q), fit(responses, q, structure="higher_order")
-    assert "too few for 256" in checks.check(free).skipped["m2"]
-    assert "too few for 256" in checks.standard_errors(free).skipped
+    assert "too small for 256" in checks.check(free).skipped["m2"]
+    assert "too small for 256" in checks.standard_errors(free).skipped
     assert checks.m2(smooth).df and not checks.standard_errors(smooth).skipped

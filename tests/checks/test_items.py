@@ -3,6 +3,7 @@ import pytest
 from checks.made_up import CHAIN, fit, in_booklets, simulate
 from numpy.testing import assert_allclose
 
+import cdarel
 from cdarel.cdm import checks
 
 
@@ -86,3 +87,19 @@ def test_thinly_filled_profiles_give_no_suggestions():
     found = checks.check(fit(*simulate(0, attributes=7, items=35)))
     assert found.suggestions["pvaf"].min() < 0.95
     assert found.suggestions["row"].equals(found.suggestions["suggested"])
+
+
+def test_small_samples_of_real_answers_accuse_nobody():
+    responses, q = cdarel.datasets.ecpe()
+    samples = (responses.sample(30, random_state=seed) for seed in range(40))
+    found = [checks.check(fit(sample, q, starts=1)) for sample in samples]
+    assert sum(each.items["discrimination"].lt(0.1).any() for each in found) > 30
+    assert sum(bool(each.problems) for each in found) <= 2
+    assert all("only a gross fault" in each.remarks[-1] for each in found)
+
+
+def test_an_item_that_everybody_gets_right_is_weak_once_there_is_evidence():
+    responses, q = simulate(0)
+    responses["q12"] = 1.0
+    assert checks.item_fit(fit(responses, q)).query("weak").index.tolist() == ["q12"]
+    assert not checks.item_fit(fit(responses[:20], q))["weak"].any()

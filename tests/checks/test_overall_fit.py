@@ -53,7 +53,7 @@ def test_m2_holds_its_level_and_alarms_are_rare(case):
             options["weights"] = (rng.random(1500) < chance) / chance
         else:
             options["hierarchy"] = CHAIN
-        found.append(checks.check(fit(responses, q, **options)))
+        found.append(checks.check(fit(responses, q, starts=1, **options)))
     assert np.mean([c.m2.statistic / c.m2.df for c in found]) == pytest.approx(1, abs=0.07)
     assert sum(c.m2.p < 0.05 for c in found) <= 12
     assert sum(bool(c.problems) for c in found) <= 5
@@ -105,3 +105,24 @@ def test_booklets_given_by_ability_are_skipped():
 def test_a_saturated_model_has_no_m2():
     with pytest.raises(checks.Unavailable, match="nothing to test"):
         checks.m2(fit(*simulate(0, items=3)))
+
+
+def test_a_rejected_model_is_never_called_free_of_problems(ecpe_fit):
+    found = checks.check(ecpe_fit)
+    assert found.m2.p < 0.001 and not found.problems and "no problem" not in found.summary()
+    dependent = (found.pairs["p_adjusted"] < 0.05).sum()
+    assert "M2 rejects" in found.remarks[0] and f"In {dependent} of 378 pairs" in found.remarks[1]
+    assert "The 10 of 378 pairs that fit worst" in found.summary()
+    assert checks.check(fit(*simulate(1))).conclusion == "The checks found no problem."
+
+
+def test_factoring_in_blocks_leaves_out_what_depends_on_earlier_blocks(monkeypatch):
+    monkeypatch.setattr(checks.margins, "_BLOCK", 4)
+    vectors = np.random.default_rng(0).normal(size=(14, 30))
+    vectors[4:9] = vectors[:5] + vectors[3]
+    correlations = np.corrcoef(vectors)
+    kept, factor = checks.margins._independent_factor(correlations)
+    assert len(kept) == np.linalg.matrix_rank(correlations) < 14
+    assert_allclose(
+        np.tril(factor) @ np.tril(factor).T, correlations[np.ix_(kept, kept)], atol=1e-9
+    )

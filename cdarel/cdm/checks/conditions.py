@@ -90,7 +90,7 @@ def identifiability(
         True
     """
     if isinstance(qmatrix, Checked):
-        with examining(qmatrix) as evidence:
+        with examining(qmatrix, refit=False) as evidence:
             return conditions_of(evidence)
     if isinstance(qmatrix, Model):
         needs, settings = qmatrix.calibration.layout.qmatrix, qmatrix.calibration.settings

@@ -15,8 +15,11 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.checks.limits import Unavailable, check_effort
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
+from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.fixed import FixedItems
+from cdarel.cdm.groups.samples import ASSUMED_EXAMINEES
 from cdarel.cdm.model import Model
+from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.classical.rows import distinct_rows
 from cdarel.engine.likelihood import Counts, expected_counts
@@ -32,10 +35,14 @@ ACCUSATION_LEVEL = 0.01
 # A group of profiles with fewer expected examinees than this is empty.
 NOBODY = 0.01
 _LEAST_EXAMINEES_PER_CLASS = 2
+_MOST_CALIBRATION_NOISE = 2
 
 
 class Evidence:
-    def __init__(self, calibration: Calibration, data: Data, fixed: Flags, effort: float) -> None:
+    def __init__(
+        self, calibration: Calibration, data: Data, fixed: Flags, effort: float, use: str = ""
+    ) -> None:
+        self.title = calibration.title + use
         self.calibration, self.data, self.fixed, self.effort = calibration, data, fixed, effort
         self.layout, self.table = calibration.layout, calibration.table
         self.space, self.ladders = self.layout.space, self.layout.ladders
@@ -99,41 +106,56 @@ class Evidence:
         classes, size = self.layout.classes, self.data.size
         if self.free_shares and size < _LEAST_EXAMINEES_PER_CLASS * classes:
             raise Unavailable(
-                f"{task} would mislead: {size:,} examinees are too few for {classes:,} profile "
+                f"{task} would mislead: a sample of {size:,} is too small for {classes:,} profile "
                 "probabilities. It takes more examinees, fewer attributes, a hierarchy or a "
                 "higher-order structure."
             )
 
 
 def calibrating_examinees(calibration: Calibration) -> Floats:
-    """By item: how many answers its parameters rest on; 0 if that is not known."""
+    """By item: how many answers its parameters rest on."""
     counts = calibration.answer_counts
-    return np.array([counts.get(item, 0.0) for item in calibration.layout.ladders.items])
+    return np.array(
+        [counts.get(item, ASSUMED_EXAMINEES) for item in calibration.layout.ladders.items]
+    )
 
 
-def fixed_steps(source: Checked) -> Flags:
-    """Those that the source's own answers did not calibrate."""
-    calibration, ladders = source.calibration, source.calibration.layout.ladders
-    new_cohort = isinstance(source, Classification) or bool(calibration.classifier.operational)
-    fixed = np.isin(ladders.items, calibration.anchors) | new_cohort
-    return fixed[ladders.item_of[calibration.layout.items.order]]
-
-
-def check_source(source: object) -> None:
+def read_source(source: Checked) -> Checked:
+    """A saved model at work on a cohort is checked as it was saved."""
     if isinstance(source, Model):
         raise CdarelError(
             "This needs answers, which a saved model does not hold. Pass "
             "model.classify(responses), or a fit."
         )
     check_type("What is checked", source, Checked, "the result of cdarel.fit or of classify")
+    return source.classification if isinstance(source, CohortFit) else source
+
+
+def fixed_steps(source: Checked) -> Flags:
+    """Those that the source's own answers did not calibrate."""
+    calibration, ladders = source.calibration, source.calibration.layout.ladders
+    fixed = np.isin(ladders.items, calibration.anchors) | isinstance(source, Classification)
+    return fixed[ladders.item_of[calibration.layout.items.order]]
 
 
 @contextmanager
-def examining(source: Checked, effort: float = 1.0, progress: bool = True) -> Iterator[Evidence]:
-    """Validate a public call, and show its progress. A new cohort gets its own shares."""
-    check_source(source)
+def examining(
+    source: Checked, effort: float = 1.0, progress: bool = True, refit: bool = True
+) -> Iterator[Evidence]:
+    """Validate a public call, and show its progress. A new cohort gets its own shares.
+
+    One that far outnumbers the calibration's sample would show that sample's errors as faults of
+    the items. With `refit`, such a cohort gets its own calibration.
+    """
+    source = read_source(source)
     effort, calibration, data = check_effort(effort), source.calibration, source.data
     with counting_steps("Checking", "steps", check_flag("progress", progress)):
-        if isinstance(source, Classification):
-            calibration = FixedItems(calibration).calibrate(data)
-        yield Evidence(calibration, data, fixed_steps(source), effort)
+        evidence = Evidence(calibration, data, fixed_steps(source), effort)
+        if not isinstance(source, Classification):
+            yield evidence
+        elif refit and np.median(evidence.calibration_noise) > _MOST_CALIBRATION_NOISE:
+            own = recipe_for(calibration.layout.qmatrix, calibration.settings).calibrate(data)
+            yield Evidence(own, data, ~evidence.fixed, effort, " refitted to this cohort")
+        else:
+            own = FixedItems(calibration).calibrate(data)
+            yield Evidence(own, data, evidence.fixed, effort, " on a new cohort")

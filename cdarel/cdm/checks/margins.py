@@ -19,6 +19,7 @@ from cdarel.support.typing import Floats, Integers
 
 # The share of its variance, or of its length, below which a vector depends on the others.
 _DEPENDENT = 1e-8
+_LEAST_EXAMINEES = 100
 _EXAMINEES_FOR_SCALE = 20_000
 # Columns that are factored between two chances to hear Ctrl-C.
 _BLOCK = 256
@@ -67,6 +68,10 @@ def m2(fit: Checked, *, effort: float = 1.0) -> M2:
 
 def margin_test(tables: PairTables) -> M2:
     tables.evidence.refuse_overfit("M2")
+    if tables.evidence.data.size < _LEAST_EXAMINEES:
+        raise Unavailable(
+            f"With fewer than {_LEAST_EXAMINEES} examinees, M2 rejects a true model too often."
+        )
     moments, booklets, rows = Moments(tables), _booklets(tables), tables.rows
     _check_cost(moments, len(booklets.counts))
     distance = _Distance(moments, booklets)

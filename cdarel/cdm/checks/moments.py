@@ -1,10 +1,11 @@
 """The moments that M2 tests, with their means, covariances and derivatives under the model.
 
-A moment is the product of two items' scores, or whether one item's score reaches a step. The
-second kind takes as its partner an extra item, on which everybody scores 1.
+A moment is the product of two factors from different items. A factor is an item's score, or whether
+the score reaches a step. A single step is paired with an extra item on which everybody scores 1.
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.parameters import step_tangent, structure_tangent, sum_by
@@ -15,40 +16,42 @@ from cdarel.support.typing import Flags, Floats, Integers
 
 # A moment is used if each cell of its 2 × 2 table expects this many examinees.
 _LEAST_EXPECTED = 1.0
+# A short test needs every pair of steps to leave anything to test. A long one pairs whole scores.
+_MOST_STEPS_IN_PAIRS = 40
 
 
 class Moments:
+    """A factor is named by a category: its item's score for category 0, else reaching it."""
+
     def __init__(self, tables: PairTables) -> None:
         self.tables, self.evidence, observed = tables, tables.evidence, tables.observed
-        steps, (first, second) = _testable(tables)
+        steps, pairs = _testable(tables)
         if not len(steps):
             raise Unavailable("No item has enough right and wrong answers for M2.")
-        own, extra = tables.item_of[steps], np.full(len(steps), tables.items)
-        self.count = len(steps) + len(first)
-        self.items: Integers = np.hstack([[own, extra], [first, second]])
-        self.heights: Integers = np.pad(tables.score_of[steps], (0, len(first)))  # 0 for a product
-        at = np.hstack([[own, own], [first, second]])
-        self.weights = tables.by_pair(observed)[*at]
-        self.effective = tables.effective[*at]
-        counts, ends = observed.diagonal().cumsum(), (tables.starts + tables.sizes - 1)[own]
-        products = tables.by_pair(observed * np.outer(tables.score_of, tables.score_of))
-        self.observed = np.r_[counts[ends] - counts[steps - 1], products[first, second]]
-        self._steps = steps
-        self._mean_scores = self._score_moments(1)
+        self.factors: Integers = np.hstack([[steps, np.full(len(steps), len(observed))], pairs])
+        self.items: Integers = np.append(tables.item_of, tables.items)[self.factors]
+        self.count, at = self.factors.shape[1], tables.item_of[np.hstack([[steps, steps], pairs])]
+        self.weights, self.effective = tables.by_pair(observed)[*at], tables.effective[*at]
+        self._heights = np.append(tables.score_of, 1)
+        same_item = tables.item_of[:, None] == tables.item_of
+        worth = csr_array(same_item * _worth(tables.score_of[:, None], tables.score_of))
+        products = worth @ (worth @ observed).T
+        self.observed = np.r_[(worth @ observed.diagonal())[steps], products[*pairs]]
+        self._means, self._squares = (
+            np.vstack([worth.power(power) @ tables.chances, np.ones(self.evidence.columns)])
+            for power in (1, 2)
+        )
 
     def by_column(self) -> Floats:
         """Moments × columns: their means."""
-        means = self._mean_scores[self.items[0]] * self._mean_scores[self.items[1]]
-        means[: len(self._steps)] = self.tables.reach[self._steps]
-        return means
+        return self._means[self.factors[0]] * self._means[self.factors[1]]
 
     def of(self, rows: Rows) -> tuple[Integers, Flags]:
         """Moments × patterns: their values, and whether both items were answered."""
         scores = np.vstack([self.tables.scores(rows).T, np.ones(len(rows.counts), np.int16)])
-        first, second = scores[self.items]
-        values, steps = first * second, len(self._steps)
-        values[:steps] = first[:steps] >= self.heights[:steps, None]
-        return values, np.minimum(first, second) >= 0
+        by_factor = scores[np.append(self.tables.item_of, -1)]
+        first, second = _worth(self._heights[:, None], by_factor)[self.factors]
+        return first * second, scores[self.items].min(axis=0) >= 0
 
     def covariance(self, by_column: Floats) -> Floats:
         """For one examinee who answers every item."""
@@ -64,9 +67,11 @@ class Moments:
                 values = partners * worth[:, score, None]
                 block += (values * tables.chances[tables.starts[item] + score] * shares) @ values.T
             products[np.ix_(moments, moments)] = block
-        squares, pairs = self._score_moments(2), np.flatnonzero(self.heights == 0)
-        first, second = self.items[:, pairs]
-        products[pairs, pairs] = ((squares * shares) @ squares.T)[first, second]
+        # Or both. To reach two steps of one item is to reach the higher.
+        both = self.items[0] * (tables.items + 1) + self.items[1]
+        ones, others = np.nonzero(both[:, None] == both)
+        higher = np.maximum(self.factors[:, ones], self.factors[:, others])
+        products[ones, others] = ((self._squares * shares) @ self._squares.T)[*higher]
         means = by_column @ shares
         products -= np.outer(means, means)
         return products
@@ -98,28 +103,29 @@ class Moments:
             return by_class[:, 1:] - by_class[:, :1]
         return by_class @ sum_by(evidence.layout.class_of, structure_tangent(evidence.calibration))
 
-    def _score_moments(self, power: int) -> Floats:
-        """Items, with the extra one, × columns: the mean of a power of the score."""
-        tables = self.tables
-        terms = tables.chances * tables.score_of[:, None] ** power
-        return np.vstack([np.add.reduceat(terms, tables.starts), np.ones(self.evidence.columns)])
-
     def _holding(self, item: int) -> tuple[Integers, Floats, Integers]:
-        """The item's moments, their partners' mean scores, and what each score is worth in them."""
-        moments = np.flatnonzero((self.items == item).any(axis=0))
-        partners = self.items[:, moments].sum(axis=0) - item
-        scores, heights = np.arange(self.tables.sizes[item]), self.heights[moments, None]
-        return moments, self._mean_scores[partners], np.where(heights, scores >= heights, scores)
+        """The item's moments, their other factors' means, and what each score is worth in them."""
+        sides, moments = np.nonzero(self.items == item)
+        own, other = self.factors[sides, moments], self.factors[1 - sides, moments]
+        scores = np.arange(self.tables.sizes[item])
+        return moments, self._means[other], _worth(self._heights[own, None], scores)
 
 
-def _testable(tables: PairTables) -> tuple[Integers, tuple[Integers, ...]]:
-    """The steps, as categories, and the pairs of items that are not too sparse."""
+def _worth(heights: Integers, scores: Integers) -> Integers:
+    return np.where(heights, scores >= heights, scores)
+
+
+def _testable(tables: PairTables) -> tuple[Integers, Integers]:
+    """The steps and the pairs of factors that are not too sparse."""
     shares, effective = tables.evidence.shares, tables.effective
     rates, exactly = tables.reach @ shares, tables.chances @ shares
     rarer = np.minimum(rates, np.roll(exactly, 1)) * effective.diagonal()[tables.item_of]
-    steps = np.flatnonzero((tables.score_of > 0) & (rarer >= _LEAST_EXPECTED))
-    # For this purpose a graded item is cut where it splits the examinees most evenly.
-    cuts = np.lexsort((np.abs(rates - 0.5) + (tables.score_of == 0), tables.item_of))[tables.starts]
-    sides = np.stack([1 - tables.reach[cuts], tables.reach[cuts]])
+    steps = factors = cuts = np.flatnonzero((tables.score_of > 0) & (rarer >= _LEAST_EXPECTED))
+    if tables.evidence.layout.steps > _MOST_STEPS_IN_PAIRS:
+        # To judge sparseness, a score is cut where it splits the examinees most evenly.
+        unevenness = np.abs(rates - 0.5) + (tables.score_of == 0)
+        factors, cuts = tables.starts, np.lexsort((unevenness, tables.item_of))[tables.starts]
+    sides, items = np.stack([1 - tables.reach[cuts], tables.reach[cuts]]), tables.item_of[cuts]
     rarest = ((sides * shares)[:, None] @ sides.transpose(0, 2, 1)).min(axis=(0, 1))
-    return steps, np.nonzero(np.triu(rarest * effective >= _LEAST_EXPECTED, 1))
+    filled = rarest * effective[np.ix_(items, items)] >= _LEAST_EXPECTED
+    return steps, factors[np.array(np.nonzero(filled & (items[:, None] < items)))]

@@ -13,6 +13,9 @@ from cdarel.support.typing import Floats
 
 _SCALING_ROUNDS = 40
 _TINY = 1e-12
+# A calibration knows a pair's correlation from all items, with at most this share of the variance
+# that the pair's own table would leave.
+_CALIBRATION_SHARE = 0.5
 
 
 def item_pairs(fit: Checked, *, effort: float = 1.0) -> pd.DataFrame:
@@ -75,7 +78,9 @@ def pair_residuals(tables: PairTables) -> pd.DataFrame:
     if not sum(part.size for part in found):
         raise Unavailable("No two items were answered together with both right and wrong answers.")
     *items, seen, expected, z = np.hstack(found)
-    first, second = np.array(items, int)
+    (first, second), evidence = np.array(items, int), tables.evidence
+    noise = evidence.calibration_noise[evidence.positions[evidence.ladders.firsts]]
+    z /= np.sqrt(1 + np.maximum(noise[first], noise[second]) * _CALIBRATION_SHARE)
     p, order = 2 * ndtr(-np.abs(z)), np.lexsort((second, first, -np.abs(z).round(9)))
     holm = np.empty(len(p))
     holm[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
@@ -88,7 +93,7 @@ def pair_residuals(tables: PairTables) -> pd.DataFrame:
         "p": p,
         "p_adjusted": np.minimum(holm, 1),
     }
-    names = pd.Index(tables.evidence.ladders.items)
+    names = pd.Index(evidence.ladders.items)
     index = pd.MultiIndex([names, names], [first, second], names=["first", "second"])
     return pd.DataFrame(columns, index).iloc[order]
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.checks.evidence import Checked, calibrating_examinees, check_source, fixed_steps
+from cdarel.cdm.checks.evidence import Checked, calibrating_examinees, fixed_steps, read_source
 from cdarel.cdm.cohort import Roster
 from cdarel.cdm.data import Data
-from cdarel.cdm.result import Fit
+from cdarel.classical.rows import distinct_rows
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.likelihood import chunks, expected_counts, make_table, posterior
 from cdarel.engine.patterns import Patterns, pack
@@ -25,10 +25,8 @@ _TAIL = 100
 _LEAST_TAIL = 20
 # Simulated examinees × columns, beyond which the tail is made shorter.
 _SIMULATED_CELLS = 2**25
-# The test's typical chance counts as this many answers in each cell.
-_PSEUDO_ANSWERS = 5
-# A calibration that does not say how many examinees it rests on is taken to have these.
-_ASSUMED_EXAMINEES = 500
+# The least and the most answers that the test's typical chance counts as, in each cell.
+_PSEUDO_ANSWERS = 2, 40
 # The calibration's shares count as this many examinees beside the cohort's own.
 _PSEUDO_EXAMINEES = 30
 # In logits. The spread of a residual ability is found between 0 and twice this.
@@ -63,11 +61,9 @@ def person_fit(
         >>> cdarel.person_fit(fit.classify(hard_ones_only))["misfit"].tolist()
         [True]
     """
-    check_source(fit)
+    fit = read_source(fit)
     if not _LEAST_LEVEL <= check_between("level", level, 0, 1) <= 0.5:
         raise CdarelError(f"level must lie between {_LEAST_LEVEL} and 0.5, not {level!r}.")
-    if isinstance(fit, Fit) and fit.calibration.classifier.operational:
-        fit = fit.classification
     seed, shown = check_count("seed", seed), check_flag("progress", progress)
     responses, (lz, p) = fit.responses, np.full((2, len(fit.responses.values)), np.nan)
     answered = (responses.values >= 0).sum(axis=1)
@@ -97,21 +93,15 @@ class _Scorer:
 
     def __init__(self, source: Checked, seed: int) -> None:
         calibration, self.data, self.seed = source.calibration, source.data, seed
-        layout, joint = calibration.layout, calibration.classifier.joint_shares
-        self.layout, self.success = layout, calibration.table.success[:, : joint.size]
-        sizes = self._cell_sizes(calibration)
-        if calibration.settings.name != "flexible":
-            # A chance of 0 or 1 from a small sample would make one slip look impossible.
-            pull = _PSEUDO_ANSWERS / (sizes + _PSEUDO_ANSWERS)
-            self.success = self.success + pull * (self._typical(calibration.cells) - self.success)
+        self.layout, joint = calibration.layout, calibration.classifier.joint_shares
+        self.success, own_pull = _steadied(calibration)
         # An examinee of the calibration has drawn each chance towards their own answer.
-        self.own_pull = np.tile(1 / (sizes + _PSEUDO_ANSWERS), len(joint))
-        self.own_pull[fixed_steps(source)] = 0
+        own_pull *= ~fixed_steps(source)[:, None] / _design_effect(self.data)
+        self.own_pull = np.tile(own_pull, len(joint))
         # Every profile is given the same hearing, however rare it is.
-        self.table = make_table(self.success, joint.sum(axis=1).repeat(layout.classes))
-        prior = make_table(self.success, joint.ravel())
-        own = expected_counts(self.data.patterns, prior)[0].classes[: joint.size]
-        self.shares = own + _PSEUDO_EXAMINEES * joint.ravel()
+        self.table = make_table(self.success, joint.sum(axis=1).repeat(joint.shape[1]))
+        counts = expected_counts(self.data.patterns, make_table(self.success, joint.ravel()))[0]
+        self.shares = counts.classes[: joint.size] + _PSEUDO_EXAMINEES * joint.ravel()
         self.spread = self._residual_spread()
 
     def size_for(self, level: float) -> int:
@@ -177,22 +167,40 @@ class _Scorer:
         rise = drifts(self.simulated(data, size, _TRIAL_SPREAD)).mean() - without
         return _TRIAL_SPREAD * float(np.sqrt(np.clip(ratio(excess, rise, 0), 0, 4)))
 
-    def _cell_sizes(self, calibration: Calibration) -> Floats:
-        """Steps × classes: how many answers the chance there rests on."""
-        layout = self.layout
-        ladders, answers = layout.ladders, calibrating_examinees(calibration)
-        answers = np.where(answers > 0, answers, _ASSUMED_EXAMINEES)
-        shares = np.bincount(layout.class_of, calibration.shares)
-        sizes = answers[ladders.item_of, None] * shares
-        for step in np.flatnonzero(ladders.heights > 1):
-            sizes[step] = sizes[step - 1] * calibration.success[layout.items.positions[step - 1]]
-        cells = layout.cell_by_class
-        return np.bincount(cells.ravel(), sizes[layout.items.order].ravel())[cells]
 
-    def _typical(self, cells: Floats) -> Floats:
-        """Steps × classes: the test's mean chance with that share of a step's attributes."""
-        layout = self.layout
-        low, high = cells[layout.cell_starts[:-1]].mean(), cells[layout.cell_starts[1:] - 1].mean()
-        return np.clip(low + (high - low) * layout.cell_progress(), 0.05, 0.95)[
-            layout.cell_by_class
-        ]
+def _steadied(calibration: Calibration) -> tuple[Floats, Floats]:
+    """A newcomer's chances, steps × columns; and steps × classes, one answer's weight in them.
+
+    A chance of 0 or 1 from a small sample would make a single slip look impossible.
+    """
+    layout, cells, by_class = (
+        calibration.layout,
+        calibration.cells,
+        calibration.layout.cell_by_class,
+    )
+    low, high = cells[layout.cell_starts[:-1]].mean(), cells[layout.cell_starts[1:] - 1].mean()
+    typical = np.clip(low + (high - low) * layout.cell_progress(), 0.05, 0.95)
+    # The cells differ from the typical chance by sampling error, and by what is their own.
+    sizes = _cell_sizes(calibration)
+    excess = sizes * (cells - typical) ** 2 / (typical * (1 - typical)) - np.minimum(sizes, 1)
+    pseudo = np.clip(ratio(sizes.sum(), excess.sum(), np.inf), *_PSEUDO_ANSWERS)
+    pull = 1 / (sizes + pseudo)
+    if calibration.settings.name == "flexible":  # a posterior mean is steady already
+        columns = calibration.classifier.joint_shares.size
+        return calibration.table.success[:, :columns], pull[by_class]
+    return ((sizes * cells + pseudo * typical) * pull)[by_class], pull[by_class]
+
+
+def _cell_sizes(calibration: Calibration) -> Floats:
+    """How many answers the chance in each cell rests on."""
+    layout, ladders = calibration.layout, calibration.layout.ladders
+    shares = np.bincount(layout.class_of, calibration.shares)
+    sizes = calibrating_examinees(calibration)[ladders.item_of, None] * shares
+    for step in np.flatnonzero(ladders.heights > 1):
+        sizes[step] = sizes[step - 1] * calibration.success[layout.items.positions[step - 1]]
+    by_class = sizes[layout.items.order].ravel()
+    return np.bincount(layout.cell_by_class.ravel(), by_class, len(layout.cell_masks))
+
+
+def _design_effect(data: Data) -> float:
+    return distinct_rows(data.sample, data.patterns, data.row_of).design_effect

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from scipy.special import bdtrc
+from scipy.special import bdtrc, ndtri
 
 from cdarel.cdm.checks.conditions import LEAST_ITEMS, Identifiability
 from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL
 from cdarel.cdm.checks.items import WEAK_DISCRIMINATION
 from cdarel.cdm.checks.persons import MISFIT_LEVEL
+from cdarel.cdm.groups.findings import drift_sentences
+from cdarel.cdm.groups.purifying import ItemTests
 from cdarel.support.errors import listed
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ _REMARK_LEVEL = 0.05
 _MISFIT_LEVEL = 0.001
 _LARGE_RMSEA2 = 0.045
 _LARGE_SRMSR = 0.05
-_LARGE_RESIDUAL = 0.1
+_NEGLIGIBLE_RESIDUAL, _LARGE_RESIDUAL = 0.03, 0.1
 # Marked examinees are a problem of the sitting when they are this many times too many.
 _MANY_MARKED = 3
 # With fewer answers to an item than this, most faults go unnoticed.
@@ -38,18 +40,21 @@ def p_text(p: float) -> str:
 class Findings:
     """An item is named for its likeliest cause, not for every symptom."""
 
-    def __init__(self, checks: "Checks", evidence: "Evidence") -> None:
+    def __init__(self, checks: "Checks", evidence: "Evidence", drift: ItemTests | None) -> None:
         self._checks, self._evidence, names = checks, evidence, list(evidence.ladders.names)
         self._items = items = checks.items.set_axis(names)
         self._rows = pd.DataFrame()
         if checks.suggestions is not None:
             self._rows = checks.suggestions.set_axis(names).query("clear")
         explained = items["miskeyed"] | items.index.isin(self._rows.index)
+        if drift:
+            explained |= drift.flagged[evidence.positions]
         self._others = items[~explained]
         self._explained = [evidence.ladders.items[j] for j in evidence.ladders.item_of[explained]]
         self.remarks: list[str] = []
         self.problems = [  # the most serious first
             *self._keys(),
+            *(drift_sentences(drift) if drift else ()),
             *_design(checks.identifiability),
             *self._overall(),
             *self._wrong_rows(),
@@ -127,7 +132,10 @@ class Findings:
         odd = pairs[pairs["p_adjusted"] < _REMARK_LEVEL]
         for side in ("first", "second"):
             odd = odd[~odd.index.isin(self._explained, side)]
-        large, sure = odd["residual"].abs() > _LARGE_RESIDUAL, odd["p_adjusted"] < ACCUSATION_LEVEL
+        sizes = odd["residual"].abs()
+        # No model is exact, so the evidence must rule out a negligible residual, not merely none.
+        z = odd["z"].abs() * (1 - _NEGLIGIBLE_RESIDUAL / sizes)
+        large, sure = sizes > _LARGE_RESIDUAL, z > -ndtri(ACCUSATION_LEVEL / (2 * len(pairs)))
         for sign, how, advice in (
             (1, "more", "Look for a shared passage, a giveaway, or a skill the Q-matrix lacks."),
             (-1, "less", "Check that both items need the attributes that the Q-matrix gives them."),
@@ -147,8 +155,8 @@ class Findings:
             )
         if unsure := int((large & ~sure).sum()):
             self.remarks.append(
-                f"{opening.format(unsure, len(pairs))} by more than {_LARGE_RESIDUAL}, on evidence "
-                f"too weak to act on (adjusted p between {ACCUSATION_LEVEL} and {_REMARK_LEVEL})."
+                f"{opening.format(unsure, len(pairs))} by more than {_LARGE_RESIDUAL}. So large a "
+                "difference would matter, but it takes more examinees to be sure of its size."
             )
 
     def _weak_items(self) -> Iterator[str]:
@@ -162,16 +170,20 @@ class Findings:
     def _persons(self) -> Iterator[str]:
         sample = self._evidence.data.sample
         marked = int(sample.counts @ self._checks.persons["misfit"].to_numpy()[sample.rows])
-        if not marked:
-            return
-        found = (
+        self.marked = (
             f"The answers of {marked:,} of {sample.size:,} examinees ({marked / sample.size:.1%}) "
             f"fit no profile; chance alone marks {MISFIT_LEVEL:.0%}."
         )
-        if bdtrc(marked - 1, sample.size, _MANY_MARKED * MISFIT_LEVEL) < ACCUSATION_LEVEL:
-            yield f"{found} Look for random answers, copying, or a shifted answer sheet."
-        else:
-            self.remarks.append(f"{found} Look at a marked examinee's answers before acting.")
+
+        def beyond(rate: float) -> bool:
+            return bool(marked and bdtrc(marked - 1, sample.size, rate) < ACCUSATION_LEVEL)
+
+        if beyond(_MANY_MARKED * MISFIT_LEVEL):
+            yield f"{self.marked} Look for random answers, copying, or shifted answer sheets."
+        elif beyond(MISFIT_LEVEL):
+            self.remarks.append(
+                f"{self.marked} Look at their answers before acting on a diagnosis."
+            )
 
     def _remark_on_size(self) -> None:
         data = self._evidence.data

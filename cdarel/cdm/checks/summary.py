@@ -17,6 +17,10 @@ from cdarel.cdm.checks.persons import person_fit
 from cdarel.cdm.checks.problems import Findings, p_text
 from cdarel.cdm.checks.suggestions import every_pvaf, suggested_rows
 from cdarel.cdm.checks.tables import PairTables
+from cdarel.cdm.groups.dif import drift_of
+from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
+from cdarel.cdm.groups.purifying import ItemTests
+from cdarel.cdm.operational import CohortFit
 from cdarel.support.display import Block, Displayable
 
 Outcome = TypeVar("Outcome")
@@ -25,7 +29,7 @@ _PAIRS_SHOWN = 10
 
 
 class Checks(Displayable):
-    """The result of `cdarel.check`. A check that is None has its reason in `skipped`.
+    """The result of `cdarel.check`. A check that could not be made is None.
 
     Attributes:
         title: the model that was checked.
@@ -38,8 +42,9 @@ class Checks(Displayable):
         suggestions: as from `suggest_rows`.
         pvaf: as from `pvaf`.
         persons: as from `cdarel.person_fit`.
+        drift: as from `cdarel.dif`, for a new cohort or a fit with anchors; otherwise None.
         identifiability: as from `cdarel.identifiability`.
-        skipped: by the name of each check that is None, the reason.
+        skipped: by the name of each check that could not be made, the reason.
 
     Example:
         >>> import cdarel
@@ -48,8 +53,8 @@ class Checks(Displayable):
         The Q-matrix does not meet the Gu–Xu conditions...
     """
 
-    def __init__(self, evidence: Evidence, persons: pd.DataFrame) -> None:
-        self.title, self.persons, tables = evidence.calibration.title, persons, PairTables(evidence)
+    def __init__(self, evidence: Evidence, persons: pd.DataFrame, drift: ItemTests | None) -> None:
+        self.title, self.persons, tables = evidence.title, persons, PairTables(evidence)
         self.skipped: dict[str, str] = {}
         self.m2 = self._attempt(lambda: margin_test(tables), "m2")
         self.pairs = self._attempt(lambda: pair_residuals(tables), "srmsr", "pairs")
@@ -60,8 +65,10 @@ class Checks(Displayable):
         if self.suggestions is not None:
             # Any attribute seems to matter to an item that is scored the wrong way round.
             self.suggestions["clear"] &= ~self.items["miskeyed"]
-        findings = Findings(self, evidence)
+        self.drift = drift.table(COMPARED_IN_DRIFT) if drift else None
+        findings = Findings(self, evidence, drift)
         self.problems, self.remarks = findings.problems, findings.remarks
+        self._marked = findings.marked
 
     @cached_property
     def overall(self) -> pd.Series:
@@ -94,11 +101,15 @@ class Checks(Displayable):
             )
         if self.srmsr is not None:
             blocks.append(f"SRMSR {self.srmsr:.3f}")
+        if not any(line.startswith(self._marked) for line in [*self.problems, *self.remarks]):
+            blocks.append(self._marked)
         if full:
             blocks += [*self.identifiability.blocks(full), self.items]
             if self.pairs is not None:
                 worst = self.pairs.head(_PAIRS_SHOWN)
                 blocks += [f"The {len(worst)} of {len(self.pairs):,} pairs that fit worst", worst]
+            if self.drift is not None:
+                blocks += ["Drift from the calibration", self.drift]
             if self.suggestions is not None:
                 changed = self.suggestions.query("row != suggested")
                 heading = "Other rows that fit as well or, if clear, better"
@@ -129,4 +140,5 @@ def check(fit: Checked, *, effort: float = 1.0, progress: bool = True) -> Checks
         M2 rejects the model as exactly true (p < 0.001), but the misfit is small...
     """
     with examining(fit, effort, progress) as evidence:
-        return Checks(evidence, person_fit(fit, progress=progress))
+        drift = fit.drift_tests if isinstance(fit, CohortFit) else drift_of(fit, fit.data)
+        return Checks(evidence, person_fit(fit, progress=progress), drift)

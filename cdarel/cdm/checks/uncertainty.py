@@ -51,7 +51,7 @@ def standard_errors(
         >>> print(f"{errors.items.loc['E1', 'guess_se']:.3f}")
         0.013
     """
-    with examining(fit, effort, progress) as evidence:
+    with examining(fit, effort, progress, refit=False) as evidence:
         return StandardErrors(evidence)
 
 
@@ -140,7 +140,9 @@ class StandardErrors(Displayable):
             return [f"No standard errors. {self.skipped}"]
         calibration, shares = self._evidence.calibration, self.class_probabilities
         what = "deviations" if self.method == "posterior" else "errors"
-        blocks: list[Block] = [f"{self.method.capitalize()} standard {what} of {calibration.title}"]
+        blocks: list[Block] = [
+            f"{self.method.capitalize()} standard {what} of {self._evidence.title}"
+        ]
         all_fixed = self._evidence.fixed.all()
         blocks += ["The items are fixed, and count as known." if all_fixed else self.items]
         if full or all_fixed:
