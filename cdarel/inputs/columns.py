@@ -87,8 +87,8 @@ def _absent(
     absent = [item for item, n in zip(items, places, strict=True) if n is None]
     if table.origin is not None:
         return CdarelError(
-            f"{table.source}: found no answer to item {listed(absent)}. If it was not given, leave "
-            f"it out with {table.option('exclude', absent[0])}."
+            f"{table.source}: found no answer to item {listed(absent)}. Check how the log spells "
+            f"it. If it was not given, leave it out with {table.option('exclude', absent[0])}."
         )
     spare = table.named(n for n in free if n not in places)
     remedy = f"Its other columns are {listed(spare)}." if spare else ""

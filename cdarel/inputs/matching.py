@@ -14,7 +14,7 @@ from cdarel.inputs.table import A_CLASS, Table
 from cdarel.support.errors import CdarelError, listed
 
 # pandas heads a blank column "Unnamed: 3", and makes repeated headings 1.0.1 and Score.2.
-_POINTS_HEADING = re.compile(r"\d+([.,]\d+)?(\.\d+)?")
+_RENAMED_POINTS = re.compile(r"\d+[.,]\d+\.\d+")
 _AS_POINTS = re.compile(r"[.,]0+$")
 _UNNUMBERED = re.compile(r"\d|\D+\.\d+$")
 _BLANK_HEADING = re.compile(r"(Unnamed: \d+)?")
@@ -60,7 +60,7 @@ def followers(table: Table, free: list[int], items: Sequence[str] = ()) -> dict[
         word = split_points(name)[0].rstrip("0123456789._ ")
         if name in items and counts[name] == 1:
             continue
-        if _POINTS_HEADING.fullmatch(name):
+        if is_number(name) or _RENAMED_POINTS.fullmatch(name):
             families["0"].append(n)
         elif _BLANK_HEADING.fullmatch(name) or word in SCORE_WORD:
             families[word if word in SCORE_WORD else ""].append(n)

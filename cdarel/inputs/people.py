@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from cdarel.inputs.names import BACKGROUND, EMAIL, ID, NAME, PERSON, ROW_ID, STA
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError
 
+_ROWS = 200  # enough to tell ids from groups
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+")
 _ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
 
@@ -31,61 +33,53 @@ class Identity:
     def is_complete(self) -> bool:
         return bool(self.codes.min() >= 0)
 
-    def first_repeat(self) -> tuple[int, int]:
-        """The first row that repeats a label, and the earlier row with that label."""
-        row = int(np.argmax(pd.Series(self.codes).duplicated() & (self.codes >= 0)))
-        return row, int(np.argmax(self.codes == self.codes[row]))
+
+class People(NamedTuple):
+    """The two differ where a platform numbers the attempts, and only an address repeats."""
+
+    label: Identity | None = None  # what names the examinees in the results
+    person: Identity | None = None  # what shows a retake
+    notes: tuple[str, ...] = ()
 
 
-def identify(
-    table: Table, spare: list[int], named: int | None
-) -> tuple[Identity | None, Identity | None, list[str]]:
-    """What names the examinees in the results, what shows a retake, and notes.
-
-    The two differ where a platform numbers the attempts, and only an address repeats.
-    """
+def identify(table: Table, spare: list[int], named: int | None) -> People:
+    """Go by the named column, else by an id, an address, the names, or a first column."""
     if named is not None:
         chosen = _identity(table, [named])
-        return chosen, chosen, []
-    index = table.index
-    is_indexed = index is not None and (index.dtype.kind not in "iu" or index.name is not None)
-    if index is not None and spare and not index.is_unique:  # rows drawn twice, on purpose
-        spare = [] if is_indexed else spare
-    words = {n: sample(table.columns[n]) for n in spare if table.names[n] not in STAFF}
+        return People(chosen, chosen)
+    is_indexed = _is_indexed(table)
+    if is_indexed and table.index is not None and not table.index.is_unique:
+        return People()
+    words = {n: sample(table.columns[n], _ROWS) for n in spare if table.names[n] not in STAFF}
     kinds = {n: set(found) for n, found in words.items()}
-    varied = [n for n in words if len(kinds[n]) > len(words[n]) / 10 and not kinds[n] <= {*BINARY}]
-    headed = [n for n in words if table.names[n] in ID]
-    headed.sort(key=lambda n: -len(kinds[n]))
+    varied = {n for n in words if len(kinds[n]) > len(words[n]) / 10 and not kinds[n] <= {*BINARY}}
     names = [n for n in words if table.names[n] in NAME and not all(map(is_number, kinds[n]))]
-    names = names if set(names) & set(varied) else []
-    addresses = [n for n in words if _holds_addresses(table.names[n], words[n])][:1]
-
-    ids = [_identity(table, [n]) for n in headed if kinds[n] and n not in names]
-    mail = [_identity(table, addresses, is_mail=True)] if addresses else []
-    full_names = [_identity(table, names)] if names else []
+    names = names if varied.intersection(names) else []
+    headed = [n for n in words if table.names[n] in ID and kinds[n] and n not in names]
+    headed = sorted([n for n in headed if n in varied] or headed, key=lambda n: -len(kinds[n]))
+    ids = [_identity(table, [n]) for n in headed]
     own_ids = [found for found in ids if table.names[found.columns[0]] not in ROW_ID]
-    sure = [*own_ids, *mail, *ids]
-    others = [] if sure or names or is_indexed else _first_column(table, words)
-    person = next(iter([*sure, *full_names * (not is_indexed), *others]), None)
-    if person and not person.is_complete:  # an address can stand in for an id that is not written
-        person = next((found for found in sure if found.is_complete), person)
+    if own_ids and own_ids[0].is_complete:
+        label = ids[0] if ids[0].is_complete and not own_ids[0].repeats else own_ids[0]
+        return People(None if is_indexed else label, own_ids[0])
 
+    addresses = [n for n in words if _holds_addresses(table.names[n], words[n])]
+    mail = [_identity(table, [n], is_mail=True) for n in addresses[:1]]
+    full_names = [_identity(table, names)] if names else []
+    sure = [*own_ids, *mail, *ids]
+    others = [] if is_indexed else full_names or ([] if sure else _first_column(table, words))
+    person = next(iter([*(f for f in sure if f.repeats), *sure, *others]), None)
     notes = []
-    if names and person is not full_names[0] and full_names[0].repeats and not (own_ids or mail):
+    if full_names and person is not full_names[0] and full_names[0].repeats and not mail:
         notes.append(
             "Some names repeat under different ids, and were read as different examinees. If they "
             f"are retakes, add {table.option('id', table.names[names[0]])} and "
             f"{table.option('attempt', 'first')}."
         )
-    if is_indexed:
-        return None, person, notes
-    if person and person.repeats and person.is_complete:
-        return person, person, notes
-    usable = [found for found in (*ids, *full_names, *mail, *others) if found.is_complete]
-    unique = [found for found in usable if not found.repeats]
-    if ids and ids[0].is_complete:
-        unique = ids
-    return next(iter([*unique, *ids]), None), person, notes
+    labels = [found for found in (*ids, *others, *mail) if found.is_complete and not found.repeats]
+    if person is not None and person.repeats and person.is_complete:
+        labels = [person]
+    return People(None if is_indexed else next(iter([*labels, *ids]), None), person, tuple(notes))
 
 
 def _holds_addresses(name: str, words: list[str]) -> bool:
@@ -102,7 +96,7 @@ def _first_column(table: Table, words: dict[int, list[str]]) -> list[Identity]:
         is_label = name in PERSON or (n == 0 and name not in TOTAL and name not in BACKGROUND)
         is_measure = kinds <= set(BINARY) or any("." in word and is_number(word) for word in kinds)
         share = 0.8 if all(map(is_number, kinds)) else 0.5
-        if is_label and not is_measure and len(kinds) > share * min(len(table), 1000):
+        if is_label and not is_measure and len(kinds) > share * min(len(table), _ROWS):
             identity = _identity(table, [n])
             # Two people can hand in at the same minute.
             return [] if identity.repeats and DATE.search(found[0]) else [identity]
@@ -134,25 +128,51 @@ def examinee_ids(table: Table, identity: Identity) -> pd.Index:
     return identity.labels.take(identity.codes) if identity.repeats else identity.labels
 
 
-def repeat_error(table: Table, identity: Identity, may_be_retakes: bool = True) -> CdarelError:
-    row, first = identity.first_repeat()
+def owners(table: Table, people: People, attempt: str | None) -> tuple[Codes | None, list[str]]:
+    """Who each row belongs to, if there are attempts to choose from, and notes."""
+    label, person, _ = people
+    for identity in (person, label):
+        if identity is not None and identity.repeats:
+            _refuse_repeats(table, identity, attempt)
+            return identity.codes, []
+    index = table.index if label is None and _is_indexed(table) else None
+    if index is not None and attempt and not index.is_unique:
+        return labelled(index.to_numpy())[0], []
+    if index is not None and index.name is not None and not index.is_unique:
+        # A DataFrame's rows may have been drawn twice on purpose, as in a bootstrap.
+        return None, [
+            "Some labels of the index repeat, and each row was read as an examinee. If they are "
+            f"retakes, {table.choose_attempt()}"
+        ]
+    if attempt and index is None and not (label or person):
+        raise CdarelError(
+            f"{table.source}: found no column that says whose attempt each row is. Name it with "
+            f"{table.option('id', 'COLUMN')}."
+        )
+    return None, []
+
+
+def _is_indexed(table: Table) -> bool:
+    """Whether a DataFrame's index names the examinees, rather than counting rows."""
+    index = table.index
+    return index is not None and (index.dtype.kind not in "iu" or index.name is not None)
+
+
+def _refuse_repeats(table: Table, identity: Identity, attempt: str | None) -> None:
+    row = int(np.argmax(pd.Series(identity.codes).duplicated() & (identity.codes >= 0)))
+    first = int(np.argmax(identity.codes == identity.codes[row]))
     label = text(identity.labels[identity.codes[row]])
-    remedy = (
-        f"If they are different people, choose the column that tells them apart with "
-        f"{table.option('id', 'COLUMN')}, or do without this one with "
-        f"{table.option('exclude', table.names[identity.columns[0]])}."
-    )
     if _ROUNDED.fullmatch(label):
         remedy = "A spreadsheet has rounded the ids. Export them again, as text."
-    elif may_be_retakes:
-        remedy = f"If these are retakes, {table.choose_attempt()} {remedy}"
-    return CdarelError(
+    elif attempt is None:
+        remedy = (
+            f"If these are retakes, {table.choose_attempt()} If they are different people, name "
+            f"the column that tells them apart with {table.option('id', 'COLUMN')}, or do without "
+            f"this one with {table.option('exclude', table.names[identity.columns[0]])}."
+        )
+    else:
+        return
+    raise CdarelError(
         f"{table.place(row, identity.columns[0])}: duplicate id {label}, first seen in "
         f"{table.row_name(first)}. {remedy}"
-    )
-
-
-def are_rounded(identity: Identity) -> bool:
-    return bool(
-        _ROUNDED.fullmatch(text(identity.labels[identity.codes[identity.first_repeat()[0]]]))
     )

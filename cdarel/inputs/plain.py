@@ -64,6 +64,8 @@ def _responses(source: Any, items: tuple[str, ...], count: int | None) -> Respon
     index = whole_ids(source.index)
     if index.dtype.kind == "O" and any(is_margin_label(str(index[end])) for end in (0, -1)):
         return None
+    if index.name is not None and not index.is_unique:
+        return None
     return Responses(values, index, items, notes=notes, indexes=(index,))
 
 

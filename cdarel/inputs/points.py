@@ -1,5 +1,6 @@
 """Find what each item is worth, where the heading or the file shows it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,11 +33,16 @@ def with_points(table: Table, positions: list[int], items: Sequence[str]) -> tup
         columns.append(column)
         points.append(full if full and full > 0 else None)
     answers = replace(table.select(positions), columns=columns)
-    if None in points and len(positions) < len(table.columns) and adds_up(table, positions):
-        for n, column in enumerate(columns):
-            earned = _amounts(column) - {0}
-            if points[n] is None and len(earned) == 1 and not earned & {1, 9, 99}:
-                points[n] = max(earned) if max(earned) > 0 else None
+    if len(positions) < len(table.columns):
+        earned = [
+            _amounts(column) - {0} if full is None else set()
+            for column, full in zip(columns, points, strict=True)
+        ]
+        alone = {n: max(own) for n, own in enumerate(earned) if len(own) == 1 and max(own) > 0}
+        # A total may have added up the codes for missing answers as well.
+        alone = {n: full for n, full in alone.items() if full not in (1, 9, 99)}
+        if alone and adds_up(table, positions):
+            points = [alone.get(n, full) for n, full in enumerate(points)]
     return answers, points
 
 
@@ -52,7 +58,13 @@ def points_by_item(table: Table, item: int, spare: Sequence[int]) -> dict[str, f
 
 
 def _amounts(column: Column) -> set[float]:
-    return {amount for amount in map(number, set(sample(column))) if np.isfinite(amount)}
+    head = column[:_ROWS]
+    amounts = (
+        head.tolist()
+        if head.dtype.kind in "iuf" and isinstance(head, np.ndarray)
+        else map(number, set(sample(head)))
+    )
+    return {amount for amount in set(amounts) if not math.isnan(amount)}
 
 
 def _without_limit(column: Column) -> tuple[Column, float | None]:

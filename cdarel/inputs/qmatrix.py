@@ -1,9 +1,6 @@
 """Read a Q-matrix: which attributes each item needs."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,10 +16,11 @@ from cdarel.inputs.cells import (
     text,
     token,
 )
-from cdarel.inputs.data import QMatrix, Scale
+from cdarel.inputs.data import QMatrix
 from cdarel.inputs.files import Wanted
+from cdarel.inputs.grid import Grid
 from cdarel.inputs.margins import drop_remarks
-from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, NUMBERED_ITEM, POINTS, TOTAL, numbered
+from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, POINTS, TOTAL, numbered
 from cdarel.inputs.options import ReadOptions, check_options
 from cdarel.inputs.points import points_by_item
 from cdarel.inputs.skills import as_matrix, from_mapping
@@ -33,96 +31,6 @@ from cdarel.inputs.table import Table, is_default
 from cdarel.support.errors import CdarelError, check_flag, listed
 
 _LEVELS = {str(level): level for level in range(2, 100)}
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """A Q-matrix as written, before it is known which way round it is."""
-
-    source: str
-    values: NDArray[np.int8]
-    rows: tuple[str, ...]  # empty if they have no names
-    columns: tuple[str, ...]
-    corner: str = ""  # the heading above the rows' names
-    notes: tuple[str, ...] = ()
-    steps: tuple[int, ...] = ()  # if there is a row for each step; `rows` still names the items
-    scales: tuple[Scale, ...] = ()  # if it was a QMatrix already
-    points: Mapping[str, float] = field(default_factory=dict)  # by item, if it has such a column
-    is_listed: bool = False  # whether it was made from lists of skills, or from a log
-
-    @property
-    def is_oriented(self) -> bool:
-        return self.is_listed or bool(self.steps)
-
-    @property
-    def item_count(self) -> int:
-        return len(self.steps or self.values)
-
-    @property
-    def looks_transposed(self) -> bool:
-        are_items = bool(self.columns) and all(name in NUMBERED_ITEM for name in self.columns)
-        is_headed = self.corner in ATTRIBUTE or (are_items and self.corner not in ITEM)
-        return is_headed and not self.is_oriented
-
-    def transposed(self) -> "Grid":
-        notes = (*self.notes, "The Q-matrix has its attributes in rows, so it was transposed.")
-        return Grid(self.source, self.values.T, self.columns, self.rows, notes=notes)
-
-    def without(self, items: Sequence[int], note: str) -> "Grid":
-        kept = [n not in items for n in range(self.item_count)]
-        values = self.values[np.repeat(kept, self.steps or 1)]
-        attributes = self.columns or numbered("A", values.shape[1])
-        if lost := [name for name, n in zip(attributes, values.any(0), strict=True) if not n]:
-            raise CdarelError(
-                f"{self.source}: only the excluded items need attribute {listed(lost)}. Keep one "
-                "of them, or remove the attribute from the Q-matrix."
-            )
-        return replace(
-            self,
-            values=values,
-            rows=tuple(compress(self.rows, kept)),
-            steps=tuple(compress(self.steps, kept)),
-            scales=tuple(compress(self.scales, kept)),
-            notes=(*self.notes, note),
-        )
-
-    def checked(self, items: Sequence[str] = (), scales: tuple[Scale, ...] = ()) -> QMatrix:
-        """The responses may supply the names of the items, and their scales."""
-        items = tuple(items) or self.rows or numbered("item", self.item_count)
-        attributes = self.columns or numbered("A", self.values.shape[1])
-        rows = items
-        if self.steps:
-            pairs = zip(items, self.steps, strict=True)
-            rows = tuple(f"{item}, step {n + 1}" for item, count in pairs for n in range(count))
-        for kind, names, entries, axis, fault in (
-            ("item", items, rows, 1, "no attribute is marked for"),
-            ("attribute", attributes, attributes, 0, "no item needs"),
-        ):
-            if "" in names:
-                raise CdarelError(f"{self.source}: {kind} {names.index('') + 1} has no name.")
-            if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                raise CdarelError(f"{self.source}: {kind} {listed(repeated)} appears twice.")
-            if unused := [entries[n] for n in np.flatnonzero(~self.values.any(axis))]:
-                raise CdarelError(
-                    f"{self.source}: {fault} {kind} {listed(unused)}. Put a 1 where it belongs, "
-                    f"or remove the {kind}."
-                )
-        self._check_levels(attributes)
-        scales = scales or tuple(tuple(map(float, range(count + 1))) for count in self.steps)
-        if all(scale == (0, 1) for scale in scales):
-            scales = ()
-        steps = tuple(len(scale) - 1 for scale in scales)
-        values = self.values.repeat(steps, axis=0) if steps and not self.steps else self.values
-        return QMatrix(np.ascontiguousarray(values), items, attributes, self.notes, steps, scales)
-
-    def _check_levels(self, attributes: Sequence[str]) -> None:
-        for name, needed in zip(attributes, self.values.T.tolist(), strict=True):
-            if absent := set(range(1, max(needed))).difference(needed):
-                level = min(absent)
-                raise CdarelError(
-                    f"{self.source}: no item asks for level {level} of {name}, so it cannot be "
-                    f"told from level {level - 1}. Number the levels 1, 2, 3, … without gaps."
-                )
 
 
 def read_qmatrix(

@@ -10,12 +10,13 @@ from cdarel.inputs import columns, long
 from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.data import QMatrix, Responses
 from cdarel.inputs.files import Wanted
+from cdarel.inputs.grid import Grid
 from cdarel.inputs.headings import item_names
 from cdarel.inputs.margins import drop_remarks
 from cdarel.inputs.names import ID, ITEM, are_shuffled, locate, numbered, overlap
 from cdarel.inputs.options import ReadOptions, check_options, several
 from cdarel.inputs.plain import plain_responses, plain_test
-from cdarel.inputs.qmatrix import Grid, read_grid
+from cdarel.inputs.qmatrix import read_grid
 from cdarel.inputs.scales import Grading
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.table import Detail, Table
@@ -29,6 +30,7 @@ def read_test(
     *,
     graded: bool = False,
     levels: bool = False,
+    short_form: bool = False,
     weights: Any = None,
     frequencies: Any = None,
     **options: Unpack[ReadOptions],
@@ -37,7 +39,8 @@ def read_test(
 
     Without `qmatrix`, the responses' own workbook, R file or log must hold it. `graded` takes
     each item's steps from its scores, where the Q-matrix has no row for each step. With `levels`,
-    an entry of the Q-matrix is the level that the item needs.
+    an entry of the Q-matrix is the level that the item needs. With `short_form`, items without a
+    column are not answered.
     """
     graded, levels = check_flag("graded", graded), check_flag("levels", levels)
     counts = _given(weights, frequencies)
@@ -65,7 +68,8 @@ def read_test(
     if any(scale != tuple(range(len(scale))) for scale in grid.scales):
         grading = Grading(scales=grid.scales)
     table = replace(table, points={**grid.points, **table.points}).noting(*grid.notes)
-    read, scales = read_wide(table, Test(grid.rows, grid.item_count, grading), counts, options)
+    test = Test(grid.rows, grid.item_count, grading, short_form)
+    read, scales = read_wide(table, test, counts, options)
     return read, grid.checked(read.items, scales)
 
 
@@ -164,10 +168,11 @@ def _names_items(table: Table, items: Sequence[str], options: ReadOptions) -> bo
 def _is_transposed(grid: Grid, table: Table, options: ReadOptions) -> bool:
     """Names decide which way round the Q-matrix is, then its headings, then its shape."""
     height, width = grid.values.shape
-    by_row, by_column = (
-        item_names(names).share(_item_labels(table, names, options))
-        for names in (grid.rows, grid.columns)
-    )
+    for names in (grid.rows, grid.columns):
+        labels = _item_labels(table, names, options)
+        by_row, by_column = (item_names(own).share(labels) for own in (grid.rows, grid.columns))
+        if max(by_row, by_column) > 0.5:
+            break
     if max(by_row, by_column) > 0.5:
         # Attributes called 1, 2, 3 or A, B, C may all be found among the items: count the matches.
         return by_column * width > (by_row if grid.rows else 1) * height

@@ -93,15 +93,19 @@ def find_scales(
         return grading.scales, []
     steps: Sequence[int | None] = grading.steps or [None] * len(items)
     pairs = list(zip(items, steps, strict=True))
+    answered = [(item, count) for item, count in pairs if item.seen]
     # Without a single 0, and with scores to spare, the whole test is counted from 1.
-    from_one = not blank_is_zero and all(item.seen[:1] == [1] for item in items)
-    from_one &= all(len(item.seen) > (count or 1) for item, count in pairs)
-    scales = tuple(_scale(item, count, float(from_one)) for item, count in pairs)
+    from_one = not blank_is_zero and all(
+        item.seen[0] == 1 and len(item.seen) > (count or 1) for item, count in answered
+    )
+    scales = tuple(
+        _scale(item, count, float(from_one and bool(item.seen))) for item, count in pairs
+    )
     recoded, unreached = [], []
     for item, scale in zip(items, scales, strict=True):
         if scale != tuple(range(len(scale))):
             recoded.append(f"{item.name} ({', '.join(f'{score:g}' for score in scale)})")
-        if len(scale) > 2 and (absent := [s for s in scale if s not in item.seen]):
+        if len(scale) > 2 and item.seen and (absent := [s for s in scale if s not in item.seen]):
             unreached.append(f"{_shown(absent)} on {item.name}")
     notes = [f"Read as ordered scores 0, 1, 2, …: {listed(recoded, 20)}."] if recoded else []
     if unreached:

@@ -1,7 +1,7 @@
 """Q-matrices that name each item's skills: in lists, in pairs, in several columns, or in a log."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import BINARY, TICKS, ZEROS, is_number, labelled, sample, text, token
+from cdarel.inputs.cells import (
+    BINARY,
+    TICKS,
+    ZEROS,
+    Column,
+    is_number,
+    labelled,
+    sample,
+    text,
+    token,
+)
+from cdarel.inputs.lists import split_lists
 from cdarel.inputs.long import with_index_columns
 from cdarel.inputs.names import (
     ANSWER,
@@ -28,12 +39,13 @@ from cdarel.inputs.points import points_by_item
 from cdarel.inputs.table import Table, is_default
 from cdarel.support.errors import CdarelError, listed
 
+_LISTS = (list, tuple, set, np.ndarray, pd.Series)
 _RANK = re.compile(
-    r"\d+|primary|secondary|tertiary|main|first|second|third|other|tested|assessed|required|needed|\(.*\)"
+    r"\d+|\(.*\)|primary|secondary|tertiary|main|first|second|third|other"
+    "|tested|assessed|required|needed"
 )
 _ENTRY = Heading("value|weight|level|needed|required|entry|q")
 _Q_COLUMN = Heading(r"(q|qmat|qmatrix|skill|attribute|attr?|kc|a)\d+|(qmatrix|skill|attribute).+")
-_BRACKETED = re.compile(r"(?:c\(|[\[({])(.*)[\])}]", re.DOTALL)
 
 
 def as_matrix(table: Table, options: ReadOptions, levels: bool) -> Table | None:
@@ -43,38 +55,38 @@ def as_matrix(table: Table, options: ReadOptions, levels: bool) -> Table | None:
     if item is None:
         return None
     codes, items = labelled(listing.columns[item])
-    people = [n for n, name in enumerate(listing.names) if name in ID or name in ANSWER]
-    people += [
-        listing.find(options[role], role)
-        for role in ("id", "answer")
-        if _is_in(listing, options.get(role))
-    ]
     repeats = int(np.count_nonzero(codes >= 0)) > len(items)
-    is_log = repeats and len(listing.columns) > 3 and bool(people) and len(table) >= 3 * len(items)
-    spare = listing.others([item, *(people if is_log else [])])
+    of_log = _log_columns(listing, options) if len(table) >= 3 * len(items) else []
+    spare = listing.others([item, *of_log])
     marked = [n for n in spare if _holds_marks(listing, n, levels)]
-    if is_log:
-        marked = _constant(listing, codes, marked)
+    marked = _constant(listing, codes, marked) if of_log else marked
     skills = _skill_columns(listing, [n for n in spare if n not in marked], levels)
-    is_headed = any(
-        _stem(name) in ATTRIBUTE or _stem(name) in TOPIC for name in listing.named(skills)
-    )
-    is_listed = is_headed or (skills and repeats and not is_log)
-    is_matrix = (marked and not is_listed) or (len(marked) > 1 and (is_log or not repeats))
-    if is_matrix and is_log:
+    are_pairs = repeats and not of_log
+    is_headed = any(_stem(name) in ATTRIBUTE for name in listing.named(skills))
+    # Beside columns of 0 and 1, words only describe the items. One such column may be a flag.
+    if not skills or (len(marked) > is_headed and not are_pairs):
+        if not (of_log and marked):
+            return None
         firsts = np.unique(codes, return_index=True)[1]
         note = f"Read the Q-matrix from the log's columns {listed(listing.named(marked), 20)}."
         return replace(listing.select([item, *marked]).take(firsts), index=None).noting(note)
-    if is_matrix or not skills:
+    if len(marked) > 1:  # a matrix that repeats an item, which is reported as that
         return None
     if listing.names[item].casefold() in ("items", "questions") and not repeats:
         needs = [(i, s, "1") for s, i, _ in _needs(listing, skills[0], [item], None)]
         items = pd.Index(list(dict.fromkeys(name for name, _, _ in needs)))
     else:
-        entries = [n for n in spare if n not in skills and _holds_entries(listing, n, repeats)]
-        needs = _needs(listing, item, skills, entries[0] if entries and not is_log else None)
+        entries = [n for n in spare if n not in skills and _holds_entries(listing, n)]
+        needs = _needs(listing, item, skills, entries[0] if entries and are_pairs else None)
     listing = replace(listing, points=points_by_item(listing, item, spare))
     return _crossed(listing, [text(name) for name in items], needs, skills)
+
+
+def _log_columns(table: Table, options: ReadOptions) -> list[int]:
+    """The ids and answers, if the table is a log."""
+    named = [name for name in (options.get("id"), options.get("answer")) if _is_in(table, name)]
+    found = [n for n, name in enumerate(table.names) if name in ID or name in ANSWER]
+    return [*found, *(table.find(name, "the log") for name in named)] * (len(table.columns) > 3)
 
 
 def from_mapping(source: Any) -> Any:
@@ -90,7 +102,7 @@ def from_mapping(source: Any) -> Any:
 
 
 def _members(cell: Any) -> Iterable[Any]:
-    return cell if isinstance(cell, list | tuple | set | np.ndarray | pd.Series) else [cell]
+    return cell if isinstance(cell, _LISTS) else [cell]
 
 
 def _is_in(table: Table, name: Any) -> bool:
@@ -100,14 +112,7 @@ def _is_in(table: Table, name: Any) -> bool:
 def _with_item_column(table: Table) -> Table:
     """The index as a column, lists as text, and a first pair that passed for a header as a row."""
     table = with_index_columns(table)
-    columns = [
-        np.array([f"[{';'.join(map(text, _members(cell)))}]" for cell in column], object)
-        if column.dtype == object
-        and len(column)
-        and np.ndim(column[0]) + isinstance(column[0], set)
-        else column
-        for column in table.columns
-    ]
+    columns = list(map(_lists_as_text, table.columns))
     names = list(table.names)
     if table.index is not None and not is_default(table.index) and table.index.dtype.kind == "O":
         if not any(name in ITEM for name in names) and table.index.name is None:
@@ -117,6 +122,12 @@ def _with_item_column(table: Table) -> Table:
         names = ["item", *["skill"] * (len(names) - 1)]
         return replace(table, names=names, columns=columns, lines=None, ragged=None)
     return replace(table, names=names, columns=columns)
+
+
+def _lists_as_text(column: Column) -> Column:
+    if column.dtype != object or not any(isinstance(cell, _LISTS) for cell in column[:50]):
+        return column
+    return np.array([f"[{';'.join(map(text, _members(cell)))}]" for cell in column], object)
 
 
 def _is_pair(table: Table) -> bool:
@@ -139,11 +150,9 @@ def _item_column(table: Table, options: ReadOptions) -> int | None:
 
 def _holds_marks(table: Table, column: int, levels: bool) -> bool:
     words = set(sample(table.columns[column], 100_000))
-    if table.names[column] in POINTS or (table.names[column] in ATTRIBUTE and words - {*BINARY}):
-        return False
-    return bool(words) and all(
-        w in TICKS or w in ZEROS or (levels and w.isdecimal()) for w in words
-    )
+    others = words.difference(TICKS, ZEROS)
+    are_levels = levels and all(map(str.isdecimal, others)) and table.names[column] not in ATTRIBUTE
+    return bool(words) and table.names[column] not in POINTS and (not others or are_levels)
 
 
 def _constant(table: Table, codes: np.ndarray, columns: list[int]) -> list[int]:
@@ -205,16 +214,16 @@ def _names_skills(table: Table, columns: list[int], levels: bool) -> bool:
 
 
 def _recur(cells: list[str]) -> bool:
-    members = _split(set(cells))
+    members = split_lists(set(cells))
     skills = [skill for cell in cells for skill in members[cell]]
     return 1 < len(set(skills)) <= len(skills) / 2
 
 
-def _holds_entries(table: Table, column: int, repeats: bool) -> bool:
+def _holds_entries(table: Table, column: int) -> bool:
     """A melted matrix has a row for every pair, and a column that says 0 or 1."""
     words = set(sample(table.columns[column]))
     is_entry = table.names[column] in _ENTRY or ("0" in words and len(table.columns) == 3)
-    return repeats and is_entry and bool(words) and all(map(str.isdecimal, words))
+    return is_entry and bool(words) and all(map(str.isdecimal, words))
 
 
 def _needs(
@@ -226,7 +235,7 @@ def _needs(
     frame = pd.DataFrame(dict(enumerate(table.columns[n] for n in columns))).drop_duplicates()
     rows = [[text(cell) if token(cell) else "" for cell in row] for row in frame.to_numpy(object)]
     cells = {cell for row in rows for cell in row[1 : len(skills) + 1]} - {""}
-    members, needs, name = _split(cells), [], ""
+    members, needs, name = split_lists(cells), [], ""
     for row in rows:
         name = row[0] or name  # merged cells name an item once
         for place, cell in enumerate(row[1 : len(skills) + 1]):
@@ -234,36 +243,6 @@ def _needs(
                 mark = "1" if entry is None else row[-1]
                 needs += [(name, skill, mark) for skill in members[cell]]
     return needs
-
-
-def _split(cells: set[str]) -> dict[str, list[str]]:
-    """Each cell's skills. A name may hold a comma, so one parts only what also stands apart."""
-
-    def parts(cell: str, marks: str) -> list[str]:
-        return [word for part in re.split(marks, cell) if (word := part.strip(" \t'\""))]
-
-    members = {}
-    for cell in cells:
-        inner = _BRACKETED.fullmatch(cell)
-        quoted = re.findall(r"'([^']+)'|\"([^\"]+)\"", inner[1]) if inner else []
-        found = parts(inner[1] if inner else cell, r"~~|[;|\n；、]")
-        found = parts(found[0], ",") if inner and len(found) == 1 and ";" not in cell else found
-        members[cell] = ["".join(pair) for pair in quoted] or found
-    for marks, test in ((r"[,，]|\s\+\s", any), ("[+/&]| and ", all), (r"[_\s]", all)):
-        names = {name for found in members.values() for name in found}
-        alone = set(map(loose, names))
-        counts = Counter(loose(part) for name in names for part in set(parts(name, marks)))
-        for cell, found in members.items():
-            members[cell] = []
-            for name in found:
-                pieces = parts(name, marks)
-                is_known = (
-                    (counts[loose(piece)] > 1 and test is any) or loose(piece) in alone
-                    for piece in pieces
-                )
-                are_codes = all(map(str.isdecimal, pieces)) and (test is any or alone & {*pieces})
-                members[cell] += pieces if pieces and (are_codes or test(is_known)) else [name]
-    return members
 
 
 def _crossed(

@@ -9,7 +9,8 @@ import pandas as pd
 from cdarel.inputs.cells import text, token
 from cdarel.inputs.data import MOST_STEPS
 from cdarel.inputs.long import with_index_columns
-from cdarel.inputs.names import CATEGORY, ID, ITEM, STEP
+from cdarel.inputs.margins import row_label, without_rows
+from cdarel.inputs.names import CATEGORY, ID, ITEM, STEP, is_margin_label
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError, listed
 
@@ -17,11 +18,14 @@ from cdarel.support.errors import CdarelError, listed
 def take_steps(table: Table) -> tuple[Table, tuple[str, ...], tuple[int, ...]] | None:
     """The table without its item and step columns and in order, the items, and their steps."""
     table = with_index_columns(table)
-    if (found := _columns(table)) is None:
+    if not len(table) or (found := _columns(table)) is None:
         return None
     item, step = found
     if any(name in ID for name in table.names):  # the steps of a log are not those of a score
         return None
+    last, before = (row_label(table, row) for row in (-1, -min(len(table), 2)))
+    if is_margin_label(last) and last != before and token(table.columns[step][-1]) != "1":
+        table = without_rows(table, [len(table) - 1], "a summary")
     labels = list(map(text, np.asarray(table.index) if item is None else table.columns[item]))
     numbers = [token(cell) for cell in table.columns[step]]
     if not any(map(str.isdecimal, numbers)):

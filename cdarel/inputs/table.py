@@ -134,5 +134,9 @@ def as_column(values: pd.Series | pd.Index) -> Column:
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
     # The last level holds the items after a pivot.
     names = [text(name) for name in frame.columns.get_level_values(-1)]
-    columns = [as_column(series) for _, series in frame.items()]
+    is_alike = frame.size < 100_000 and len(kinds := set(frame.dtypes)) == 1
+    if is_alike and isinstance(kinds.pop(), np.dtype):  # making each Series takes longer
+        columns = list(frame.to_numpy().T)
+    else:
+        columns = [as_column(series) for _, series in frame.items()]
     return Table(source, names, columns, not is_default(frame.columns), frame.index)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cdarel.inputs import columns, long, people
 from cdarel.inputs.attempts import one_attempt
-from cdarel.inputs.cells import labelled, text, whole_ids
+from cdarel.inputs.cells import text, whole_ids
 from cdarel.inputs.data import MISSING, Responses, Scale, Scores
 from cdarel.inputs.headings import item_names
 from cdarel.inputs.key import read_key
@@ -20,6 +20,7 @@ from cdarel.inputs.points import Points, with_points
 from cdarel.inputs.rows import aligned, read_weights
 from cdarel.inputs.scales import Grading
 from cdarel.inputs.scoring import grade, score, score_by_key
+from cdarel.inputs.spreading import spread
 from cdarel.inputs.summaries import drop_summaries
 from cdarel.inputs.table import Table, sorted_notes
 from cdarel.support.errors import CdarelError, listed
@@ -61,16 +62,16 @@ def read_wide(
     values, scored, scales, points = _scored(table, positions, items, test, key, options)
 
     spare = sorted(set(free) - set(positions))
-    label, person, found = (
-        (None, None, []) if table.origin else people.identify(table, spare, id_column)
-    )
+    found = people.People() if table.origin else people.identify(table, spare, id_column)
+    owners, repeats = people.owners(table, found, options.get("attempt"))
+    label = found.label
     indexes = [] if table.index is None else [whole_ids(table.index)]
     if label is not None:
         indexes.append(people.examinee_ids(table, label))
     first = int(table.is_file)
     examinees = indexes[-1] if indexes else pd.RangeIndex(first, first + len(table))
     ids = [] if label is None else label.columns
-    notes = [*table.notes, *notes, *scored, *found]
+    notes = [*table.notes, *notes, *scored, *found.notes, *repeats]
     if left_out := table.named(table.others([*ids, *positions, *named.values(), *excluded])):
         shown = listed((name or "an unnamed column" for name in left_out), 12)
         notes.append(f"Columns left out, as they are not items: {shown}.")
@@ -78,7 +79,7 @@ def read_wide(
     read = Responses(values, examinees, tuple(items), extra=extra, indexes=tuple(indexes))
     read = weighted(read, counts | {what: table.columns[n] for what, n in named.items()}, table)
 
-    if (owners := _retakes(table, label, person, options)) is not None:
+    if owners is not None:
         merit = _totals(values, scales, points)
         kept, note = one_attempt(table, spare, owners, merit, str(options["attempt"]))
         read, notes = _rows(read, kept), [*notes, note]
@@ -100,7 +101,7 @@ def _widened(table: Table, test: Test, options: ReadOptions) -> tuple[Table, Tes
     excluded = [text(name) for name in several(options.get("exclude"))]
     in_header = [name for name in excluded if overlap([name], indexed.names)]
     dropped = [name for name in excluded if name not in in_header]
-    wide, found = long.spread(indexed, item, test.items, options | {"exclude": in_header}, dropped)
+    wide, found = spread(indexed, item, test.items, options | {"exclude": in_header}, dropped)
     return wide, replace(test, items=test.items or found), options | {"id": None, "exclude": None}
 
 
@@ -125,25 +126,6 @@ def _scored(
     if test.grading is None:
         return *score(answers, options, points, test.may_grade), (), points
     return *grade(answers, options, test.grading, points), points
-
-
-def _retakes(
-    table: Table,
-    label: people.Identity | None,
-    person: people.Identity | None,
-    options: ReadOptions,
-) -> np.ndarray | None:
-    """Who each row belongs to, if an attempt is to be chosen. A repeat is otherwise an error."""
-    is_asked = options.get("attempt") is not None
-    if person is not None and person.repeats:
-        if not is_asked or people.are_rounded(person):
-            raise people.repeat_error(table, person)
-        return person.codes
-    if label is not None and label.repeats:
-        raise people.repeat_error(table, label, may_be_retakes=False)
-    if is_asked and person is None and table.index is not None and not table.index.is_unique:
-        return labelled(table.index.to_numpy())[0]
-    return None
 
 
 def _totals(values: Scores, scales: tuple[Scale, ...], points: Points) -> Floats:

@@ -27,10 +27,12 @@ _FORMULA = re.compile(
 )
 _FILLED_CELL = re.compile(rb'<c [^>]*?r="([A-Z]+)(\d+)"[^>]*(?<!/)>.*?</c>', re.DOTALL)
 _ODS_FORMULA = re.compile(rb"<table:table-cell(?![^>]*value-type=)[^>]* table:formula=[^>]*/>")
-_ODS_GAPS = {
-    rb'(?<=number-rows-repeated=")\d{4,}': _ROW_GAP,
-    rb'(?<=number-columns-repeated=")\d{3,}(?="\s*/>)': _COLUMN_GAP,
-}
+_ODS_EMPTY_CELL = rb"<table:table-cell(?![^>]*value-type=)[^>]*/>"
+_ODS_EMPTY_COLUMNS = re.compile(rb'(?=<[^>]*columns-repeated="\d{4})' + _ODS_EMPTY_CELL)
+_ODS_EMPTY_ROWS = re.compile(
+    rb'<table:table-row [^>]*repeated="\d{4,}"[^>]*(?:/>|>(?:\s*%s)*\s*</table:table-row>)'
+    % _ODS_EMPTY_CELL
+)
 
 
 def read_workbook(path: Path, expected: Expected) -> dict[str, Table | CdarelError | None]:
@@ -163,7 +165,8 @@ def _before_gap(places: set[int], gap: int) -> int:
 
 
 def _prepared_ods(xml: bytes) -> bytes:
-    for repeats, most in _ODS_GAPS.items():
-        xml = re.sub(repeats, b"%d" % most, xml)
+    rows = b'<table:table-row table:number-rows-repeated="%d"><table:table-cell/></table:table-row>'
+    columns = b'<table:table-cell table:number-columns-repeated="%d"/>'
+    xml = _ODS_EMPTY_COLUMNS.sub(columns % _COLUMN_GAP, _ODS_EMPTY_ROWS.sub(rows % _ROW_GAP, xml))
     cell = b'<table:table-cell office:value-type="string" office:string-value="%s"/>'
     return _ODS_FORMULA.sub(cell % UNCALCULATED.encode(), xml)

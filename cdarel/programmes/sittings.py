@@ -17,8 +17,6 @@ from cdarel.inputs import (
     MISSING,
     QMatrix,
     Responses,
-    read_qmatrix,
-    read_responses,
     read_test,
     read_weights,
 )
@@ -99,7 +97,7 @@ def read_sittings(
     """`qmatrix` covers the items of both, or is a tuple with one for each."""
     apart = isinstance(qmatrix, tuple) and len(qmatrix) == 2 and np.ndim(qmatrix[0]) != 1
     forms = [
-        _answered(*_read_form(source, own, not apart, options))
+        _answered(*read_test(source, own, short_form=not apart, **options))
         for source, own in zip((first, second), qmatrix if apart else [qmatrix] * 2, strict=True)
     ]
     needs, reads = _one_test(forms, free)
@@ -117,18 +115,6 @@ def read_sittings(
     if not sittings.attendance()[0]:
         raise CdarelError("Nobody has answers in both sittings.")
     return sittings
-
-
-def _read_form(source: Any, qmatrix: Any, short_form: bool, options: dict[str, Any]) -> Form:
-    try:
-        return read_test(source, qmatrix, **options)
-    except CdarelError:
-        if not short_form or options["graded"]:
-            raise
-    rest = {name: value for name, value in options.items() if name not in ("graded", "levels")}
-    needs = read_qmatrix(qmatrix, levels=options["levels"])
-    read = read_responses(source, needs.items, scores=needs.scores, short_form=True, **rest)
-    return read, needs
 
 
 def _answered(read: Responses, qmatrix: QMatrix) -> Form:

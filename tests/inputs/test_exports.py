@@ -227,6 +227,7 @@ def test_different_people_are_not_retakes(quiz, write, same):
         {"name": names},
         {"teacher email": [f"t{n // 3}@example.test" for n in range(30)]},
         {"Email": "anonymous"},
+        {"participant": [0, 1] * 15, "user": "Ms Lee"},
         {"Email": ["", "", "", *(f"p{n}@example.test" for n in range(27))]},
     ):
         assert (

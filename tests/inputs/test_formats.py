@@ -105,6 +105,12 @@ def test_one_workbook_takes_one_try(corners, titles, quiz, book):
             np.testing.assert_array_equal(q.values, quiz.marks)
 
 
+def test_the_key_on_a_third_sheet(quiz, book):
+    key = pd.DataFrame({"key": "A"}, quiz.qmatrix.index)
+    path = book(One=key, Two=quiz.responses.map("BA".__getitem__), Three=quiz.qmatrix)
+    np.testing.assert_array_equal(read_test(path, key=path)[0].values, quiz.values)
+
+
 def test_a_choice_of_sheet_is_left_to_the_user(quiz, book):
     path = book(Marks=quiz.responses, Old=1 - quiz.qmatrix, New=quiz.qmatrix)
     with pytest.raises(CdarelError, match=r"Old and New.*--qmatrix-sheet NAME"):
@@ -213,6 +219,10 @@ def test_far_cells_and_formulas_in_ods(quiz, tmp_path, same):
     )
     write_ods(path, rows, gap + far)
     same(path)
+    many = '<table:table-row table:number-rows-repeated="2000">{}</table:table-row>'
+    one = '<table:table-cell office:value-type="float" office:value="1"/>'
+    write_ods(path, [["item1"], [0]], many.format(one))
+    assert len(read_responses(path).values) == 2001
     cells = '<table:table-cell table:formula="of:=1"/>' * 7
     write_ods(path, rows, f"<table:table-row>{cells}</table:table-row>")
     with pytest.raises(CdarelError, match="without a stored value"):

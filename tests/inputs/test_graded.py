@@ -46,6 +46,7 @@ def test_forms_of_a_qmatrix_with_steps(scores, by_step, write):
         in_r.to_numpy(),
         write(in_r.set_axis(range(1, 8)).to_csv(), "r.csv"),
         write(by_step.to_csv(index=False), "q.csv"),
+        write(by_step.to_csv(index=False) + "Total,11,4,5\n", "total.csv"),
         read_qmatrix(by_step),
     ):
         read, q = read_test(scores, source)
@@ -134,5 +135,7 @@ def test_short_form(scores):
     read = read_responses(scores.clip(0, 1), items, short_form=True)
     assert (read.values[:, -1] == MISSING).all()
     assert "essay" in read.notes[0]
+    qmatrix = pd.DataFrame({"A": 1}, items)
+    assert read_test(scores, qmatrix, graded=True, short_form=True)[1].steps == (*STEPS, 1)
     with pytest.raises(CdarelError, match="no column for item"):
         read_responses(scores, ["a", "b"], short_form=True)
