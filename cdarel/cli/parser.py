@@ -114,7 +114,7 @@ def _assess(parser: ArgumentParser) -> None:
         "--replicates",
         type=int,
         metavar="N",
-        help="refits in each of two sets, for intervals and adjusted indices; 0 skips them (200)",
+        help="refits in each of two sets, for intervals (as many as are needed); 0 skips the judge too",
     )
     add_rule(indices)
     indices.add_argument(

@@ -25,7 +25,7 @@ MOST_REPLICATES = 100_000
 
 def assess(
     fit: Fit | Classification,
-    replicates: int = DEFAULT_REPLICATES,
+    replicates: int | None = None,
     seed: int = 0,
     *,
     rule: str = "map",
@@ -47,9 +47,9 @@ def assess(
     Args:
         fit: the result of `cdarel.fit`; or of `model.classify(new)`, to assess a fixed calibration
             on a new cohort.
-        replicates: refits in each of two sets, one resampled and one simulated. They give the
-            plain indices' 95% intervals, `retest_refit` and `accuracy_kreitchmann`. 0 skips
-            those and the adjusted indices.
+        replicates: refits in each of two sets, one resampled and one simulated; by default as
+            many as are needed. They give the plain indices' 95% intervals, `retest_refit` and
+            `accuracy_kreitchmann`. 0 skips those, and the judge with its adjusted indices too.
         seed: for the random numbers.
         rule: the decision rule: "map", "mle", or "eap" above the threshold.
         threshold: for "eap": one number, one for each attribute, or a dict by attribute.
@@ -93,13 +93,14 @@ def assess(
             fit = cohort_fit(fit, data)
     request = Request(
         read_rule(rule, threshold, fit.attributes),
-        check_replicates(fit, replicates),
+        check_replicates(fit, DEFAULT_REPLICATES if replicates is None else replicates),
         check_count("seed", seed),
         check_draws(draws),
         check_custom(indices, MEANINGS),
         read_summaries(fit.calibration.layout.space, bands, summaries),
         jobs=job_count(jobs),
         progress=check_flag("progress", progress),
+        thrifty=replicates is None,
     )
     return Assessment(fit, estimate_indices(fit, request, data))
 

@@ -41,7 +41,7 @@ class Assessment(Displayable):
     Attributes:
         fit: the fit that was assessed.
         rule: the decision rule, in words.
-        replicates: the refits in each set that were asked for.
+        replicates: the refits in each set that were asked for; by default, the resamples run.
 
     Example:
         >>> import cdarel
@@ -52,7 +52,9 @@ class Assessment(Displayable):
 
     def __init__(self, fit: Fit, estimates: Estimates) -> None:
         self.fit, self.estimates = fit, estimates
-        self.rule, self.replicates = str(estimates.request.rule), estimates.request.replicates
+        request = estimates.request
+        self.rule = str(request.rule)
+        self.replicates = (request.thrifty and estimates.resamples) or request.replicates
 
     @cached_property
     def attributes(self) -> pd.DataFrame:

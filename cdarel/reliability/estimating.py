@@ -17,10 +17,11 @@ from cdarel.reliability.formulas.indices import Values, all_indices, headline
 from cdarel.reliability.formulas.moments import Tally, stack
 from cdarel.reliability.formulas.plain import plain_indices
 from cdarel.reliability.formulas.summaries import Summary
+from cdarel.reliability.refits.budget import Budget
 from cdarel.reliability.refits.groups import Groups
 from cdarel.reliability.refits.intervals import Intervals, Spread
 from cdarel.reliability.refits.judge import Judgement, judge, posterior_for
-from cdarel.reliability.refits.resampled import Resampler, without_noise
+from cdarel.reliability.refits.resampled import Resampler, tally_part, without_noise
 from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
 from cdarel.support.parallel import counting_steps, generator, in_threads, with_progress
 from cdarel.support.typing import Floats
@@ -44,6 +45,7 @@ class Request:
     intervals: bool = True  # of the plain indices; the adjusted ones always have theirs
     jobs: int = 1
     progress: bool = False
+    thrifty: bool = False  # run only as many refits as are needed, not `replicates` in each set
 
     def wants(self, *names: str) -> bool:
         return bool(self.replicates) and any(name in self.wanted for name in names)
@@ -60,7 +62,9 @@ class Estimates:
     drift: ItemTests | None = None
     judgement: Judgement | None = None
     monte_carlo_error: Floats | None = None
-    refits: int = 0
+    resamples: int = 0
+    resample_size: int = 0
+    refits: int = 0  # resampled and simulated
     unconverged: int = 0
 
 
@@ -75,12 +79,16 @@ def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Es
         _add_item_tests(fit, found)
     if request.wants(*JUDGED):
         _add_judgement(fit, found)
+    data = found.data
+    budget = (
+        Budget.enough(fit, data) if request.thrifty else Budget.exactly(request.replicates, data)
+    )
     resample = request.wants("accuracy_kreitchmann") or (request.replicates and request.intervals)
     if resample and not has_too_few_examinees(fit):
-        _add_resamples(fit, found)
+        _add_resamples(fit, found, budget)
     # A fixed calibration is never fitted anew.
     if request.wants("retest_refit") and not isinstance(fit, CohortFit):
-        _add_simulated(fit, found)
+        _add_simulated(fit, found, budget.retests)
     return found
 
 
@@ -101,18 +109,27 @@ def _add_item_tests(fit: Fit, found: Estimates) -> None:
             found.groups = Groups.of(fit.calibration, data, request.rule)
 
 
-def _add_resamples(fit: Fit, found: Estimates) -> None:
+def _add_resamples(fit: Fit, found: Estimates, budget: Budget) -> None:
     request, values, data, groups = found.request, found.values, found.data, found.groups
+    size, part = budget.resample_size, budget.resample_size / data.size
+    # Kreitchmann's index is defined by the bootstrap, and tries the diagnoses under each refit.
+    kept = None
+    if request.wants("accuracy_kreitchmann") and not data.replicates:
+        kept = found.tally
+        if part < 1:
+            kept = tally_part(fit, data, request.rule, request.seed, size)
     resampler = Resampler(
-        without_noise(fit) if data.replicates else fit, data, request.rule, found.tally.decisions,
+        without_noise(fit) if data.replicates else fit, data, size, request.rule, kept,
         request.custom, request.seed, groups.item_tests.flagged if groups else None,
     )  # fmt: skip
-    spread = Spread.of(data, request.replicates)
+    spread = Spread.of(data, budget.resamples)
+    spread = spread._replace(inflation=spread.inflation * part)
     numbers = range(spread.refits)
     batches = [numbers[first : first + _BATCH] for first in numbers[::_BATCH]]
     done = in_threads(lambda batch: list(map(resampler, batch)), batches, request.jobs)
     shown = with_progress(done, "Resampling", len(batches), request.progress)
     resamples = [resample for batch in shown for resample in batch]
+    found.resamples, found.resample_size = len(resamples), size
     found.refits += len(resamples)
     found.unconverged += sum(not resample.converged for resample in resamples)
 
@@ -120,8 +137,11 @@ def _add_resamples(fit: Fit, found: Estimates) -> None:
     refits = all_indices(own, _profiles(fit))
     refits.update(Values.stack([resample.custom for resample in resamples]))
     margins = spread.margins(refits)
-    if not data.replicates:  # Kreitchmann's index is defined by the bootstrap
-        values.put("accuracy_kreitchmann", headline(stack([r.kept for r in resamples])).mean(0)[0])
+    if kept:
+        tried = headline(stack([each.kept for each in resamples if each.kept])).mean(0)
+        # What the refits take away falls in proportion to their size.
+        loss = part * (headline(kept.moments) - tried)
+        values.put("accuracy_kreitchmann", (headline(found.tally.moments) - loss)[0])
         margins.put("accuracy_kreitchmann", spread.margin(headline(own))[0])
     found.intervals.update(Intervals.around(values, margins))
     if groups:
@@ -129,10 +149,10 @@ def _add_resamples(fit: Fit, found: Estimates) -> None:
         groups.resampled, groups.spread = all_indices(by_group, _profiles(fit)), spread
 
 
-def _add_simulated(fit: Fit, found: Estimates) -> None:
+def _add_simulated(fit: Fit, found: Estimates, refits: int) -> None:
     request = found.request
     simulator = Simulator(fit, request.rule, request.seed)
-    sizes = cohort_sizes(request.replicates, fit.n_examinees)
+    sizes = cohort_sizes(refits)
     done = in_threads(lambda task: simulator(*task), list(enumerate(sizes)), request.jobs)
     cohorts = list(with_progress(done, "Retesting", len(sizes), request.progress))
     found.refits += sum(sizes)

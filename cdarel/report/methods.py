@@ -227,6 +227,8 @@ def _reliability(result: Assessment) -> list[str]:
     elif "accuracy_kreitchmann" in names:
         clusters = estimates.data.clusters
         units = f"the {len(clusters.names):,} clusters" if clusters else "the examinees"
+        if estimates.resample_size < estimates.data.size:
+            units = f"{estimates.resample_size:,} examinees, rescaled to the size of the sample"
         sentences.append(
             f"Their 95% intervals come from {result.replicates:,} refits to resamples of {units} "
             f"(seed {estimates.request.seed})."

@@ -40,6 +40,7 @@ class Posteriors:
     weights: Floats
     compute: Callable[[slice | Integers], Floats]
     nodes: int = 1
+    patterns: Patterns | None = None  # the rows' answers, where they are known
 
     @cached_property
     def _whole(self) -> Floats | None:
@@ -60,7 +61,7 @@ class Posteriors:
 
 def posteriors_of(classifier: Classifier, patterns: Patterns) -> Posteriors:
     compute = partial(_posterior_rows, classifier, patterns)
-    return Posteriors(classifier.classes, patterns.weights, compute, classifier.nodes)
+    return Posteriors(classifier.classes, patterns.weights, compute, classifier.nodes, patterns)
 
 
 def _posterior_rows(classifier: Classifier, patterns: Patterns, rows: slice | Integers) -> Floats:

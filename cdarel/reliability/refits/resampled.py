@@ -14,38 +14,44 @@ from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.indices import Values
-from cdarel.reliability.formulas.moments import Moments, posteriors_of, tally, tally_patterns
+from cdarel.reliability.formulas.moments import Moments, Tally, posteriors_of, tally, tally_patterns
 from cdarel.reliability.refits.groups import moments_by_group
 from cdarel.support.parallel import generator
-from cdarel.support.typing import Flags, Integers
+from cdarel.support.typing import Flags
 
-_RESAMPLE_STREAM, _CUSTOM_STREAM = 200, 201
+_RESAMPLE_STREAM, _CUSTOM_STREAM, _PART_STREAM = 200, 201, 202
 
 
 class Resample(NamedTuple):
     own: Moments  # of the refit, on its resample
-    kept: Moments  # of the original examinees and decisions, under the refit's posterior
+    kept: Moments | None  # of the original examinees and decisions, under the refit's posterior
     groups: Moments | None
     custom: Values
     converged: bool
 
 
-def resample(data: Data, rng: np.random.Generator) -> Data:
-    """Of examinees, or of whole clusters. No order of the rows changes it."""
+def resample(data: Data, rng: np.random.Generator, size: int | None = None) -> Data:
+    """Of `size` examinees, by default as many as there are, or of whole clusters."""
     counts = data.sample.counts
     if data.clusters:
         count = len(data.clusters.names)
         picks = np.bincount(rng.integers(count, size=count), minlength=count)
         return data.recounted(counts * picks[data.clusters.codes])
-    drawn = data.examinee_rows[rng.integers(data.size, size=data.size)]
+    drawn = data.examinee_rows[rng.integers(data.size, size=size or data.size)]
     return data.recounted(np.bincount(drawn, minlength=len(counts)).astype(float))
 
 
-def replicate(data: Data, seed: int, number: int) -> Data:
+def replicate(data: Data, seed: int, number: int, size: int | None = None) -> Data:
     """Under the survey's own replicate weights, if there are any, and else a resample."""
     if data.replicates:
         return data.replicated(number)
-    return resample(data, generator(seed, _RESAMPLE_STREAM, number))
+    return resample(data, generator(seed, _RESAMPLE_STREAM, number), size)
+
+
+def tally_part(fit: Fit, data: Data, rule: Rule, seed: int, size: int) -> Tally:
+    """The fit's diagnoses of so many random examinees."""
+    part = resample(data, generator(seed, _PART_STREAM), size)
+    return tally_patterns(fit.calibration.classifier, part.patterns, rule)
 
 
 def without_noise(fit: Fit) -> Fit:
@@ -65,17 +71,20 @@ def without_noise(fit: Fit) -> Fit:
 class Resampler:
     fit: Fit
     data: Data  # the fit's, with groups and clusters
+    size: int
     rule: Rule
-    decisions: Integers  # the fit's, by pattern
+    kept: Tally | None  # diagnoses to try under each refit
     custom: CustomIndices
     seed: int
     free: Flags | None = None  # with groups: the items on which each has its own chances
 
     def __call__(self, number: int) -> Resample:
-        data = replicate(self.data, self.seed, number)
+        data = replicate(self.data, self.seed, number, self.size)
         calibration = self.fit.recipe.calibrate(data, self.fit.calibration, threads=1)
-        classifier, no_ties = calibration.classifier, np.zeros_like(self.decisions)
-        kept = tally(posteriors_of(classifier, self.fit.data.patterns), self.decisions, no_ties)
+        classifier, kept = calibration.classifier, None
+        if self.kept and (patterns := self.kept.posteriors.patterns):
+            decisions = self.kept.decisions
+            kept = tally(posteriors_of(classifier, patterns), decisions, 0 * decisions).moments
         custom = Values({}, {})
         if self.custom:
             custom = custom_values(
@@ -85,7 +94,7 @@ class Resampler:
             )
         return Resample(
             tally_patterns(classifier, data.patterns, self.rule).moments,
-            kept.moments,
+            kept,
             None
             if self.free is None
             else moments_by_group(data, calibration, self.rule, self.free),

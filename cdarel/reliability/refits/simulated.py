@@ -19,9 +19,6 @@ from cdarel.support.typing import Floats
 
 MOST_SIMULATED_ANSWERS = 10**8
 _COHORT_SITTINGS = 8
-# At the default 200 replicates, a cohort of this size leaves a Monte Carlo error near 0.002.
-_ENOUGH_EXAMINEES = 1000
-_LEAST_REFITS = 32
 _STREAM = 300
 
 
@@ -39,13 +36,9 @@ def check_refittable(fit: Fit) -> None:
         )
 
 
-def cohort_sizes(replicates: int, examinees: int) -> list[int]:
-    """At least two cohorts where possible, since their spread gives the Monte Carlo error.
-
-    That error falls with the examinees as with the refits, so a large sample gets fewer refits.
-    """
-    refits = min(replicates, max(replicates * _ENOUGH_EXAMINEES // examinees, _LEAST_REFITS))
-    count = max(-(-refits // _COHORT_SITTINGS), min(2, refits // 2))
+def cohort_sizes(refits: int) -> list[int]:
+    """At least four cohorts where possible, since their spread gives the Monte Carlo error."""
+    count = max(-(-refits // _COHORT_SITTINGS), min(4, refits // 2))
     return [refits // count + (i < refits % count) for i in range(count)]
 
 
