@@ -53,7 +53,9 @@ def execute(options: Namespace) -> None:
         if checks:
             document["checks"] = {
                 **checks.overall.to_dict(),
+                "conclusion": checks.conclusion,
                 "problems": checks.problems,
+                "remarks": checks.remarks,
                 "skipped": checks.skipped,
             }
         if comparison:

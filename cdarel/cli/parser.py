@@ -114,7 +114,7 @@ def _assess(parser: ArgumentParser) -> None:
         "--replicates",
         type=int,
         metavar="N",
-        help="refits in each of two sets, for intervals (as many as are needed); 0 skips the judge too",
+        help="refits for intervals (as many as are needed); 0 skips them and the judge",
     )
     add_rule(indices)
     indices.add_argument(

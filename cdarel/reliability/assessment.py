@@ -103,7 +103,7 @@ class Assessment(Displayable):
     def _summary_estimates(self) -> list[SummaryEstimate]:
         tally, summaries = self.estimates.tally, self.estimates.request.summaries
         plain = agreement_tables(tally.posteriors, tally.decisions, summaries)
-        trials = self.estimates.judgement.trials if self.estimates.judgement else None
+        trials = self.estimates.trials
         return [SummaryEstimate(*pair, trials) for pair in zip(summaries, plain, strict=True)]
 
     @cached_property
@@ -119,12 +119,12 @@ class Assessment(Displayable):
     @cached_property
     def by_profile(self) -> pd.DataFrame:
         """By true profile: its share, the share diagnosed so, and how often it is recognised."""
-        return accuracy_by_profile(self.estimates.tally)
+        return accuracy_by_profile(self.estimates.tally, self.estimates.trials)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
         """True profile × diagnosis; each row sums to 1."""
-        return confusion_matrix(self.estimates.tally)
+        return confusion_matrix(self.estimates.tally, self.estimates.trials)
 
     @cached_property
     def groups(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from functools import partial
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.groups.dif import drift_of
 from cdarel.cdm.groups.purifying import ItemTests
 from cdarel.cdm.operational import CohortFit
@@ -66,6 +67,10 @@ class Estimates:
     resample_size: int = 0
     refits: int = 0  # resampled and simulated
     unconverged: int = 0
+
+    @property
+    def trials(self) -> Trials | None:
+        return self.judgement.trials if self.judgement else None
 
 
 def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Estimates:

@@ -48,7 +48,7 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> str:
 
 def check_count(what: str, value: object, least: int = 0, most: int | None = None) -> int:
     """Every count that costs time or memory needs a `most`; a seed does not."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+    if not isinstance(value, (int, Integral)) or isinstance(value, bool) or int(value) < least:
         raise CdarelError(f"{what} must be a whole number of at least {least}, not {value!r}.")
     if most is not None and int(value) > most:
         raise CdarelError(f"{what} is {int(value):,}, and the limit is {most:,}.")
@@ -56,7 +56,7 @@ def check_count(what: str, value: object, least: int = 0, most: int | None = Non
 
 
 def check_flag(what: str, value: object) -> bool:
-    if not (isinstance(value, Hashable) and value in {True, False}):
+    if type(value) is not bool and not (isinstance(value, Hashable) and value in {True, False}):
         raise CdarelError(f"{what} must be true or false, not {value!r}.")
     return bool(value)
 
@@ -69,6 +69,10 @@ def check_type(what: str, value: object, kind: type | UnionType, expected: str) 
 
 def check_between(what: str, value: object, low: float, high: float) -> float:
     """Accept a number strictly between the bounds."""
-    if isinstance(value, Real) and not isinstance(value, bool) and low < float(value) < high:
+    if (
+        isinstance(value, (float, Real))
+        and not isinstance(value, bool)
+        and low < float(value) < high
+    ):
         return float(value)
     raise CdarelError(f"{what} must be a number between {low:g} and {high:g}, not {value!r}.")

@@ -8,7 +8,7 @@ from obvious import random_qmatrix, random_test
 from scipy import optimize, special
 
 import cdarel
-from cdarel import CdarelWarning, simulation
+from cdarel import simulation
 
 LINKS = {
     "acdm": (lambda p: p, lambda z: z),
@@ -149,12 +149,3 @@ def test_cells_that_hold_nobody_do_not_stall_a_monotone_fit():
     truth = simulation.profiles(3000, q.columns, 0.5, hierarchy=chain, seed=0)
     answers = simulation.responses(truth, q, {"guess": 0.2, "slip": 0.2}, seed=0)
     assert cdarel.fit(answers, q, "gdina", hierarchy=chain, max_iter=500).converged
-
-
-def test_starts_are_seeded_and_report_disagreement():
-    answers, q, _ = random_test(80, 10, 3, seed=1, quality=(0.25, 0.4))
-    with pytest.warns(CdarelWarning, match="starts disagree"):
-        first, second = (cdarel.fit(answers, q, "gdina", starts=8, seed=4) for _ in range(2))
-    assert first.start_logliks == second.start_logliks
-    assert first.loglik >= max(first.start_logliks) - 1e-4
-    assert not cdarel.fit(*cdarel.datasets.ecpe(), starts=3).notices

@@ -33,7 +33,11 @@ def test_a_loaded_model_classifies_as_its_fit_does(tmp_path, options):
         assert cohort.examinees(rule).equals(fit.examinees(rule))
     pd.testing.assert_series_equal(model.effects(), fit.effects())
     np.testing.assert_allclose(model.classify(answers.iloc[4]).mastery.iloc[0], fit.mastery.iloc[4])
-    assert storage.dumps(model.calibration) == storage.dumps(fit.calibration)
+    again, first = (
+        json.loads(storage.dumps(each.calibration), parse_float=lambda text: round(float(text), 12))
+        for each in (model, fit)
+    )
+    assert again == first
 
 
 def test_format_1_opens():

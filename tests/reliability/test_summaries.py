@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import obvious
 import pandas as pd
@@ -5,6 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cdarel
+from cdarel.cdm.classifier import Classifier, Rule
+from cdarel.cdm.cohort import Roster
+from cdarel.engine.likelihood import make_table
 
 POINTS = {"points": lambda profile: 3 * profile["a0"] + profile["a1"]}
 
@@ -106,3 +111,23 @@ def test_labels_are_ordered_by_how_much_their_profiles_master(ecpe_fit):
 def test_mistakes_are_named(ecpe_fit, options, message):
     with pytest.raises(cdarel.CdarelError, match=message):
         cdarel.assess(ecpe_fit, 0, **options)
+
+
+def test_a_retest_keeps_each_examinees_residual_ability():
+    answers, q, _ = obvious.random_test(300, 12, 3)
+    plain = cdarel.fit(answers, q, starts=1).calibration
+    count, rng = plain.layout.classes, np.random.default_rng(0)
+    success = np.hstack([plain.success * 0.6, plain.success * 0.6 + 0.4])
+    table = make_table(success, np.tile(plain.shares, 2) / 2)
+    calibration = replace(plain, classifier=Classifier(plain.classifier.classes, table, 2))
+    like = cdarel.fit(answers, q, starts=1).data
+    cohort = calibration.cohort(Roster.drawn(like, 100_000, rng), rng)
+    sittings = cohort.administer(rng), cohort.administer(rng)
+    first, second = (calibration.classifier.diagnose(each, Rule()) for each in sittings)
+    result = cdarel.assess(cdarel.Fit(None, sittings[0], calibration), 0)
+    assert cohort.columns.max() >= count
+    assert result.pattern["retest"] == pytest.approx((first == second).mean(), abs=0.006)
+    same_count = (np.bitwise_count(first) == np.bitwise_count(second)).mean()
+    assert_allclose(
+        figures(result.summaries, "attributes mastered", "retest"), same_count, atol=0.006
+    )

@@ -1,7 +1,7 @@
 """The few weighted means from which every index follows, gathered without a whole posterior."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -39,15 +39,17 @@ class Posteriors:
     classes: Classes
     weights: Floats
     compute: Callable[[slice | Integers], Floats]
-    nodes: int = 1
     patterns: Patterns | None = None  # the rows' answers, where they are known
+    # With a residual ability: the same rows over each class at each node. An examinee keeps their
+    # ability at a retest, so whatever compares two sittings must condition on it.
+    by_node: "Posteriors | None" = None
 
     @cached_property
     def _whole(self) -> Floats | None:
         return self.compute(slice(None)) if len(self.chunks()) == 1 else None
 
     def chunks(self, rows: int | None = None) -> list[slice]:
-        columns = padded(self.nodes * self.classes.count)
+        columns = padded((self.by_node or self).classes.count)
         return chunks(len(self.weights) if rows is None else rows, columns)
 
     def __getitem__(self, rows: slice | Integers) -> Floats:
@@ -60,8 +62,14 @@ class Posteriors:
 
 
 def posteriors_of(classifier: Classifier, patterns: Patterns) -> Posteriors:
+    classes, nodes, by_node = classifier.classes, classifier.nodes, None
+    if nodes > 1:
+        space = replace(classes.space, profiles=np.tile(classes.space.profiles, nodes))
+        class_of = (classes.class_of + classes.count * np.arange(nodes)[:, None]).ravel()
+        finer = Classes(space, class_of, np.tile(classes.within, nodes), nodes * classes.count)
+        by_node = posteriors_of(Classifier(finer, classifier.table), patterns)
     compute = partial(_posterior_rows, classifier, patterns)
-    return Posteriors(classifier.classes, patterns.weights, compute, classifier.nodes, patterns)
+    return Posteriors(classes, patterns.weights, compute, patterns, by_node)
 
 
 def _posterior_rows(classifier: Classifier, patterns: Patterns, rows: slice | Integers) -> Floats:
@@ -125,6 +133,11 @@ def tally(posteriors: Posteriors, decisions: Integers, undetermined: Integers) -
             agreement_tables(posteriors, decisions, level_summaries(space, padded=True))
         )
     moments = Moments(sums[:, space.first_bits] / everyone, pattern / everyone, levels)
+    if posteriors.by_node:
+        finer = tally(posteriors.by_node, decisions, undetermined).moments
+        for row in (kernels.PARALLEL, kernels.BOTH):
+            moments.attribute[row] = finer.attribute[row]
+        moments.pattern[kernels.RETEST] = finer.pattern[kernels.RETEST]
     in_doubt = kernels.share_set(undetermined, weights, space.attribute_masks)
     moments.attribute[kernels.UNDETERMINED] = in_doubt[:-1]
     moments.pattern[kernels.TIED] = in_doubt[-1]
@@ -138,6 +151,7 @@ def agreement_tables(
 
     The second conditions on the whole profile, on which the answers depend, not on the summary.
     """
+    posteriors = posteriors.by_node or posteriors
     classes, tables = posteriors.classes, []
     by_report = [np.zeros((len(summary.values), classes.count)) for summary in summaries]
     for masks, joint in joint_by_decision(posteriors, decisions):
