@@ -14,7 +14,7 @@ from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.settings import Settings
 from cdarel.cdm.structure_kernels import LEAST_ROOT, Structure, profile_shares
 from cdarel.engine.em import Ascent, Estimate, Stopping, begin, begin_apart
-from cdarel.engine.likelihood import Counts, blank_table
+from cdarel.engine.likelihood import ClassTable, Counts, blank_table
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.regression import EDGE, IDENTITY, LOG, LOGIT
 from cdarel.support.errors import CdarelError
@@ -152,6 +152,15 @@ class Estimator:
         return fewest_answers(
             items.cell_of, items.cell_starts, counts.right, counts.wrong, self._estimated
         )
+
+    def reverses_an_attribute(self, table: ClassTable) -> bool:
+        """Whether having one lowers the chances on its items, as only an unordered fit allows."""
+        if self.settings.monotone:
+            return False
+        layout, bits = self.layout, np.arange(self.layout.space.width)
+        has = to_bits(layout.space.profiles, bits)
+        gains = table.success[:, layout.class_of] @ (has - has.mean(axis=0))
+        return bool(((gains * to_bits(layout.needs, bits)).sum(axis=0) < -EDGE).any())
 
     def work_per_iteration(self, patterns: Patterns) -> int:
         """In units of about a quarter of a nanosecond."""

@@ -98,6 +98,7 @@ class Search:
         heights = sorted(self._close_losers, reverse=True)
         chosen = heights[:: len(heights) // _MOST_RIVALS + 1]
         rivals = [self._begin(self._close_losers[height]).finish() for height in chosen]
+        rivals = [each for each in rivals if not self._estimator.reverses_an_attribute(each.table)]
         for place, rival in enumerate(rivals):
             if rival.objective > self.best.objective + _BETTER:
                 rivals[place], self.best = self.best, rival
@@ -109,7 +110,10 @@ class Search:
         return self._estimator.begin(self._patterns, start, self._threads)
 
     def _race(self, start: Floats) -> float:
-        """Run until it wins, is hopeless or has joined the best, and return how high it got."""
+        """Run until it wins, is hopeless or has joined the best, and return how high it got.
+
+        A run in which mastery and non-mastery have changed places does not count.
+        """
         ascent, target = self._begin(start), self.best.objective + _BETTER
         while not ascent.done:
             before = ascent.objective
@@ -118,6 +122,8 @@ class Search:
             if gap > 0 and pace * _MOST_LAPS < max(gap, _SAME):
                 break
         self._iterations += ascent.iterations
+        if self._estimator.reverses_an_attribute(ascent.table):
+            return -math.inf
         self._record(ascent)
         return ascent.objective
 

@@ -151,6 +151,11 @@ class Ascent:
         return self._run.search.vectors[POINT if self.done else ACCEPTED].copy()
 
     @property
+    def table(self) -> ClassTable:
+        """At the point that it tries next, which lies near `parameters`."""
+        return self._run.table
+
+    @property
     def iterations(self) -> int:
         return int(self._run.search.counters[STEPS])
 

@@ -14,7 +14,7 @@ import numba
 from numba.core import event
 from numba.core.errors import NumbaError
 
-from cdarel.support.parallel import stop_if_cancelled
+from cdarel.support.parallel import checkpoint, counting_steps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +82,7 @@ def _outliving_the_cache(dispatcher: Any) -> Callable[[Any], Any]:
             return compile_or_load(signature)
 
     def compile_anyway(signature: Any) -> Any:
-        with _Compilation().watching():
+        with counting_steps("Compiling", "passes") as meter, _Compilation(bool(meter)).watching():
             try:
                 return attempt(signature)
             except NumbaError:
@@ -108,8 +108,10 @@ class _Compilation(event.Listener):
     would swallow it, so there it is put off until the next pass.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, counts_passes: bool) -> None:
+        """Within other work that is being counted, the passes only keep its clock going."""
         self._thread, self._interrupted = threading.current_thread(), False
+        self._steps_per_pass = int(counts_passes)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -119,12 +121,13 @@ class _Compilation(event.Listener):
                 restore.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
                 signal.signal(signal.SIGINT, self._put_off)
             yield
-        self._stop_if_asked()
+        self._hear_interrupt()
 
     def on_start(self, started: Any) -> None:
         if threading.current_thread() is self._thread:
             _announce_compiling()
-            self._stop_if_asked()
+            self._hear_interrupt()
+            checkpoint(self._steps_per_pass)
 
     def on_end(self, ended: Any) -> None:
         """The next pass, or the end of `watching`, is soon enough."""
@@ -132,8 +135,7 @@ class _Compilation(event.Listener):
     def _put_off(self, number: int, frame: Any) -> None:
         self._interrupted = True
 
-    def _stop_if_asked(self) -> None:
-        stop_if_cancelled()
+    def _hear_interrupt(self) -> None:
         if self._interrupted:
             raise KeyboardInterrupt
 

@@ -75,6 +75,13 @@ def test_a_start_that_lost_by_far_is_no_cause_for_a_warning():
     assert fit.loglik - min(fit.start_logliks) > starts.CLOSE and not fit.search_notices()
 
 
+def test_an_unordered_fit_neither_reverses_an_attribute_nor_takes_that_for_a_rival():
+    for seed in range(4):
+        fit = cdarel.fit(*ecpe_rows(600, seed), "gdina", monotone=False)
+        assert len(fit.start_logliks) > 1 and "only 0.00 lower" not in "".join(fit.notices)
+        assert (fit.mastery.corrwith(ecpe_rows(600, seed)[0].sum(axis=1)) > 0).all()
+
+
 def test_a_search_that_its_budget_ends_says_so(monkeypatch):
     monkeypatch.setattr(starts, "_MOST_WORK", 1)
     (notice,) = cdarel.fit(*FRACTION, "acdm").search_notices()
