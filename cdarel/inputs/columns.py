@@ -77,7 +77,7 @@ def _with_gaps(
     if absent:
         gaps = [np.full(len(table), np.nan)] * len(absent)
         table = replace(table, names=[*table.names, *absent], columns=[*table.columns, *gaps])
-        table = table.noting(f"Found no column for {listed(absent, 20)}: read as not answered.")
+        table = table.noting(f"Found no column for {listed(absent)}: read as not answered.")
     return table, [next(added) if n is None else n for n in places]
 
 

@@ -8,7 +8,18 @@ import numpy as np
 import pandas as pd
 
 from cdarel.inputs.cells import BINARY, DATE, Codes, is_number, labelled, sample, text
-from cdarel.inputs.names import BACKGROUND, EMAIL, ID, NAME, PERSON, ROW_ID, STAFF, TOTAL
+from cdarel.inputs.names import (
+    BACKGROUND,
+    EMAIL,
+    ID,
+    NAME,
+    PERSON,
+    ROW_ID,
+    STAFF,
+    TOTAL,
+    loose,
+    numbered,
+)
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError
 
@@ -57,7 +68,7 @@ def identify(table: Table, spare: list[int], named: int | None) -> People:
     names = names if varied.intersection(names) else []
     headed = [n for n in words if table.names[n] in ID and kinds[n] and n not in names]
     headed = sorted([n for n in headed if n in varied] or headed, key=lambda n: -len(kinds[n]))
-    ids = [_identity(table, [n]) for n in headed]
+    ids = [_identity(table, [n], all("@" in word for word in kinds[n])) for n in headed]
     own_ids = [found for found in ids if table.names[found.columns[0]] not in ROW_ID]
     if own_ids and own_ids[0].is_complete:
         label = ids[0] if ids[0].is_complete and not own_ids[0].repeats else own_ids[0]
@@ -69,6 +80,8 @@ def identify(table: Table, spare: list[int], named: int | None) -> People:
     sure = [*own_ids, *mail, *ids]
     others = [] if is_indexed else full_names or ([] if sure else _first_column(table, words))
     person = next(iter([*(f for f in sure if f.repeats), *sure, *others]), None)
+    if ids and full_names and not mail and _are_retakes(table, ids[0], full_names[0]):
+        person = full_names[0]
     notes = []
     if full_names and person is not full_names[0] and full_names[0].repeats and not mail:
         notes.append(
@@ -80,6 +93,15 @@ def identify(table: Table, spare: list[int], named: int | None) -> People:
     if person is not None and person.repeats and person.is_complete:
         labels = [person]
     return People(None if is_indexed else next(iter([*labels, *ids]), None), person, tuple(notes))
+
+
+def _are_retakes(table: Table, ids: Identity, names: Identity) -> bool:
+    """Whether too many full names repeat to be namesakes, beside ids that may count attempts."""
+    repeats = np.count_nonzero(names.codes >= 0) - len(names.labels)
+    are_full = all(" " in text(name) or not text(name).isascii() for name in names.labels[:20])
+    is_count = tuple(map(text, ids.labels[:_ROWS])) == numbered("", min(len(table), _ROWS))
+    may_count = is_count or loose(table.names[ids.columns[0]]).startswith("respon")
+    return bool(repeats >= max(3, len(table) / 10)) and are_full and may_count
 
 
 def _holds_addresses(name: str, words: list[str]) -> bool:
@@ -109,8 +131,10 @@ def _identity(table: Table, columns: list[int], is_mail: bool = False) -> Identi
     if len(columns) > 1:
         parts = zip(*(map(text, table.columns[n]) for n in columns), strict=True)
         cells = np.array([" ".join(filter(None, row)) for row in parts], object)
-    if is_mail:
-        cells = np.array([w.lower() if "@" in w else "" for w in map(text, cells)], object)
+    if is_mail:  # capitals make no difference, and "anonymous" is nobody
+        cells = np.array([word * ("@" in word) for word in map(text, cells)], object)
+        spellings = {word.lower(): word for word in cells[::-1]}
+        cells = np.array([spellings[word.lower()] for word in cells], object)
     codes, labels = labelled(cells)
     name = table.names[columns[0]] if len(columns) == 1 else "name"
     return Identity(columns, codes, labels.rename(name if table.has_header and name else "id"))

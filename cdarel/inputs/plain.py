@@ -28,7 +28,13 @@ def plain_test(responses: Any, qmatrix: Any) -> tuple[Responses, QMatrix] | None
     if (marks := _values(qmatrix)) is None or marks.min() < 0:
         return None
     items, attributes = _names(qmatrix, "index"), _names(qmatrix, "columns")
-    if items is None or attributes is None or not (marks.any(0).all() and marks.any(1).all()):
+    if items is None or attributes is None:
+        return None
+    used = (
+        np.count_nonzero(np.maximum.reduce(marks, 0)),
+        np.count_nonzero(np.maximum.reduce(marks, 1)),
+    )
+    if used != marks.shape[::-1]:
         return None
     if marks.shape[0] <= marks.shape[1] and (items or attributes):  # it may be transposed
         return None

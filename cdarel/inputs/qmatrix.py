@@ -77,8 +77,8 @@ def read_grid(
     table = read_table(from_mapping(source), wanted)
     if is_own and not table.is_one_of_several and as_matrix(table, options, levels) is None:
         raise CdarelError(
-            "Give a Q-matrix. It can be left out only if the responses' own workbook, R file or "
-            "log holds it."
+            "Give a Q-matrix too (in the command, RESPONSES QMATRIX). It can be left out only if "
+            "the responses' own workbook, R file or log holds it."
         )
     return _grid(table, options, levels)
 

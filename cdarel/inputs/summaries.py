@@ -31,7 +31,7 @@ def drop_summaries(
 
     def is_suspect(row: int) -> bool:
         words = set(row_tokens(table, row, answers)).difference(missing)
-        is_odd = any(len(word) > 1 and is_number(word.rstrip("% ")) for word in words)
+        is_odd = any(len(word) > 1 and _figure(word) >= 0 for word in words)
         return (is_odd and of_people) or is_margin_label(row_label(table, row))
 
     size = len(table)
@@ -74,6 +74,11 @@ def drop_summaries(
     return without_rows(replace(table, points=points), sorted(rows), "a summary or key")
 
 
+def _figure(word: str) -> float:
+    """The number in "55%", "0.55 / 1" or "0.55 (60)"."""
+    return number(re.split(r"\s*[%/(]", word)[0])
+
+
 class _Item:
     """One column's numbers, and how often each occurs."""
 
@@ -81,7 +86,7 @@ class _Item:
         self.name = table.names[column]
         self._codes, cells = distinct(table.columns[column])
         self._words = ["" if word in missing else word for word in map(token, cells)]
-        self._amounts = np.array([number(word.split("/")[0].rstrip("% ")) for word in self._words])
+        self._amounts = np.array(list(map(_figure, self._words)))
         self._counts = np.bincount(self._codes % np.intp(len(cells)), minlength=len(cells))
 
     def word(self, row: int) -> str:

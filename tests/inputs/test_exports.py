@@ -171,6 +171,8 @@ PEOPLE = {
     "address": lambda n, row: {"Email": f"p{n}@example.test"},
     "address in any language": lambda n, row: {"Nr": row, "Posti": f"P{n}@example.test"},
     "numbered attempts": lambda n, row: {"ID": row, "Email": f"p{n}@example.test", "Name": "A"},
+    "numbered names": lambda n, row: {"ID": row, "Name": f"Pupil {n}"},
+    "capitals": lambda n, row: {"Username": f"{'pP'[row > 30]}{n}@example.test"},
     "two names": lambda n, row: {"Surname": f"S{'abcde'[n % 5]}", "First name": f"F{n // 5}"},
     "name in any language": lambda n, row: {"Nimi": f"Person {n}"},
     "id": lambda n, row: {"Student ID": 100 + n},
@@ -233,6 +235,9 @@ def test_different_people_are_not_retakes(quiz, write, same):
         assert (
             same(write(quiz.responses.assign(**others).to_csv()))[0].examinees.tolist() == quiz.ids
         )
+    namesakes = ["Ann Lee", "Ann Lee", *(f"Pupil {n}" for n in range(28))]
+    numbered = quiz.responses.set_axis(pd.RangeIndex(1, 31, name="id")).assign(name=namesakes)
+    assert "Some names repeat" in " ".join(same(write(numbered.to_csv()))[0].notes)
     times = [f"2031-03-04 9:{n // 2 + n // 3:02}" for n in range(30)]
     same(write(quiz.responses.set_axis(pd.Index(times, name="Aika")).to_csv()))
 
@@ -263,6 +268,11 @@ def test_summaries_are_known_by_their_values(labels, graded, quiz, write):
         read, _ = read_test(write(pd.concat(parts).to_csv()), quiz.qmatrix, graded=graded)
         np.testing.assert_array_equal(read.values, quiz.values)
         assert "as a summary" in read.notes[0]
+
+
+def test_means_with_their_counts(quiz, write, same):
+    means = ",".join(f"{mean:.2f} (30)" for mean in quiz.values.mean(0))
+    same(write(quiz.responses.to_csv() + f"Keskiarvo,{means}\n"))
 
 
 def test_a_block_of_descriptives(quiz, same):
