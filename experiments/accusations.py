@@ -9,7 +9,7 @@ import cdarel
 
 SEED = 0
 # By sample size. The flexible model takes longer, and gets a quarter as many.
-REPLICATIONS = {30: 100, 100: 100, 300: 60, 1000: 60, 5000: 20}
+REPLICATIONS = {30: 100, 100: 60, 300: 40, 1000: 40, 5000: 12}
 FAULT_REPLICATIONS = 40
 KINDS = {
     "key": "answer key",

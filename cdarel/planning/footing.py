@@ -33,6 +33,7 @@ class Footing:
     verdict: Floats | None = None  # as `Forecast.values`
     lower: Floats | None = None  # the ends of its intervals
     worlds: Sequence[World] = ()
+    remedy: str = ""  # what else would help, to open a list
 
 
 def of_assessment(assessment: Assessment) -> Footing:
@@ -46,7 +47,7 @@ def of_assessment(assessment: Assessment) -> Footing:
     assumptions = [
         "The present figures are the verdict's. Changes are measured on new examinees simulated "
         f"from {source}, and diagnosed by {assessment.rule}. The present items keep their "
-        "calibration.",
+        "calibration; a new one on the longer test often gains a little more.",
     ]
     if estimates.data.has_missing:
         assumptions.append(
@@ -63,6 +64,7 @@ def of_assessment(assessment: Assessment) -> Footing:
         data=estimates.data,
         verdict=figures(estimates.values),
         lower=figures(estimates.intervals.lower) if judgement else None,
+        remedy="the flexible model, " * bool(judgement and judgement.clear_gains[-1]),
         worlds=judgement.posterior.worlds if judgement else (),
     )
 

@@ -174,8 +174,8 @@ class Plan(Displayable):
         if not search.reached:
             tried = f"{count} added {items} would take {lowest} {change}"
             return (
-                f"is not reached: {tried if count else f'{lowest} is {before.min():.3f}'}. It is "
-                "out of reach without better items, more of them, or a lower target."
+                f"is out of reach: {tried if count else f'{lowest} is {before.min():.3f}'}. It "
+                f"takes {footing.remedy}better items, more of them, or a lower target."
             )
         if not count:
             state = "would need no more items" if footing.best_case else "is already reached"

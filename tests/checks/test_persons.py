@@ -27,6 +27,7 @@ def test_lz_is_the_textbook_one_at_the_profile_that_fits_best():
         (Design("graded", items=32, graded=True), 4000, 1),
         (Design("levels", levels=True), 4000, 1),
         (Design("residual", residual=0.6), 4000, 1),
+        (Design("wrong rule", mixed=True), 4000, 1),
         (Design("one class"), 30, 30),
     ],
     ids=lambda value: getattr(value, "name", None),
@@ -39,12 +40,6 @@ def test_the_error_rate_is_as_stated(design, size, runs):
         both = result, result.classify(population.answers(4000 // runs))
         rates.append([cdarel.person_fit(one, level=0.05)["misfit"].mean() for one in both])
     np.testing.assert_allclose(np.mean(rates, axis=0), 0.05, atol=0.025)
-
-
-def test_a_wrong_item_rule_marks_no_more_than_stated():
-    population = Population(Design("", mixed=True), 0)
-    found = cdarel.person_fit(population.fit(population.answers(4000), starts=1), level=0.05)
-    assert 0.01 < found["misfit"].mean() < 0.055
 
 
 def test_short_and_long_forms_each_keep_the_rate():

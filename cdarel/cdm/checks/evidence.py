@@ -86,8 +86,7 @@ class Evidence:
     @cached_property
     def calibration_noise(self) -> Floats:
         """By step: the variance of a fixed calibration, over the one that these answers give."""
-        answers = self.data.sample.totals @ (self.data.sample.answers >= 0)
-        own = answers[self.ladders.firsts] / self.rows.design_effect
+        own = np.array([*self.data.answer_counts().values()])
         noise = ratio(own, calibrating_examinees(self.calibration), 0)
         return self.fixed * noise[self.ladders.item_of[self.layout.items.order]]
 

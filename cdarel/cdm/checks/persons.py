@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.checks.evidence import Checked, calibrating_examinees, fixed_steps, read_source
+from cdarel.cdm.checks.evidence import Checked, fixed_steps, read_source
+from cdarel.cdm.checks.ordinary import steadied, with_better_rules
 from cdarel.cdm.cohort import Roster
 from cdarel.cdm.data import Data
-from cdarel.classical.rows import distinct_rows
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.likelihood import chunks, expected_counts, make_table, posterior
 from cdarel.engine.patterns import Patterns, pack
@@ -25,8 +24,6 @@ _TAIL = 100
 _LEAST_TAIL = 20
 # Simulated examinees × columns, beyond which the tail is made shorter.
 _SIMULATED_CELLS = 2**25
-# The least and the most answers that the test's typical chance counts as, in each cell.
-_PSEUDO_ANSWERS = 2, 40
 # The calibration's shares count as this many examinees beside the cohort's own.
 _PSEUDO_EXAMINEES = 30
 # In logits. The spread of a residual ability is found between 0 and twice this.
@@ -94,14 +91,17 @@ class _Scorer:
     def __init__(self, source: Checked, seed: int) -> None:
         calibration, self.data, self.seed = source.calibration, source.data, seed
         self.layout, joint = calibration.layout, calibration.classifier.joint_shares
-        self.success, own_pull = _steadied(calibration)
+        self.success, own_pull = steadied(calibration)
         # An examinee of the calibration has drawn each chance towards their own answer.
-        own_pull *= ~fixed_steps(source)[:, None] / _design_effect(self.data)
+        own_pull *= ~fixed_steps(source)[:, None] / (self.data.squares.sum() / self.data.size)
         self.own_pull = np.tile(own_pull, len(joint))
         # Every profile is given the same hearing, however rare it is.
         self.table = make_table(self.success, joint.sum(axis=1).repeat(joint.shape[1]))
-        counts = expected_counts(self.data.patterns, make_table(self.success, joint.ravel()))[0]
-        self.shares = counts.classes[: joint.size] + _PSEUDO_EXAMINEES * joint.ravel()
+        ordinary = with_better_rules(calibration, self.data)
+        chances, shares = steadied(ordinary)[0], ordinary.classifier.joint_shares.ravel()
+        counts = expected_counts(self.data.patterns, make_table(chances, shares))[0]
+        self.odds = chances / (1 - chances)
+        self.shares = counts.classes[: len(shares)] + _PSEUDO_EXAMINEES * shares
         self.spread = self._residual_spread()
 
     def size_for(self, level: float) -> int:
@@ -115,10 +115,9 @@ class _Scorer:
     def simulated(self, like: Data, size: int, spread: float) -> Floats:
         """As `_score`, for ordinary examinees who are given the test as those of `like` were."""
         rng, scored = generator(self.seed, _STREAM), []
-        odds = self.success / (1 - self.success)
         for part in chunks(size, self.layout.steps):
             roster = Roster.drawn(like, len(range(size)[part]), rng)
-            own = odds.take(draw_classes(self.shares, roster.size, rng), axis=1)
+            own = self.odds.take(draw_classes(self.shares, roster.size, rng), axis=1)
             own *= np.exp(spread * rng.standard_normal(roster.size))
             data = roster.collect(draw_answers(own / (1 + own), np.arange(roster.size), rng))
             scored.append(self._score(data.patterns)[:, data.row_of])
@@ -166,41 +165,3 @@ class _Scorer:
             return 0.0
         rise = drifts(self.simulated(data, size, _TRIAL_SPREAD)).mean() - without
         return _TRIAL_SPREAD * float(np.sqrt(np.clip(ratio(excess, rise, 0), 0, 4)))
-
-
-def _steadied(calibration: Calibration) -> tuple[Floats, Floats]:
-    """A newcomer's chances, steps × columns; and steps × classes, one answer's weight in them.
-
-    A chance of 0 or 1 from a small sample would make a single slip look impossible.
-    """
-    layout, cells, by_class = (
-        calibration.layout,
-        calibration.cells,
-        calibration.layout.cell_by_class,
-    )
-    low, high = cells[layout.cell_starts[:-1]].mean(), cells[layout.cell_starts[1:] - 1].mean()
-    typical = np.clip(low + (high - low) * layout.cell_progress(), 0.05, 0.95)
-    # The cells differ from the typical chance by sampling error, and by what is their own.
-    sizes = _cell_sizes(calibration)
-    excess = sizes * (cells - typical) ** 2 / (typical * (1 - typical)) - np.minimum(sizes, 1)
-    pseudo = np.clip(ratio(sizes.sum(), excess.sum(), np.inf), *_PSEUDO_ANSWERS)
-    pull = 1 / (sizes + pseudo)
-    if calibration.settings.name == "flexible":  # a posterior mean is steady already
-        columns = calibration.classifier.joint_shares.size
-        return calibration.table.success[:, :columns], pull[by_class]
-    return ((sizes * cells + pseudo * typical) * pull)[by_class], pull[by_class]
-
-
-def _cell_sizes(calibration: Calibration) -> Floats:
-    """How many answers the chance in each cell rests on."""
-    layout, ladders = calibration.layout, calibration.layout.ladders
-    shares = np.bincount(layout.class_of, calibration.shares)
-    sizes = calibrating_examinees(calibration)[ladders.item_of, None] * shares
-    for step in np.flatnonzero(ladders.heights > 1):
-        sizes[step] = sizes[step - 1] * calibration.success[layout.items.positions[step - 1]]
-    by_class = sizes[layout.items.order].ravel()
-    return np.bincount(layout.cell_by_class.ravel(), by_class, len(layout.cell_masks))
-
-
-def _design_effect(data: Data) -> float:
-    return distinct_rows(data.sample, data.patterns, data.row_of).design_effect

@@ -4,6 +4,7 @@ A problem is both unlikely by chance and large enough to matter. A remark is onl
 """
 
 from collections.abc import Iterator
+from statistics import median
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -186,9 +187,8 @@ class Findings:
             )
 
     def _remark_on_size(self) -> None:
-        data = self._evidence.data
-        answers = data.sample.counts @ (data.sample.answers.T[data.ladders.firsts].T >= 0)
-        if (usual := round(pd.Series(answers[answers > 0]).median())) < _FEW_ANSWERS:
+        answers = filter(None, self._evidence.data.answer_counts().values())
+        if (usual := round(median(answers))) < _FEW_ANSWERS:
             self.remarks.append(
                 f"With {usual:,} answer{'s' * (usual != 1)} to a typical item, only a gross fault "
                 "can be told from chance. An item that is not named may still have one."
