@@ -84,6 +84,8 @@ def with_fault(population, fault, size):
         q.loc[single] = np.roll(q.loc[single], 1)
     elif fault == "attribute left out":
         q.loc[several, q.loc[several].idxmax()], items = 0, [several]
+    elif fault == "needless attribute":
+        q.loc[single] |= np.roll(q.loc[single], 1)
     elif fault == "DINO item":
         able = (people[0] > 0) @ q.loc[several].to_numpy() > 0
         steps[several], items = (rng.random(size) < 0.2 + 0.6 * able) * 1, [several]
@@ -99,6 +101,7 @@ def on_faulty_tests():
         "coin toss",
         "wrong attribute",
         "attribute left out",
+        "needless attribute",
         "DINO item",
         "giveaway",
     )

@@ -1,5 +1,6 @@
 """Forecasts for a test that is planned or fitted, and advice on changing it."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -115,10 +116,14 @@ def _footing_of(
 ) -> footing.Footing:
     if isinstance(test, Model):
         return footing.of_model(test.calibration)
+    rule = Rule()
+    if isinstance(test, Assessment) and test.shortfall:
+        # Its plain indices would flatter so small a sample, and it gives no verdict on them.
+        test, rule = test.fit, test.estimates.request.rule
     if not isinstance(test, Assessment):
         fit = cohort_fit(test) if isinstance(test, Classification) else test
         request = Request(
-            Rule(), DEFAULT_REPLICATES, seed, None,
+            rule, DEFAULT_REPLICATES, seed, None,
             wanted=ADJUSTED, intervals=False, jobs=available_cores(), progress=progress,
         )  # fmt: skip
         test = Assessment(fit, estimate_indices(fit, request))
@@ -134,6 +139,10 @@ def _medians(model: Model, least: float = 0) -> list[float]:
 
 def _stated(model: Model, *quality: Any) -> list[float]:
     """The added items' guess and slip: as given, or else like the test's own."""
+    if not all(value is None or isinstance(value, Real) for value in quality):
+        raise CdarelError(
+            "For a fitted model, guess and slip are one number each: the added items'."
+        )
     medians = _medians(model, _LEAST_FITTED_ERROR)
     guess, slip = (
         median if value is None else float(read_item_values(name, value, ("",))[0])

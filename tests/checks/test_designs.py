@@ -162,6 +162,13 @@ def test_drift_is_one_problem(how):
     assert set(errors["guess_status"]) == {"fixed"}
 
 
+def test_a_short_form_is_checked_on_the_items_it_has(ecpe_fit):
+    short = cdarel.datasets.ecpe().responses.iloc[::6, :10]
+    found = checks.check(ecpe_fit.classify(short))
+    assert len(found.pairs) == 45 and found.items["correct"].notna().sum() == 10
+    assert not found.suggestions["clear"].iloc[10:].any()
+
+
 def test_groups_of_unlike_ability_raise_no_alarm():
     population = Population(Design(""), 0)
     group = np.arange(3000) % 2

@@ -76,6 +76,14 @@ def test_planted_errors_in_the_qmatrix_are_mended(rule):
     assert any("q9 needs B" in problem for problem in found.problems)
 
 
+def test_a_wrong_rule_is_not_blamed_on_the_row():
+    responses, q = simulate(0, 3000, items=24)
+    responses[["q7", "q8"]] = simulate(0, 3000, items=24, rule="dino")[0][["q7", "q8"]]
+    found = checks.check(fit(responses, q))
+    assert not found.suggestions["clear"].any()
+    assert found.items.query("misfit").index.tolist() == ["q7", "q8"]
+
+
 def test_a_hierarchy_makes_prerequisites_optional_under_dina():
     responses, q = simulate(0, 3000, chain=True)
     q.loc["q12"] = [1, 0, 0]

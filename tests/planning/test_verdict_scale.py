@@ -43,6 +43,12 @@ def test_a_fit_is_judged_first_and_a_saved_model_claims_only_a_best_case(fit):
     assert "already reached" not in best.advice and best.added_items.empty
 
 
+def test_a_sample_too_small_for_a_plain_verdict_is_judged(population):
+    result = cdarel.assess(population.fit(population.answers(30), starts=1), 0)
+    forecast = cdarel.plan(result).forecast.loc["whole profile", "accuracy"]
+    assert result.shortfall and forecast < result.pattern["accuracy"] - 0.2
+
+
 def test_booklets_are_followed():
     population = Population(Design("", items=60, attributes=3, booklet=10), 0)
     result = cdarel.assess(population.fit(population.answers(1500), starts=1), 2)

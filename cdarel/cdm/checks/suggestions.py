@@ -147,12 +147,14 @@ class _Search:
     def run(self) -> tuple[int, bool]:
         """The suggested row, and whether it is clearly better."""
         given = self.given
-        if not self.rates.variances[self.step]:
+        if not (self.rates.variances[self.step] and self.counts.any()):
             return given, False
         row = self._narrow(self._one_level_each(self._widen(given)))
         # Under a hierarchy, naming a prerequisite may change nothing.
         new, old = (self._cells(mask, self.space.profiles) for mask in (row, given))
         if np.array_equal(new, old):
+            return given, False
+        if row & ~given == 0 and self._only_the_rule_is_wrong(row):
             return given, False
         if row & ~given:
             return row, self._change(
@@ -163,6 +165,14 @@ class _Search:
             return given, False
         change = self._change(*(self._cells(mask, self.rates.profiles) for mask in (row, given)))
         return row, self._p(gain, 1) < self.level and change > _LARGE_CHANGE
+
+    def _only_the_rule_is_wrong(self, row: int) -> bool:
+        """Whether a dropped attribute matters among profiles that the fitted rule treats alike."""
+        if self.grouping == WHICH:
+            return False
+        alike = 2 * self.rates.groups(row) + self._cells(self.given, self.rates.profiles)
+        (without, fewer), (within, more) = self._loglik_of(alike), self._loglik(self.given)
+        return self._p(within - without, more - fewer) < ACCUSATION_LEVEL
 
     def _widen(self, row: int) -> int:
         while wider := [other for other in self._neighbours(row) if other > row]:
@@ -222,8 +232,11 @@ class _Search:
         return math.sqrt(np.average((new - old) ** 2, weights=self.counts.sum(axis=0)))
 
     def _loglik(self, row: int, under_rule: bool = False) -> tuple[float, int]:
-        """With a free probability for each group that the row tells apart, and their number."""
         groups = self._cells(row, self.rates.profiles) if under_rule else self.rates.groups(row)
+        return self._loglik_of(groups)
+
+    def _loglik_of(self, groups: Integers) -> tuple[float, int]:
+        """With a free probability for each group, and their number."""
         sums = self._sums(groups)
         totals = sums.sum(axis=0)
         loglik = xlogy(sums, sums).sum() - xlogy(totals, totals).sum()
