@@ -119,7 +119,7 @@ def _footing_of(
     rule = Rule()
     if isinstance(test, Assessment) and test.shortfall:
         # Its plain indices would flatter so small a sample, and it gives no verdict on them.
-        test, rule = test.fit, test.estimates.request.rule
+        rule, test = test.estimates.request.rule, test.fit
     if not isinstance(test, Assessment):
         fit = cohort_fit(test) if isinstance(test, Classification) else test
         request = Request(
