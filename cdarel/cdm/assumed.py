@@ -86,7 +86,7 @@ def _randomise(layout: Layout, progress: Floats, rng: np.random.Generator) -> No
 
 def check_population(correlation: float, mastery_rate: float) -> float:
     """Validate a normal population, and return where its attributes are cut."""
-    if correlation != 0:
+    if np.ndim(correlation) or correlation != 0:
         check_between("The attributes' correlation, unless 0,", correlation, 0, 1)
     return -ndtri(check_between("mastery_rate", mastery_rate, 0, 1))
 

@@ -47,6 +47,7 @@ class Calibration:
     estimation: Estimation = field(default_factory=Estimation)
     group_shares: Mapping[str, Floats] = field(default_factory=dict)
     anchors: tuple[str, ...] = ()  # the items that were held at an older calibration's values
+    vetted: bool = False  # the flexible model, or a DINA that auto found no worse
     # By item: the effective number of examinees behind it, for telling drift from noise.
     answer_counts: Mapping[str, float] = field(default_factory=dict)
     rule_chances: Floats | None = None  # of the flexible model: steps × rules

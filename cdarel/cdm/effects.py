@@ -27,7 +27,7 @@ class Effects:
     def __init__(self, layout: Layout, place: int, link: str | None) -> None:
         item, self.cells = layout.items.positions[place], layout.cells_of_item(place)
         own = LOGIT if layout.rules[item] == "lcdm" else layout.links[item] or IDENTITY
-        self.link: int = _LINKS[check_choice("link", link, _LINKS)] if link else own
+        self.link: int = own if link is None else _LINKS[check_choice("link", link, _LINKS)]
         masks, joint = (
             layout.cell_masks[self.cells],
             " or " if layout.groupings[item] == ANY else " × ",

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
+from pandas.api.types import is_list_like
+
 from cdarel.inputs.cells import token
 from cdarel.support.errors import CdarelError, check_choice, listed
 
@@ -37,6 +39,9 @@ def check_options(options: ReadOptions) -> None:
     for name, choices in _CHOICES.items():
         if options.get(name) is not None:
             check_choice(name, options.get(name), choices)
+    for name in ("id", "item", "answer"):
+        if is_list_like(options.get(name)):
+            raise CdarelError(f"{name} must name one column.")
     if options.get("encoding") is not None:
         check_encoding(options["encoding"])
     if len(ways := [name for name in SCORING if options.get(name) is not None]) > 1:

@@ -102,7 +102,7 @@ def _is_binary(values: np.ndarray) -> bool:
 def _probabilities(source: Any, weights: Any, what: str) -> tuple[Floats, Floats]:
     try:
         values = np.asarray(source, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise CdarelError(f"The {what} must hold only numbers. Drop any column of ids.") from None
     if values.ndim not in (1, 2) or not values.size:
         raise CdarelError(f"The {what} must have a row per examinee, not the shape {values.shape}.")

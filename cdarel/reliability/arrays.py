@@ -359,10 +359,10 @@ def _attribute_bootstrap(
     mastery: Any, draws: int | None, seed: int, weights: Any
 ) -> tuple[Floats, Floats]:
     draws, seed = check_draws(draws), check_count("seed", seed)
-    if draws is None or not needs_draws(draws, len(mastery)):
-        means = _means(mastery, weights)
-        return np.sqrt(formulas.squared_biserial(*means)), formulas.consistency(*means)
     values, shares = read_mastery(mastery, weights)
+    if draws is None or not needs_draws(draws, len(values)):
+        means = shares @ values, shares @ values**2
+        return np.sqrt(formulas.squared_biserial(*means)), formulas.consistency(*means)
     return attribute_draws(values, shares, np.ones(len(values)), draws, seed)
 
 

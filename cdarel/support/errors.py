@@ -1,9 +1,11 @@
 """What cdarel raises and warns with, and the checks of plain arguments."""
 
+import sys
 from collections.abc import Collection, Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
 from types import UnionType
+from typing import Any
 
 
 class CdarelError(ValueError):
@@ -67,12 +69,17 @@ def check_type(what: str, value: object, kind: type | UnionType, expected: str) 
         raise CdarelError(f"{what} must be {expected}, not {type(value).__name__}.")
 
 
+def _is_between(value: Any, low: float, high: float) -> bool:
+    """A whole number may be too large for a float."""
+    return bool(low < value < high and abs(value) <= sys.float_info.max)
+
+
 def check_between(what: str, value: object, low: float, high: float) -> float:
     """Accept a number strictly between the bounds."""
     if (
         isinstance(value, (float, Real))
         and not isinstance(value, bool)
-        and low < float(value) < high
+        and _is_between(value, low, high)
     ):
         return float(value)
     raise CdarelError(f"{what} must be a number between {low:g} and {high:g}, not {value!r}.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import CdarelError, check_flag
 from cdarel.version import __version__
 
 PathLike = str | os.PathLike[str]
@@ -21,6 +21,7 @@ def as_path(path: object) -> Path:
 
 def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[object] = ()) -> None:
     """Refuse a path that holds an input, or that holds anything unless `overwrite`."""
+    check_flag("overwrite", overwrite)
     sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
     for path in paths:
         blocker = next((parent for parent in path.parents if parent.is_file()), None)
