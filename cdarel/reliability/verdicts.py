@@ -75,7 +75,7 @@ def percent(share: float) -> str:
 
 def sample_shortfall(fit: Fit) -> str | None:
     """Why the plain indices support no verdict. The judge's always do."""
-    size = _effective_size(fit)
+    size = fit.data.size**2 / fit.data.squares.sum()
     if size >= _EXAMINEES_PER_PARAMETER * fit.n_parameters:
         return None
     worth = f" (worth {math.floor(size):,} under these weights)" * fit.data.sample.weights_differ
@@ -147,11 +147,14 @@ def _evidence(fit: Fit) -> list[_Evidence]:
     gaps = (1 - fit.items["guess"] - fit.items["slip"]).to_numpy()
     solely = by_step & (by_step.sum(axis=1, keepdims=True) == 1)
     measures, alone = (np.logical_or.reduceat(steps, firsts).T for steps in (by_step, solely))
-    given, size, found = reached[firsts], _effective_size(fit), []
+    # A saved model may have been calibrated on far more examinees than it now diagnoses.
+    counts = fit.model.calibration.answer_counts or fit.data.answer_counts()
+    behind = np.array([counts.get(item, 0) for item in layout.ladders.items])
+    given, found = reached[firsts], []
     for steps, items, own in zip(by_step.T, measures, alone, strict=True):
         count, weights = given @ items, reached * steps + 1e-12
         uneven = count < np.count_nonzero(given * items) - 0.5
-        answers = size * count / max(np.count_nonzero(given * items), 1)
+        answers = max(np.average(behind, None, given * items + 1e-12), 1)
         found.append(
             _Evidence(count, given @ own, uneven, np.average(gaps, None, weights), answers)
         )
@@ -192,10 +195,3 @@ def _limit(fit: Fit, name: str, evidence: _Evidence, undetermined: float, sound:
             f"{evidence.answers:.0f} examinees."
         )
     return f"Limited by the test's length: {items}, {alone} measuring it alone."
-
-
-def _effective_size(fit: Fit) -> float:
-    sample = fit.data.sample
-    return (
-        sample.size if sample.weights is None else sample.size**2 / (sample.totals @ sample.weights)
-    )

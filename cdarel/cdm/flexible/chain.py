@@ -1,5 +1,6 @@
 """Starting a chain of the flexible model's sampler, and running it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,15 +37,13 @@ class Observed(NamedTuple):
     @staticmethod
     def of(data: Data, most: int) -> "Observed":
         """Beyond `most` examinees, evenly spaced ones by weight in the canonical order."""
-        sample = data.sample
-        squares = data.size if sample.weights is None else sample.totals @ sample.weights
-        effective = data.size**2 / squares
+        sample, effective = data.sample, data.size**2 / math.fsum(data.squares)
         if data.size > most:
             edges = sample.totals[data.canonical_rows].cumsum()
             rows = data.canonical_rows[
                 edges.searchsorted((np.arange(most) + 0.5) / most * edges[-1])
             ]
-            weights = np.full(most, min(effective / most, 1))
+            weights = np.full(most, min(effective / most, 1.0))
         else:
             rows = data.examinee_rows
             weights = np.ones(data.size) if sample.weights is None else sample.weights[rows]

@@ -15,7 +15,7 @@ class Prior(NamedTuple):
     rule_weight: float = 0.25
     # The softness's root and the residual ability's spread are each negligible, or else sizeable.
     negligible: float = 0.03
-    sizeable_share: float = 0.12
+    sizeable_share: float = 0.16
     sizeable: float = 0.55
     sizeable_sd: float = 0.2
     # A skill's centre, and the inverse hyperbolic tangent of its loading.
