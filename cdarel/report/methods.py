@@ -206,7 +206,8 @@ def _reliability(result: Assessment) -> list[str]:
         sentences.append(
             "Accuracy and retest agreement on new examinees were estimated without taking the "
             f"fitted model as true, under the posterior of cdarel's flexible model.{judge} From "
-            f"each of {len(estimates.judgement.posterior.worlds)} posterior draws, new examinees "
+            f"each of {len(estimates.judgement.posterior.worlds)} posterior draws, in which "
+            "entries of the Q-matrix were allowed to be wrong, new examinees "
             "were simulated, tested twice and classified as the real ones were; the spread over "
             "the draws gave the 95% intervals. As a check, each real examinee was diagnosed from "
             "two halves of the test, balanced on the Q-matrix."

@@ -21,6 +21,9 @@ _NAMED = re.compile(r"^No answers from examinee .*: (?=kept|left out)", re.DOTAL
 
 def diagnostic_page(evidence: Evidence, title: str) -> str:
     result, paragraphs = evidence.result, methods.of_diagnoses(evidence)
+    judgement = result.estimates.judgement
+    on_verdict = {result.shortfall, *result.fit.notices, *(judgement.notices if judgement else ())}
+    leading = [notice for notice in result.notices if notice in on_verdict]
     return render(
         "diagnostic.html",
         **vars(evidence),
@@ -29,7 +32,8 @@ def diagnostic_page(evidence: Evidence, title: str) -> str:
         fit=result.fit,
         adjusted=result.leading == ADJUSTED,
         has_levels=result.fit.calibration.layout.space.has_levels,
-        notices=_for_everyone(result.notices, result.fit.responses),
+        notices=_for_everyone(leading, result.fit.responses),
+        index_notices=[notice for notice in result.notices if notice not in leading],
         index_tables=reliability.index_tables(result),
         reliability=reliability,
         examinees=examinees,

@@ -35,7 +35,9 @@ _GRADES = (
 
 
 def labelled(tidy: pd.DataFrame) -> pd.DataFrame:
-    return tidy.assign(attribute=tidy["attribute"].where(tidy["level"] != "pattern", WHOLE_PROFILE))
+    """With a label for the whole profile, which no attribute has."""
+    whole = WHOLE_PROFILE + " (all attributes)" * (WHOLE_PROFILE in set(tidy["attribute"]))
+    return tidy.assign(attribute=tidy["attribute"].where(tidy["level"] != "pattern", whole))
 
 
 def grade_cell(verdict: Verdict) -> Cell:
@@ -108,7 +110,7 @@ def halves_finding(result: Assessment) -> str:
             "The halves agree clearly less often than the fitted model expects, so its own indices "
             "are too kind. The verdict allows for that."
         )
-    return "The halves do not agree clearly less often than the verdict expects."
+    return "The agreement does not fall clearly short of what the verdict expects."
 
 
 def _halves(result: Assessment) -> pd.DataFrame:
