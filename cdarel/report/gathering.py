@@ -13,9 +13,6 @@ from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.support.errors import CdarelError
 
-# Items × profiles beyond which planning takes minutes, and is left to `cdarel plan`.
-_MOST_PLANNED_CELLS = 2**14
-
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -23,13 +20,13 @@ class Evidence:
     checks: Checks
     errors: StandardErrors
     one_ability: IrtFit | None
-    plan: Plan | str  # or why there is none
+    plan: Plan | None  # there is none without a verdict
 
 
 def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence:
-    fit, advice = result.fit, _advice(result, target)
-    checks = checks or check(fit)
-    return Evidence(result, checks, standard_errors(fit), _one_ability(fit), advice)
+    fit, seed = result.fit, result.estimates.request.seed
+    advice = None if result.shortfall else plan(result, target=target, seed=seed)
+    return Evidence(result, checks or check(fit), standard_errors(fit), _one_ability(fit), advice)
 
 
 def _one_ability(fit: Fit) -> IrtFit | None:
@@ -41,15 +38,3 @@ def _one_ability(fit: Fit) -> IrtFit | None:
         return fit_validated(fit.responses, "2pl", tol=1e-3)
     except CdarelError:
         return None  # too few items, or graded ones
-
-
-def _advice(result: Assessment, target: float) -> Plan | str:
-    fit = result.fit
-    if result.shortfall:
-        return "The sample is too small for the fitted model to support a forecast."
-    if fit.n_items * len(fit.calibration.layout.space.profiles) > _MOST_PLANNED_CELLS:
-        return (
-            "For a test this large the search can take minutes. Run: "
-            f"cdarel plan model.json --target {target:g}"
-        )
-    return plan(fit, target=target, seed=result.estimates.request.seed)

@@ -231,7 +231,7 @@ def _reliability(result: Assessment) -> list[str]:
         if estimates.resample_size < estimates.data.size:
             units = f"{estimates.resample_size:,} examinees, rescaled to the size of the sample"
         sentences.append(
-            f"Their 95% intervals come from {result.replicates:,} refits to resamples of {units} "
+            f"Their 95% intervals come from refits to bootstrap resamples of {units} "
             f"(seed {estimates.request.seed})."
         )
     return sentences

@@ -38,6 +38,7 @@ def item_table(evidence: Evidence) -> Table:
         status = errors[f"{name}_status"].replace("skipped", "")
         under = errors[f"{name}_se"].astype(object).where(status == "ok", status)
         frame[name] = with_errors(errors[name], under)
+    frame["discrimination"] = 1 - fit.items["slip"] - fit.items["guess"]
     frame["chart"] = [
         [Mark("second level", guess, guess, 1 - slip), Mark("first level", 1 - slip, np.nan, 0)]
         for guess, slip in fit.items[["guess", "slip"]].to_numpy()
@@ -128,10 +129,17 @@ def plan_table(plan: Plan) -> Table | None:
     """Only if there are items to add: without them it would repeat the verdict."""
     if plan.added_items.empty:
         return None
-    columns = {
-        "accuracy": Column("right now", "How often the diagnosis is right today.", write=share),
-        "accuracy with added items": Column("right after", "With the added items.", write=share),
-        "retest": Column("retest now", "How often a retest agrees today.", write=share),
-        "retest with added items": Column("retest after", "With the added items.", write=share),
+    headings = {
+        "accuracy": ("right", "How often the diagnosis is right with the present items."),
+        "accuracy with added items": ("right after", "The forecast with the added items."),
+        "retest": ("retest agrees", "How often a retest agrees with the present items."),
+        "retest with added items": ("retest after", "The forecast with the added items."),
     }
-    return table_of(plan.comparison().rename_axis("attribute"), columns)
+    columns = {name: Column(*texts, write=share) for name, texts in headings.items()}
+    frame = plan.comparison().rename_axis("attribute")
+    note = (
+        "Retest agreement can fall as accuracy rises: where the present items say little, both "
+        "sittings get the same default, whether it is right or not."
+    )
+    falls = (frame["retest with added items"] < frame["retest"] - 0.005).any()
+    return table_of(frame, columns, note if falls else "")

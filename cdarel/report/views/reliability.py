@@ -64,7 +64,9 @@ def verdict_table(result: Assessment) -> Table:
     columns = {
         "grade": Column("grade", _GRADES, "text"),
         accuracy: Column("right", f"The share of examinees whose diagnosis is right.{interval}"),
-        retest: Column("retest agrees", "The share who would get the same diagnosis twice."),
+        retest: Column(
+            "retest agrees", "The share who would get the same diagnosis twice, right or wrong."
+        ),
         "undetermined": Column("undetermined", MEANINGS["undetermined"], write=share),
         "chart": Column(
             "● right ■ retest",
@@ -133,12 +135,16 @@ def error_table(result: Assessment) -> Table:
     tidy = result.tidy()
     frame = figures(tidy[tidy["level"] == "attribute"], ["attribute"], share)
     found, cleared = ("accuracy_tpr", "accuracy_tnr")
-    if result.leading == ADJUSTED:
-        found, cleared = "sensitivity_adjusted", "specificity_adjusted"
+    space, source = result.fit.calibration.layout.space, "the fitted model"
+    if (judgement := result.estimates.judgement) and not space.has_levels:
+        found, cleared, source = "sensitivity_adjusted", "specificity_adjusted", "the verdict"
+        frame["mastery_rate"] = judgement.shares @ space.values(space.profiles)
     columns = {
         found: Column("sensitivity", "The share of true masters who are diagnosed as masters."),
         cleared: Column("specificity", "The share of the others who are diagnosed as not."),
-        "mastery_rate": Column("masters", "The share who have the attribute, by the fitted model."),
+        "mastery_rate": Column(
+            "masters", f"The share who have it, as {source} takes it.", write=share
+        ),
     }
     return table_of(frame, columns)
 
