@@ -107,7 +107,9 @@ def _diagnostic_contents(evidence: Evidence, title: str) -> dict[str, str]:
         "indices.csv": tables.index_table(result),
         "summaries.csv": tables.summary_table(result),
         "items.csv": with_labels(pd.concat(items, axis=1)),
-        "profiles.csv": with_labels(shares.join(result.by_profile[["diagnosed", "accuracy"]])),
+        "profiles.csv": with_labels(
+            shares.join(result.by_profile[["diagnosed", "accuracy", "share"]])
+        ),
     }
     if result.estimates.groups:
         figures |= {"dif.csv": with_labels(result.dif), "gaps.csv": result.gaps}

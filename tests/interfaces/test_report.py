@@ -72,13 +72,16 @@ def test_every_column_is_explained_beside_its_table(ecpe, odd_names, tmp_path):
 def test_rendering_fits_and_plans_nothing(ecpe):
     evidence = gathering.gather(ecpe[0], 0.9, None)
     called = set()
-    sys.setprofile(lambda frame, event, _: called.add(frame.f_code.co_name))
+    sys.setprofile(
+        lambda frame, event, _: called.add((frame.f_globals.get("__name__"), frame.f_code.co_name))
+    )
     try:
         page = pages.diagnostic_page(evidence, "Reliability of the diagnoses")
     finally:
         sys.setprofile(None)
     assert page == ecpe[1]
-    assert "render" in called and not called & {"estimate", "calibrate", "plan", "check"}
+    ours = {name for module, name in called if str(module).startswith("cdarel")}
+    assert "render" in ours and not ours & {"estimate", "calibrate", "plan", "check"}
 
 
 def test_inseparable_attributes_come_before_the_verdicts(tmp_path, fraction_fit):

@@ -7,7 +7,6 @@ import numpy as np
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.result import Fit
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.formulas.confusion import MOST_CONFUSION_PROFILES
 from cdarel.report.views.table import Column, Mark, Table, fine_share, share, table_of
 from cdarel.support.typing import Floats
 
@@ -16,6 +15,8 @@ PROFILES_SHOWN = 16
 _BARS = 15
 # The accuracy of a profile that fewer examinees have would rest on nobody.
 _LEAST_MEMBERS = 1.0
+# The table of mistakes grows with the square of the number of profiles.
+_MOST_CONFUSED = 1024
 
 
 class Distribution(NamedTuple):
@@ -44,7 +45,7 @@ def profile_table(result: Assessment) -> Table:
     frame["chart"] = [[Mark("bar", np.nan, 0, value / longest)] for value in frame["share"]]
     peopled = frame["share"] * result.fit.n_examinees >= _LEAST_MEMBERS
     frame["accuracy"] = frame["accuracy"].where(peopled)
-    if len(every) <= MOST_CONFUSION_PROFILES:
+    if len(every) <= _MOST_CONFUSED:
         frame["mistaken"] = [
             _commonest_mistake(result, label) if shown else "" for label, shown in peopled.items()
         ]
@@ -54,7 +55,7 @@ def profile_table(result: Assessment) -> Table:
         "diagnosed": Column("diagnosed", "The examinees who are given it.", write=fine_share),
         "accuracy": Column(
             "recognised",
-            "How many of those who have it are given it; blank if less than one examinee has it.",
+            "How many of those who have it are given it; a dash if it is too rare to tell.",
             write=share,
         ),
         "mistaken": Column(

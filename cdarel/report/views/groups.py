@@ -11,6 +11,7 @@ from cdarel.report.views.table import (
     Column,
     Mark,
     Table,
+    count,
     figures,
     p_value,
     share,
@@ -64,7 +65,10 @@ def group_table(result: Assessment) -> Table:
     end = str(top) if top > 1 else "100%"
     ends = rates.set_index(labels)[["estimate", "lower", "upper"]].reindex(frame.index) / top
     frame["chart"] = [[Mark("first", *row)] for row in ends.to_numpy()]
+    sizes = tidy.groupby("group")["examinees"].first()
+    frame["examinees"] = sizes[frame.index.get_level_values("group")].to_numpy()
     columns = {
+        "examinees": Column("size", "The examinees in the group.", write=count),
         rate: column,
         "chart": Column(column.heading, column.meaning, "chart", ticks=("0", end)),
         accuracy: Column("right", "How often the diagnosis is right in this group."),
