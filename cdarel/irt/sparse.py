@@ -132,7 +132,7 @@ def fit_sparse(
 
 
 def _read_penalty(what: str, value: object) -> float:
-    if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf:
+    if isinstance(value, Real) and not isinstance(value, bool) and not value < 0 and value < 1e300:
         return float(value)
     raise CdarelError(f"{what} must be a finite number of at least 0, not {value!r}.")
 

@@ -1,20 +1,27 @@
 """Feedback on request: an overview for the teacher, and a page for each pupil."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from cdarel.cdm.checks import person_fit
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Rule
+from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
+from cdarel.reliability.assessing import DEFAULT_REPLICATES
 from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.refits.judge import posterior_for
+from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.report.rendering import render
 from cdarel.report.standing import SURE, standings
 from cdarel.report.views.pupils import Register
 from cdarel.support.errors import CdarelError, check_count, check_flag, check_type
 from cdarel.support.files import PathLike, as_path, check_free, write_files
-from cdarel.support.parallel import with_progress
+from cdarel.support.parallel import available_cores, counting_steps, with_progress
 
 # A pupil's file is named by its row, in four digits, and never by the pupil.
 MOST_PUPILS = 9999
@@ -67,14 +74,18 @@ def write_feedback(
     cohort = diagnosed.classification if isinstance(diagnosed, Fit) else diagnosed
     earlier = check_place(folder, check_flag("overwrite", overwrite))
     check_class(cohort)
-    found = standings(cohort, rule or decision[0], decision[1] if threshold is None else threshold)
+    sober = _sober_mastery(diagnosed) if isinstance(diagnosed, Fit) else None
+    rule = decision.name if rule is None else rule
+    found = standings(cohort, rule, decision.threshold if threshold is None else threshold, sober)
     misfits = person_fit(diagnosed)["misfit"].to_numpy()
     register = Register(cohort, found, misfits)
     context = {"title": title or "Test feedback", "register": register, "sure": SURE}
     pupils = with_progress(register.pupils(), "Pupils", len(register.names), True)
     sheets = [render("sheet.html", pupil=pupil, **context) for pupil in pupils]
     contents = {
-        folder / "class.html": render("class.html", verdicts=verdicts, **context),
+        folder / "class.html": render(
+            "class.html", verdicts=verdicts, sober=sober is not None, **context
+        ),
         folder / "all_pupils.html": render("pupils.html", sheets=sheets, **context),
     }
     for name, sheet in zip(register.paths, sheets, strict=True):
@@ -84,6 +95,19 @@ def write_feedback(
         if _OWN_PAGE.search(path.read_bytes()):
             path.unlink()  # or a pupil of a larger, earlier class would stay among this one's
     return folder / "class.html"
+
+
+def _sober_mastery(fit: Fit) -> pd.DataFrame | None:
+    """The flexible model's probabilities, where maximum likelihood would be too sure."""
+    calibration = fit.calibration
+    if fit.name == "flexible" or isinstance(fit, CohortFit) or not sample_shortfall(fit):
+        return None
+    with counting_steps("Judging", "sweeps"):
+        posterior = posterior_for(
+            calibration, fit.data, DEFAULT_REPLICATES, calibration.settings.seed, available_cores()
+        )
+    flexible = replace(calibration, classifier=posterior.classifier)
+    return Classification(flexible, fit.responses).mastery
 
 
 def check_place(folder: Path, overwrite: bool) -> list[Path]:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cdarel.cdm.classification import Classification
 from cdarel.support.typing import Flags, Floats, Integers
@@ -45,15 +46,21 @@ class Standing(NamedTuple):
         return f"uncertain: level {low} {'or' if high == low + 1 else 'to'} {high}"
 
 
-def standings(cohort: Classification, rule: str, threshold: Any) -> list[Standing]:
-    """Each range starts at the diagnosis, so no word contradicts it, and grows until it is sure."""
+def standings(
+    cohort: Classification, rule: str, threshold: Any, mastery: pd.DataFrame | None = None
+) -> list[Standing]:
+    """Each range starts at the diagnosis, so no word contradicts it, and grows until it is sure.
+
+    `mastery` has the probabilities to go by, if not the cohort's own.
+    """
+    mastery = cohort.mastery if mastery is None else mastery
     layout, diagnoses = cohort.calibration.layout, cohort.profiles(rule, threshold)
     needed = np.logical_or.reduceat(layout.qmatrix.values > 0, layout.ladders.firsts)
     answered, rows, found = cohort.responses.values >= 0, np.arange(len(diagnoses)), []
     for name, top, items in zip(
         layout.space.attributes, layout.space.levels, needed.T, strict=True
     ):
-        chances = cohort.mastery[name].to_numpy().reshape(len(rows), -1)
+        chances = mastery[name].to_numpy().reshape(len(rows), -1)
         if chances.shape[1] == 1:
             chances = np.hstack([1 - chances, chances])
         beside = np.pad(chances, [(0, 0), (1, 1)], constant_values=-1)

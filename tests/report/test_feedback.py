@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,6 +54,23 @@ def test_no_word_contradicts_the_diagnosis(ecpe_fit):
     table = examinee_table(ecpe_fit.classification, "eap", 0.95)
     doubted = table["probability_lexical"].between(0.8, 0.95)
     assert doubted.any() and set(table["feedback_lexical"][doubted]) == {"uncertain"}
+
+
+def test_maximum_likelihood_on_one_class_does_not_make_the_pages_sure(tmp_path):
+    wrong = {"pages": [], "table": []}
+    for seed in range(4):
+        answers, q, truth = random_test(25, 20, 4, seed, quality=(0.15, 0.3))
+        fit = cdarel.fit(answers, q, starts=1)
+        overview = cdarel.write_feedback(fit, tmp_path / str(seed)).read_text("utf-8")
+        words = {
+            "pages": re.findall('<span class="grade [^"]*">([^<]*)', overview),
+            "table": examinee_table(fit.classification, "map", 0.5).filter(like="feedback"),
+        }
+        for source, own in words.items():
+            own = np.reshape(own, truth.shape)
+            wrong[source] += list(((own == "mastered") != truth)[own != "uncertain"])
+    assert len(wrong["pages"]) > 150
+    assert np.mean(wrong["pages"]) < min(0.15, np.mean(wrong["table"]) - 0.05)
 
 
 def test_a_skill_without_answers_is_not_judged(tmp_path, ecpe_fit):
