@@ -98,7 +98,9 @@ class Estimator:
         )  # fmt: skip
         self.item_parameters = int(starts[-1])
         self.free_item_parameters = sum(parameters[self._estimated].tolist())
-        self.model = DiagnosticModel(items, structure, *self._bounds(items, structure))
+        rich = self._linked or len(neighbours) or settings.structure != "free"
+        bounds = self._bounds(items, structure)
+        self.model = DiagnosticModel(items, structure, *bounds, True if rich else None)
         self.usual_start = self.starting_values(_START_GUESS, 1 - _START_SLIP, layout.sizes)
 
     def begin(self, patterns: Patterns, start: Floats, threads: int | None = None) -> Ascent:
@@ -126,8 +128,8 @@ class Estimator:
         counts = Counts(right, wrong, np.append(members, table.shares[layout.classes :]))
         bounds, plain = (model.lower, model.upper), Stopping(0.0, _NEWTON_STEPS, False)
         ascent = begin_apart(iterate, model, table, counts, self.usual_start, bounds, plain)
-        closed_form = not self._linked and self.settings.structure == "free"
-        ascent.advance(1 if closed_form else _NEWTON_STEPS)
+        exact = not self._linked and self.settings.structure == "free"
+        ascent.advance(1 if exact else _NEWTON_STEPS)
         return ascent.parameters
 
     def within_classes(self, parameters: Floats) -> Floats:

@@ -87,9 +87,10 @@ def _gather(items: Items, by_class: Floats, pseudo: Floats, by_cell: Floats) -> 
 
 @subkernel
 def maximise_items(
-    items: Items, counts: Counts, parameters: Floats, lower: Floats, upper: Floats
-) -> None:
-    """Update `parameters` in place."""
+    items: Items, counts: Counts, parameters: Floats, lower: Floats, upper: Floats,
+    rich: bool | None = True,
+) -> None:  # fmt: skip
+    """Update `parameters` in place. `rich` is a `DiagnosticModel`'s."""
     cells = len(items.cell_masks)
     right, wrong, weights = np.empty(cells), np.empty(cells), np.empty(cells)
     _gather(items, counts.right, items.prior[0], right)
@@ -101,7 +102,7 @@ def maximise_items(
         start, end = starts[item], starts[item + 1]
         if anchored[item]:
             continue
-        if links[item] != SATURATED:
+        if rich is not None and links[item] != SATURATED:
             improve(
                 terms[first:last], right[first:last], wrong[first:last], links[item],
                 parameters[start:end], lower[start:end], upper[start:end],
@@ -115,7 +116,7 @@ def maximise_items(
             weights[cell] = right[cell] + wrong[cell] + inertia
             best = (right[cell] + inertia * parameters[at]) / weights[cell]
             parameters[at] = min(max(best, EDGE), 1 - EDGE)
-        if monotone and end - start > 2:
+        if rich is not None and monotone and end - start > 2:
             make_monotone(parameters[start:end], weights[first:last], neighbours[first:last])
         elif monotone and parameters[start] > parameters[start + 1]:
             lean = weights[first + 1] / (weights[first] + weights[first + 1])

@@ -7,9 +7,11 @@ looks at them again and takes back those that have begun to grow. The last E-ste
 
 import numpy as np
 
+from cdarel.engine.jit import kernel
 from cdarel.engine.likelihood import ClassTable, Counts, blank_counts, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.splitting import SplitExpectation
+from cdarel.support.typing import Flags, Floats, Integers
 
 _STEPS_BETWEEN_WHOLE_ONES = 9
 # Below these, steering each step from Python costs more than it saves.
@@ -42,17 +44,27 @@ class ThinExpectation:
         np.divide(counts.classes, table.shares, out=self._rates, where=table.shares > 0)
         return loglik
 
-    def _without(self, skipped: np.ndarray) -> float:
+    def _without(self, skipped: Flags) -> float:
         table, counts = self._table, self._counts
         # The last vector is filled up with classes that could be skipped.
         kept = skipped.argsort(kind="stable")[: padded(len(skipped) - np.count_nonzero(skipped))]
-        thin = ClassTable(table.success.take(kept, axis=1), table.shares[kept])
-        found = blank_counts(thin)
+        thin = ClassTable(np.empty((len(table.success), len(kept))), table.shares[kept])
+        _take_columns(table.success, kept, thin.success)
+        found, places = blank_counts(thin), np.full(len(skipped), -1)
         loglik = self._expect(thin, found)
+        places[kept] = np.arange(len(kept))
+        _take_columns(found.right, places, counts.right)
+        _take_columns(found.wrong, places, counts.wrong)
         np.multiply(table.shares, self._rates, out=counts.classes, where=skipped)
-        counts.right.fill(0)
-        counts.wrong.fill(0)
-        for whole, part in zip(counts, found, strict=True):
-            whole[..., kept] = part
+        counts.classes[kept] = found.classes
         # To first order, a class adds its expected examinees to the log-likelihood.
         return loglik + counts.classes.sum() - found.classes.sum()
+
+
+@kernel
+def _take_columns(source: Floats, columns: Integers, target: Floats) -> None:
+    """Column -1 is zeros. NumPy takes several times as long."""
+    for row in range(len(target)):
+        for place in range(len(columns)):
+            is_kept = columns[place] >= 0
+            target[row, place] = is_kept * source[row, np.uint64(is_kept * columns[place])]
