@@ -9,7 +9,7 @@ import pandas as pd
 
 from cdarel.cdm.groups.dif import between_groups
 from cdarel.cdm.groups.findings import flagged_items, whole_test_shift
-from cdarel.cdm.groups.purifying import ItemTests
+from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.model import Model
 from cdarel.cdm.profiles import labels_of
 from cdarel.engine.patterns import pack

@@ -8,7 +8,7 @@ from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.groups.dif import drift_of
-from cdarel.cdm.groups.purifying import ItemTests
+from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values

@@ -29,7 +29,7 @@ def item_sentences(groups: Groups, rule: Rule) -> list[str]:
         sentences.append(
             f"{untested:,} of the items could not be tested, for want of answers in two groups."
         )
-    if tiny := [names[group] for group in np.flatnonzero(tests.tester.sizes < LEAST_EXAMINEES)]:
+    if tiny := [names[group] for group in np.flatnonzero(tests.samples.sizes < LEAST_EXAMINEES)]:
         sentences.append(
             f"With fewer than {LEAST_EXAMINEES} examinees, {listed(tiny)} gets no plain indices."
         )

@@ -29,7 +29,9 @@ def programmes(peers: Peers) -> pd.DataFrame:
         for size in _SIZES:
             tables, call = _workload(task, *size)
             own, result = _cpu_seconds(call), call()
-            theirs, loglik = _in_r(peers, task, tables) if peer in peers.versions else [math.nan] * 2
+            theirs, loglik = (
+                _in_r(peers, task, tables) if peer in peers.versions else [math.nan] * 2
+            )
             late = math.isinf(theirs)
             rows[task, "2 × {:,} × {}, {}".format(*size)] = {
                 "times as fast": min(theirs, peers.patience) / own,

@@ -4,23 +4,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from cdarel.cdm.anchors import Anchored
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
 from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
-from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, ItemTests, purify
+from cdarel.cdm.groups.item_tests import ItemTests
+from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, TOLERANCE, purify
 from cdarel.cdm.groups.recipe import InGroups, by_likelihood
 from cdarel.cdm.groups.samples import Samples
+from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import Settings
 from cdarel.support.errors import CdarelError, check_between, check_flag, check_type
 from cdarel.support.parallel import counting_steps
-
-# The tests correct for a fit that stops this short of its maximum.
-_TOLERANCE = 1e-4
 
 
 def dif(
@@ -83,13 +83,12 @@ def between_groups(calibration: Calibration, data: Data, level: float = DEFAULT_
     an item may differ.
     """
     layout, maximum = calibration.layout, calibration.estimation.maximum
-    settings = calibration.settings._replace(starts=1, tol=_TOLERANCE, accelerate=True)
+    settings = calibration.settings._replace(starts=1, tol=TOLERANCE, accelerate=True)
     sampled, base = by_likelihood(settings) is not settings, calibration
     if not maximum or maximum.estimator.model.items.anchored.any():
         base = _refit(calibration, data, settings, "dina" if sampled else None)
     asked, cells = base.layout, (2.0 ** np.bitwise_count(layout.needs)).sum()
-    simpler = asked.links.any() or len(asked.cell_masks) < cells
-    if simpler and cells <= min(MOST_CELLS, data.size):
+    if cells <= min(MOST_CELLS, data.size) and _may_be_too_simple(base):
         base = min(base, _refit(calibration, data, settings, "gdina"), key=_pooled_aic)
     return purify(base, base.layout if sampled else asked, Samples.of(data), level)
 
@@ -108,8 +107,7 @@ def drift_of(
             new = old = fit.model.calibration
         else:
             return None
-    settings = new.settings._replace(tol=_TOLERANCE, accelerate=True)
-    base = Calibration.from_cells(new.layout, settings, new.cells, new.shares)
+    base = Calibration.from_cells(new.layout, new.settings, new.cells, new.shares)
     return purify(base, base.layout, Samples.beside(old, items, data), level)
 
 
@@ -117,6 +115,23 @@ def _refit(like: Calibration, data: Data, settings: Settings, rule: str | None) 
     if rule:
         settings = settings._replace(rules=(rule,) * len(settings.rules))
     return MaximumLikelihood(like.layout.qmatrix, settings).calibrate(data)
+
+
+def _may_be_too_simple(calibration: Calibration) -> bool:
+    """Whether G-DINA is worth a fit: if one step of EM gains half of what AIC would ask of it."""
+    assert calibration.estimation.maximum
+    layout, (estimator, estimate) = calibration.layout, calibration.estimation.maximum
+    if layout.classes < len(layout.class_of):
+        return bool((layout.groupings != WHICH).any() or layout.links.any())
+    profiles, success = layout.space.profiles, estimate.table.success[:, : layout.classes]
+    keys = (profiles & layout.needs[:, None]) * layout.steps + np.arange(layout.steps)[:, None]
+    distinct, cells = np.unique(keys, return_inverse=True)
+    answers = np.array(estimate.counts[:2])[..., : layout.classes]
+    right, wrong = (np.bincount(cells.ravel(), own.ravel()) for own in answers)
+    general = xlogy(right, right) + xlogy(wrong, wrong) - xlogy(right + wrong, right + wrong)
+    gain = general.sum() - np.vdot(answers, np.log([success, 1 - success]))
+    further = len(distinct) - estimator.item_parameters
+    return further > 0 and gain > further / 2
 
 
 def _pooled_aic(calibration: Calibration) -> float:

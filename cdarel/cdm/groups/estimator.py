@@ -136,6 +136,7 @@ def fit_groups(
     own: Flags | None = None,
     pull: float = PULL,
     held: Flags | None = None,
+    tol: float | None = None,
 ) -> GroupFit:
     """Set out from `base`, a calibration of the groups together.
 
@@ -164,8 +165,11 @@ def fit_groups(
     burst = 1 + _WORK_IN_FIRST_CALL // (
         blocks.patterns.codes.size * len(table.shares) + success.size
     )
+    stopping = estimator.settings.stopping
+    if tol:
+        stopping = stopping._replace(tol=tol, accelerate=True)
     ascent = begin_apart(
-        iterate, model, _NO_TABLE, _NO_COUNTS, start, (lower, upper), estimator.settings.stopping,
+        iterate, model, _NO_TABLE, _NO_COUNTS, start, (lower, upper), stopping,
         burst=burst,
     )  # fmt: skip
     return GroupFit(base, blocks, estimator, model, ascent.finish())

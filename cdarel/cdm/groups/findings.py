@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cdarel.cdm.groups.purifying import LARGE, MODERATE, ItemTests
+from cdarel.cdm.groups.item_tests import ItemTests
+from cdarel.cdm.groups.purifying import LARGE, MODERATE
 from cdarel.support.errors import listed
 
 COMPARED_IN_DRIFT = ("the calibration", "this cohort")
@@ -37,9 +38,9 @@ def whole_test_shift(tests: ItemTests, groups: tuple[str, ...]) -> list[str]:
     base, overall = tests.fit.base, tests.overall
     common = ~tests.flagged[base.layout.cell_items]
     weights = tests.cell_shares * common / max(np.count_nonzero(~tests.flagged), 1)
-    moved = overall.shifts * base.cells * (1 - base.cells) * weights
+    moved = overall.shifts() * base.cells * (1 - base.cells) * weights
     size = np.abs(moved[:, None] - moved).sum(axis=2).max()
-    if size < _WHOLE_SIZE or overall.p[0] > _WHOLE_LEVEL:
+    if size < _WHOLE_SIZE or overall.tests().p[0] > _WHOLE_LEVEL:
         return []
     order = moved.sum(axis=1).argsort()
     return [
@@ -51,7 +52,7 @@ def whole_test_shift(tests: ItemTests, groups: tuple[str, ...]) -> list[str]:
 
 
 def little_power(tests: ItemTests, groups: tuple[str, ...]) -> list[str]:
-    sizes = zip(groups, tests.tester.sizes, strict=True)
+    sizes = zip(groups, tests.samples.sizes, strict=True)
     if small := [group for group, size in sizes if size < _TELLING_EXAMINEES]:
         return [
             f"With fewer than {_TELLING_EXAMINEES} effective examinees in {listed(small)}, even an "

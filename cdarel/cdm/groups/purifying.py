@@ -1,15 +1,15 @@
 """Finds the items that differ between groups, with the rest as anchors."""
 
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.groups.estimator import GroupFit
+from cdarel.cdm.groups.contrasts import Adjusted, Contrasts, Tests
+from cdarel.cdm.groups.estimator import GroupFit, fit_groups
+from cdarel.cdm.groups.item_tests import ItemTests, whole_test
 from cdarel.cdm.groups.samples import Samples
-from cdarel.cdm.groups.scores import Tester, Tests
+from cdarel.cdm.groups.scores import Scorer, Sums
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.support.errors import CdarelError
@@ -20,57 +20,10 @@ DEFAULT_LEVEL = 0.05
 MODERATE, LARGE = 0.059, 0.088
 MOST_CELLS = 2000
 _MOST_PRODUCTS = 2**24
-# A smaller group's own chances are too noisy to set an item's size, if two larger ones can.
-_SIZED_EXAMINEES = 30
+# The tests correct for a fit that stops this short of its maximum.
+TOLERANCE = 3e-4
 
-
-@dataclass(frozen=True, eq=False)
-class ItemTests:
-    """By step, in the layout's order."""
-
-    tester: Tester
-    fit: GroupFit  # with the flagged items free
-    tests: Tests
-    p_adjusted: Floats
-    flagged: Flags
-
-    @cached_property
-    def chances(self) -> Floats:
-        """Groups × cells: as fitted where an item is free, and else one step from the common."""
-        cells = self.fit.cells
-        return (cells + cells * (1 - cells) * self.tests.shifts).clip(0, 1)
-
-    @cached_property
-    def cell_shares(self) -> Floats:
-        layout, real = self.fit.base.layout, slice(self.tester.samples.first_real, None)
-        sizes = self.tester.sizes[real]
-        shares = np.tile(sizes @ self.fit.model.shares[real] / sizes.sum(), layout.steps)
-        return np.bincount(layout.cell_by_class.ravel(), shares, len(layout.cell_masks))
-
-    @cached_property
-    def overall(self) -> Tests:
-        """Of all the items that are not flagged moving together."""
-        return self.tester.overall(self.fit)
-
-    def table(self, groups: tuple[str, ...]) -> pd.DataFrame:
-        layout, sizes = self.fit.base.layout, self.tester.sizes
-        large = np.flatnonzero(sizes >= min(_SIZED_EXAMINEES, np.sort(sizes)[-2]))
-        weighted, starts = self.chances[large] * self.cell_shares, layout.cell_starts[:-1]
-        apart = np.add.reduceat(np.abs(weighted[:, None] - weighted), starts, axis=2)
-        lowest = large[np.add.reduceat(weighted, starts, axis=1).argmin(axis=0)]
-        tests, positions = self.tests, layout.items.positions
-        untested = np.where(tests.df, 0, np.nan)
-        columns = {
-            "statistic": tests.statistic + untested,
-            "df": tests.df,
-            "p": tests.p + untested,
-            "p_adjusted": self.p_adjusted + untested,
-            "size": apart.max(axis=(0, 1)) + untested,
-            "flagged": self.flagged,
-            "harder_for": np.where(self.flagged, np.array(groups, object)[lowest], ""),
-        }
-        by_step = {name: values[positions] for name, values in columns.items()}
-        return pd.DataFrame(by_step, layout.ladders.index(), copy=False)
+Items = frozenset[int]
 
 
 def purify(base: Calibration, asked: Layout, samples: Samples, level: float) -> ItemTests:
@@ -78,45 +31,98 @@ def purify(base: Calibration, asked: Layout, samples: Samples, level: float) -> 
 
     An item may differ in the parameters of its rule in `asked`, which may be simpler than the base.
     """
-    cells, groups = len(base.layout.cell_masks), len(samples.blocks.groups)
+    cells, groups = len(base.layout.cell_masks), len(samples.sizes)
     if cells > MOST_CELLS or groups * cells**2 > _MOST_PRODUCTS:
         raise CdarelError(
             f"Items with {cells:,} chances in all are too many to test in {groups} groups; the "
             f"limit is {min(MOST_CELLS, int((_MOST_PRODUCTS / groups) ** 0.5)):,}. Use DINA, "
             "fewer groups, or a part of the test."
         )
-    tester, steps = Tester(base, samples, *_directions(base.layout, asked)), base.layout.steps
-
-    @cache
-    def test(free: frozenset[int]) -> tuple[GroupFit, Tests]:
-        flags = np.zeros(steps, bool)
-        flags[list(free)] = True
-        return tester.by_item(flags)
-
-    free: frozenset[int] = frozenset()
-    seen = set()
+    tester, free, seen = _Tester(base, asked, samples, level), Items(), set()
     while True:
         seen.add(free)
-        tests, own = Tests(*(part.copy() for part in test(free)[1])), list(free)
-        tests.p[own], tests.df[own] = 0, 1
-        beyond = _holm(tests) <= level
-        worst = [j for j in np.lexsort((-tests.statistic, tests.p)).tolist() if j not in free]
-        # Where many are free already, several more follow at once.
-        larger = free | {j for j in worst[: 1 + len(free) // 4] if beyond[j]}
-        if larger not in seen:
+        if (larger := tester.enlarged(free)) not in seen:
             free = larger
             continue
-        for item in free:
-            for whole, part in zip(tests[:3], test(free - {item})[1], strict=False):
-                whole[item] = part[item]
+        tests = tester.of_all(free)
         p_adjusted = _holm(tests)
-        smaller = frozenset(item for item in free if p_adjusted[item] <= level)
+        smaller = Items(item for item in free if p_adjusted[item] <= level)
         if smaller in seen:
-            flagged = p_adjusted <= level
-            found = test(frozenset(np.flatnonzero(flagged).tolist()))
-            shifts = found[1].shifts
-            return ItemTests(tester, found[0], tests._replace(shifts=shifts), p_adjusted, flagged)
+            flagged = Items(np.flatnonzero(p_adjusted <= level).tolist())
+            shifts = sum(own.shifts() for own in tester.contrasts(flagged, flagged))
+            return ItemTests(samples, *tester.fit(flagged), tests, p_adjusted, np.asarray(shifts))
         free = smaller
+
+
+class _Tester:
+    def __init__(self, base: Calibration, asked: Layout, samples: Samples, level: float) -> None:
+        self.base, self.samples, self.level = base, samples, level
+        self.scorer, self.whole = Scorer(base, samples), whole_test(base.layout)
+        self.batches = _directions(base.layout, asked)
+        self.fit, self.contrasts = cache(self._fit), cache(self._contrasts)
+
+    def enlarged(self, free: Items) -> Items:
+        """The scores of one fit tell well enough what freeing each further item would do."""
+        larger = free
+        while True:
+            tests = self._of_common(free, larger)
+            tests.p[list(larger)], tests.df[list(larger)] = 0, 1
+            order = np.lexsort((-tests.statistic, tests.p))
+            beyond = order[_holm(tests)[order] <= self.level].tolist()
+            # Where many are free already, several more follow at once.
+            if not (worst := [j for j in beyond if j not in larger][: 1 + len(larger) // 4]):
+                return larger
+            larger = larger.union(worst)
+
+    def of_all(self, free: Items) -> Tests:
+        """A free item has Wald's test; or where that is in doubt, a refit with the item common."""
+        tests, surely = self._of_common(free, free), self.level / self.base.layout.steps
+        for item in free:
+            own = self._wald(free, item) if self.samples.design is None else None
+            if own is None or own.p[0] > surely:
+                rest = free - {item}
+                own = Tests(*(part[[item]] for part in self._of_common(rest, rest)))
+            for whole, part in zip(tests, own, strict=True):
+                whole[item] = part[0]
+        return tests
+
+    def _fit(self, free: Items) -> tuple[GroupFit, Sums]:
+        own = self._flags(free)
+        found = fit_groups(self.base, self.samples.blocks, own, held=own & False, tol=TOLERANCE)
+        return found, self.scorer.sums(found)
+
+    def _flags(self, items: Items) -> Flags:
+        flags = np.zeros(self.base.layout.steps, bool)
+        flags[list(items)] = True
+        return flags
+
+    def _adjusted(self, sums: Sums, free: Items) -> Adjusted:
+        common = ~self._flags(free)[self.base.layout.cell_items]
+        return Adjusted(sums, self.samples, common, self.whole * common[:, None])
+
+    def _contrasts(self, fitted: Items, free: Items) -> list[Contrasts]:
+        sums = self._adjusted(self.fit(fitted)[1], free)
+        return [Contrasts(sums, directions) for _, directions in self.batches]
+
+    def _of_common(self, fitted: Items, free: Items) -> Tests:
+        """Score tests, from the fit in which the `fitted` items are free."""
+        steps = self.base.layout.steps
+        tests = Tests(np.empty(steps), np.empty(steps, np.int64), np.empty(steps))
+        # Many groups' contrasts are large, so only those at a fit are kept.
+        found = (self.contrasts if fitted == free else self._contrasts)(fitted, free)
+        for (items, _), contrasts in zip(self.batches, found, strict=True):
+            for whole, part in zip(tests, contrasts.tests(), strict=True):
+                whole[items] = part
+        return tests
+
+    def _wald(self, free: Items, item: int) -> Tests:
+        """As a score test, with the scores carried back to where the groups would be alike."""
+        (found, sums), cells = self.fit(free), self.base.layout.cells_of(item)
+        logits = np.log(found.cells[:, cells] / (1 - found.cells[:, cells]))
+        moved = (logits - logits[self.samples.largest])[:, None] @ sums.information[:, cells]
+        adjusted = self._adjusted(sums._replace(scores=sums.scores + moved), free - {item})
+        directions = next(own[items == item] for items, own in self.batches if item in items)
+        return Contrasts(adjusted, directions).tests()
 
 
 def _holm(tests: Tests) -> Floats:
@@ -126,21 +132,21 @@ def _holm(tests: Tests) -> Floats:
     return adjusted
 
 
-def _directions(base: Layout, asked: Layout) -> tuple[Floats, Integers]:
-    """The base's cells × the parameters of the asked rules, and each parameter's item."""
+def _directions(base: Layout, asked: Layout) -> list[tuple[Integers, Floats]]:
+    """Items with equally many parameters in `asked`, and items × parameters × `base`'s cells."""
     count, every = len(base.cell_masks), np.arange(base.space.width)
-    if base is asked and not asked.links.any():
-        return np.eye(count), base.cell_items
-    within = np.empty(count, np.int64)
-    within[base.cell_by_class[:, base.class_of]] = asked.cell_by_class[:, asked.class_of]
-    blocks = []
-    for item in range(base.steps):
-        cells = base.cells_of(item)
-        if asked.links[item]:
-            bits = to_bits(base.cell_masks[cells], every)
-            terms = np.column_stack([np.ones(len(bits)), bits[:, bits[-1] > 0]])
-        else:
-            terms = within[cells, None] == np.r_[asked.cells_of(item)]
-        blocks.append(np.zeros((count, terms.shape[1])))
-        blocks[-1][cells] = terms
-    return np.hstack(blocks), np.arange(base.steps).repeat([len(block.T) for block in blocks])
+    within = np.arange(count)
+    if base is not asked:
+        within[base.cell_by_class[:, base.class_of]] = asked.cell_by_class[:, asked.class_of]
+    sizes = np.bitwise_count(asked.needs).astype(np.int64)
+    widths, batches = np.where(asked.links, sizes + 1, np.diff(asked.cell_starts)), []
+    for width in sorted(set(widths.tolist())):
+        items = np.flatnonzero(widths == width)
+        cells = asked.cell_starts[items, None] + np.arange(width)
+        directions = (cells[..., None] == within) * (base.cell_items == items[:, None, None]) * 1.0
+        for place in np.flatnonzero(asked.links[items]):
+            own = base.cells_of(items[place])
+            bits = to_bits(base.cell_masks[own], every).T
+            directions[place, 0, own], directions[place, 1:, own] = 1, bits[bits[:, -1] > 0]
+        batches.append((items, directions))
+    return batches

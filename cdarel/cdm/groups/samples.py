@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,27 @@ class Samples:
     # Deviations × real patterns, dense or sparse: their squares add up to a sum's variance.
     design: Any = None
     first_real: int = 0  # any group before it is simulated, and outside the design
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return self.blocks.sizes
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.sizes.sum())
+
+    @cached_property
+    def largest(self) -> int:
+        """The group with which the others are contrasted."""
+        return int(self.sizes.argmax())
+
+    @cached_property
+    def others(self) -> Integers:
+        return np.flatnonzero(np.arange(len(self.sizes)) != self.largest)
+
+    @cached_property
+    def weighted(self) -> bool:
+        return not np.array_equal(self.squares, self.blocks.patterns.weights)
 
     @staticmethod
     def of(data: Data) -> "Samples":

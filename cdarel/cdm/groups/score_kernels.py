@@ -8,30 +8,37 @@ from cdarel.support.typing import Floats, Integers
 
 @kernel
 def to_scores(
-    cells: Floats, answers: Integers, cell_starts: Integers, chances: Floats, weights: Floats
-) -> Floats:
-    """Turn each row's posterior of the cells into its scores for their logits, in place.
+    rows: Floats, answers: Integers, cell_starts: Integers, means: Floats, roots: Floats,
+    weights: Floats,
+) -> Floats:  # fmt: skip
+    """Turn the posterior of each cell, then of each attribute, into `roots` × its score, in place.
 
-    Returns the sums of the squared scores that the model expects, given each row's other answers,
-    under each row of `weights`.
+    Examinees run along the last axis, and `means` are the cells' chances and the attributes' rates.
+    Returns each cell's sum of squared scores as the model expects it, given each examinee's other
+    answers: plain, and under the further `weights`.
     """
-    expected, odds = np.zeros((len(weights), len(chances))), np.empty((2, len(chances)))
-    for cell in range(len(chances)):
-        odds[0, cell], odds[1, cell] = 1 / (1 - chances[cell]), 1 / chances[cell]
-    for i in range(len(answers)):
-        row = cells[i]
-        for item in range(answers.shape[1]):
-            first, last, answer = cell_starts[item], cell_starts[item + 1], answers[i, item]
-            if answer < 0:
-                for cell in range(first, last):
-                    row[cell] = 0.0
-                continue
-            surprise = 0.0  # one over the chance of the answer, given the others
-            for cell in range(first, last):
-                surprise += row[cell] * odds[answer, cell]
-            odds_on = 1 / max(surprise - 1, 1e-12)
-            for cell in range(first, last):
-                row[cell] *= answer - chances[cell]
-                for kind in range(len(weights)):
-                    expected[kind, cell] += weights[kind, i] * row[cell] ** 2 * odds_on
+    count, cells = rows.shape[1], cell_starts[-1]
+    expected, odds = np.empty((2, cells)), np.empty(count)
+    for item in range(len(answers)):
+        given = answers[item]
+        for i in range(count):
+            odds[i] = -1.0
+        for cell in range(cell_starts[item], cell_starts[item + 1]):
+            row, right, wrong = rows[cell], 1 / means[cell], 1 / (1 - means[cell])
+            for i in range(count):
+                odds[i] += row[i] * (right if given[i] > 0 else wrong)
+        for i in range(count):
+            odds[i] = 1 / max(odds[i], 1e-12)  # on the answer that was given
+        for cell in range(cell_starts[item], cell_starts[item + 1]):
+            row, chance, plain, weighted = rows[cell], means[cell], 0.0, 0.0
+            for i in range(count):
+                score = row[i] * roots[i] * (given[i] - chance if given[i] >= 0 else 0.0)
+                row[i] = score
+                plain += score * score * odds[i]
+                weighted += score * score * odds[i] * weights[i]
+            expected[0, cell], expected[1, cell] = plain, weighted
+    for attribute in range(cells, len(rows)):
+        row, rate = rows[attribute], means[attribute]
+        for i in range(count):
+            row[i] = (row[i] - rate) * roots[i]
     return expected

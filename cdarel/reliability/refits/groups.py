@@ -13,7 +13,7 @@ from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.trials import Newcomers, Trials
 from cdarel.cdm.groups.dif import between_groups
 from cdarel.cdm.groups.estimator import Blocks, GroupFit, fit_groups
-from cdarel.cdm.groups.purifying import ItemTests
+from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.reliability.formulas.catalogue import ADJUSTED
 from cdarel.reliability.formulas.indices import Values, all_indices
@@ -51,7 +51,7 @@ class Groups:
         for level in values:
             for name in level.keys() - {rate_name(calibration.layout.space), "undetermined"}:
                 level[name] = level[name].copy()
-                level[name][tests.tester.sizes < LEAST_EXAMINEES] = np.nan
+                level[name][tests.samples.sizes < LEAST_EXAMINEES] = np.nan
         return Groups(data, tests, found, values)
 
     @property
@@ -148,7 +148,7 @@ class Groups:
         self, signs: Floats, values: Values, refits: Values, spread: Spread
     ) -> Intervals:
         chosen = np.flatnonzero(signs)
-        sizes = self.item_tests.tester.sizes[chosen]
+        sizes = self.item_tests.samples.sizes[chosen]
         if self._cluster_counts is not None:
             # Welch's, for equal variances. One cluster alone gives no interval.
             own = self._cluster_counts[chosen] - 1
