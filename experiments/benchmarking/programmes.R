@@ -18,6 +18,10 @@ run <- switch(arguments[1],
     GDINA::dif(pooled, q, group, model = "DINA")
     NaN
   },
+  `dif, purified in R too` = function() {
+    GDINA::dif(pooled, q, group, model = "DINA", FS.args = list(on = TRUE))
+    NaN
+  },
   transitions = function() {
     CDM::gdina(paired, kronecker(diag(2), q), rule = "DINA", reduced.skillspace = FALSE,
                delta.designmatrix = rbind(tied, tied), progress = FALSE)$loglike

@@ -16,7 +16,12 @@ from made_up_test import Test
 
 import cdarel
 
-_PEERS = {"groups": "R GDINA", "dif": "R GDINA", "transitions": "R CDM"}
+_PEERS = {
+    "groups": "R GDINA",
+    "dif": "R GDINA",
+    "dif, purified in R too": "R GDINA",
+    "transitions": "R CDM",
+}
 # Examinees in each group or sitting, items and attributes.
 _SIZES = ((600, 12, 3), (700, 24, 4), (5000, 30, 5))
 _LEAST_SECONDS = 0.7
@@ -37,7 +42,7 @@ def programmes(peers: Peers) -> pd.DataFrame:
                 "times as fast": min(theirs, peers.patience) / own,
                 "cdarel ms": 1000 * own,
                 "R ms": f"over {1000 * peers.patience:,.0f}" if late else 1000 * theirs,
-                "cdarel loglik": None if task == "dif" else f"{result:.3f}",
+                "cdarel loglik": None if "dif" in task else f"{result:.3f}",
                 "R loglik": None if math.isnan(loglik) else f"{loglik:.3f}",
             }
     return pd.DataFrame.from_dict(rows, "index").rename_axis(["task", "N × J, K"])
@@ -59,7 +64,7 @@ def _workload(
         "dif": lambda: cdarel.dif(cdarel.fit(pooled, q), group),
         "transitions": lambda: cdarel.transitions(first, second, q, progress=False).loglik,
     }
-    return {"first": first, "second": second, "qmatrix": q}, calls[task]
+    return {"first": first, "second": second, "qmatrix": q}, calls[task.split(",")[0]]
 
 
 def _cpu_seconds(call: Callable[[], object]) -> float:
