@@ -253,6 +253,7 @@ SECTIONS: dict[str, tuple[Callable, dict[str, Condition]]] = {
         "1,000": {"runs": 12},
         "100": {"runs": 12, "size": 100},
         "30": {"runs": 12, "size": 30},
+        "30, auto": {"runs": 12, "size": 30, "model": "auto"},
         "1,000, mixed rules, auto": {"runs": 8, "model": "auto", **MIXED},
         "1,000, mixed rules, DINA": {"runs": 8, **MIXED},
         "1,000, a residual ability, auto": {"runs": 6, "model": "auto", **RESIDUAL},
@@ -276,7 +277,7 @@ SECTIONS: dict[str, tuple[Callable, dict[str, Condition]]] = {
     "Two sittings of 2,000 examinees on 8 attributes": (memory, {
         "40 items": {"runs": 1, "world": {"items": 40, "attributes": 8}},
     }),
-    "A real retest of 600: the judge's whole-profile prediction less the observed agreement": (retest, {
+    "A real retest of 600: the predicted agreement of whole profiles less the observed": (retest, {
         "DINA": {"runs": 12},
         "mixed rules fitted by DINA": {"runs": 12, **MIXED},
         "a residual ability": {"runs": 8, **RESIDUAL},

@@ -98,6 +98,11 @@ class Data:
         return self.canonical_rows.repeat(self.sample.counts[self.canonical_rows].astype(np.int64))
 
     @property
+    def effective_size(self) -> float:
+        """Kish's: as many equal weights as would be as precise."""
+        return self.size**2 / float(self.squares.sum())
+
+    @property
     def freedom(self) -> int | None:
         """The degrees of freedom that clusters or replicate weights leave to a variance."""
         if self.replicates:
@@ -136,7 +141,7 @@ class Data:
         self, group: Any = None, cluster: Any = None, **survey: Unpack[SurveyOptions]
     ) -> "Data":
         """With groups and clusters, each from a column name, a Series or an array."""
-        replicates = read_replicates(self.responses, self.sample, survey)
+        replicates = read_replicates(self.responses, self.sample, survey) if survey else None
         if group is None and cluster is None and replicates is None:
             return self
         if cluster is not None and replicates:

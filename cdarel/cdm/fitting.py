@@ -112,7 +112,8 @@ def _fit(qmatrix: QMatrix, settings: Settings, data: Data, anchors: Any, free: A
         counts = recipe.answer_counts(counts)
     if data.groups:
         recipe = InGroups(recipe)
-    return Fit(recipe, data, replace(recipe.calibrate(data), answer_counts=counts))
+    vetted = anchors is None and settings.name in ("flexible", "auto")
+    return Fit(recipe, data, replace(recipe.calibrate(data), answer_counts=counts, vetted=vetted))
 
 
 def as_model(what: str, given: Any) -> Model:

@@ -2,15 +2,21 @@
 
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
 from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.groups.dif import drift_of
-from cdarel.cdm.groups.samples import ASSUMED_EXAMINEES
+from cdarel.cdm.groups.samples import ASSUMED_EXAMINEES, calibration_size, stand_ins
 from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
+from cdarel.inputs import Responses
+
+# A cohort of this size is judged by its own answers alone, which then understate the accuracy by
+# under 0.02. A smaller one gets so many stand-ins for each examinee that it lacks.
+_LARGE_COHORT, _STAND_INS = 150, 5
 
 
 class CohortFit(Fit):
@@ -39,9 +45,40 @@ class CohortFit(Fit):
         return Model(self.calibration).class_probabilities
 
     @cached_property
+    def padded_data(self) -> Data | None:
+        """A small cohort's answers with stand-ins for the calibration's, on the items that held.
+
+        None for a cohort that can speak for itself, and for a model that was never vetted: a wrong
+        rule's stand-ins would vouch for it.
+        """
+        old, data = self.model.calibration, self.data
+        layout, size = old.layout, data.effective_size
+        drifted = layout.ladders.item_of[layout.items.order[self.drift_tests.flagged]]
+        items = [item for place, item in enumerate(layout.ladders.items) if place not in drifted]
+        count = int(min(calibration_size(old, items), _STAND_INS * (_LARGE_COHORT - size)))
+        if count < 1 or not (items and old.vetted):
+            return None
+        sample, ladders = data.sample, data.ladders
+        scores = ladders.to_scores(
+            np.vstack([sample.answers, stand_ins(old, items, count, ladders)])
+        )
+        weights = np.append(sample.totals / sample.counts * size / data.size, np.ones(count))
+        counts = np.append(sample.counts, np.ones(count))
+        read = Responses(scores, pd.RangeIndex(len(scores)), ladders.items, weights, counts)
+        return Data.of(read, ladders, data.items)
+
+    @cached_property
     def notices(self) -> list[str]:
         """What a reader of any result for this cohort should know."""
         notices = [*super().notices, *self._classification.shift_notices(self.calibration)]
+        if self.data.effective_size < _LARGE_COHORT:
+            notices.append(
+                "This cohort is too small to test the saved model, so the adjusted figures lean on "
+                "that model. Read them beside the calibration's own verdict."
+                if self.padded_data
+                else "The adjusted figures rest on this small cohort's answers alone, and err on "
+                "the low side. A model calibrated as auto or flexible would lend them its own."
+            )
         if not self.calibration.answer_counts:
             notices.append(
                 f"The model does not say how many examinees it rests on. The tests of drift assume "

@@ -45,7 +45,7 @@ class Analysis:
     @property
     def crowded(self) -> bool:
         """Whether the maximum would be biased, having a share for nearly every examinee."""
-        return _EXAMINEES_PER_PAIR * self.permitted.sum() > self.sittings.effective_size
+        return _EXAMINEES_PER_PAIR * self.permitted.sum() > self.sittings.paired.effective_size
 
     @cached_property
     def maximum(self) -> Joint:
@@ -69,7 +69,7 @@ class Analysis:
         return self._steadied(self.joint)
 
     def _steadied(self, joint: Joint) -> Joint:
-        return joint if self.crowded else joint.steadied(self.sittings.effective_size)
+        return joint if self.crowded else joint.steadied(self.sittings.paired.effective_size)
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -154,7 +154,7 @@ def fit_joint(
     joint = Joint(items, np.zeros_like(start))
     to_classes = np.eye(len(blank.shares))[layout.class_of]
     given = [np.hstack([own == 1, own == 0]).astype(np.float32) for own in sittings.answers]
-    total, size = weights.sum(), sittings.effective_size
+    total, size = weights.sum(), sittings.paired.effective_size
     stopping = stopping._replace(accelerate=stopping.accelerate and not steady)
 
     def expect() -> float:

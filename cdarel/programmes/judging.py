@@ -26,7 +26,7 @@ def judge_transitions(
 ) -> dict[str, Judged]:
     """By attribute, then for the whole profile. `scoring` gives the diagnoses that are judged."""
     space, paired = scoring.space, sittings.paired
-    weights, size = paired.patterns.weights, sittings.effective_size
+    weights, size = paired.patterns.weights, sittings.paired.effective_size
     forms = [sittings.alone(sitting) for sitting in (0, 1)]
     start = 0.9 * scoring.shares + 0.1 * permitted / permitted.sum()
     settled = Joint(posterior.classifier, start)

@@ -40,7 +40,7 @@ MEANINGS = {
     "accuracy": "The mean probability of the diagnosed transition, if the fitted model is true.",
     "kappa": "Cohen's κ between the true and the diagnosed transition, likewise.",
     "squared_biserial": "The share of the variance in having a transition that the answers "
-    "explain, as a mean over the transitions; `_weighted` weights them by their shares.",
+    "explain, as a mean over the transitions; the weighted form weights them by their shares.",
     "information": "The same mean of the mutual information, on a scale that ends at 0.75.",
     "gain_reliability": "The share of the variance in gains that the answers explain, if the "
     "fitted model is true.",

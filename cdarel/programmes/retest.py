@@ -47,7 +47,7 @@ class Pairs:
     def figures(self, first: Integers, second: Integers) -> dict[str, float]:
         """Wilson's interval for the agreement, and the delta method's for κ."""
         data, same = self.data, (first == second) * 1.0
-        observed, size = self.mean(same), data.size**2 / data.squares.sum()
+        observed, size = self.mean(same), data.effective_size
         if 0 < observed < 1:
             pull = self.margin(same) ** 2 / (observed * (1 - observed))
         else:

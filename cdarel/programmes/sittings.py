@@ -65,10 +65,6 @@ class Sittings:
         first, second = self.sat[:, self.paired.row_of]
         return np.count_nonzero([first & second, ~second, ~first], axis=1)
 
-    @property
-    def effective_size(self) -> float:
-        return self.paired.size**2 / self.paired.squares.sum()
-
     def as_groups(self) -> Data:
         """The stacked data under the pairs' design, with the sittings as groups."""
         paired, (sittings, examinees) = self.paired, self._stacked_rows
@@ -110,7 +106,14 @@ def read_sittings(
         f"In the {ordinal} sitting: {note}"
         for ordinal, read in zip(ORDINALS, reads, strict=True)
         for note in read.notes
+        if not note.startswith("Found no column for")  # which is what another form is like
     ]
+    before, after = (set(own.items) for _, own in forms)
+    if before != after:
+        notes.append(
+            f"The forms share {len(before & after):,} items; {len(before - after):,} are only in "
+            f"the first, and {len(after - before):,} only in the second."
+        )
     sittings = Sittings.of(needs, both, [*matching.notices, *notes])
     if not sittings.attendance()[0]:
         raise CdarelError("Nobody has answers in both sittings.")

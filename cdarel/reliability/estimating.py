@@ -169,7 +169,12 @@ def _add_simulated(fit: Fit, found: Estimates, refits: int) -> None:
 def _add_judgement(fit: Fit, found: Estimates) -> None:
     request, calibration, data = found.request, fit.calibration, found.data
     with counting_steps("Judging", "sweeps", request.progress):
-        posterior = posterior_for(calibration, data, request.replicates, request.seed, request.jobs)
+        padded = fit.padded_data if isinstance(fit, CohortFit) else None
+        posterior = posterior_for(
+            calibration, padded or data, request.replicates, request.seed, request.jobs
+        )
+        if padded:
+            posterior = posterior.with_shares_of(data, request.seed)
         found.judgement = judge(
             posterior, calibration, data, request.rule, request.seed, request.jobs
         )

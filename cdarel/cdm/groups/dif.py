@@ -123,12 +123,12 @@ def _may_be_too_simple(calibration: Calibration) -> bool:
     layout, (estimator, estimate) = calibration.layout, calibration.estimation.maximum
     if layout.classes < len(layout.class_of):
         return bool((layout.groupings != WHICH).any() or layout.links.any())
-    profiles, success = layout.space.profiles, estimate.table.success[:, : layout.classes]
-    keys = (profiles & layout.needs[:, None]) * layout.steps + np.arange(layout.steps)[:, None]
-    distinct, cells = np.unique(keys, return_inverse=True)
+    keys = (layout.space.profiles & layout.needs[:, None]) * layout.steps
+    distinct, cells = np.unique(keys + np.arange(layout.steps)[:, None], return_inverse=True)
     answers = np.array(estimate.counts[:2])[..., : layout.classes]
     right, wrong = (np.bincount(cells.ravel(), own.ravel()) for own in answers)
     general = xlogy(right, right) + xlogy(wrong, wrong) - xlogy(right + wrong, right + wrong)
+    success = estimate.table.success[:, : layout.classes]
     gain = general.sum() - np.vdot(answers, np.log([success, 1 - success]))
     further = len(distinct) - estimator.item_parameters
     return further > 0 and gain > further / 2

@@ -71,10 +71,9 @@ class Samples:
     def beside(old: Calibration, items: Collection[str], data: Data) -> "Samples":
         """A saved model holds no answers, so stand-ins for its examinees answer these items."""
         real, ladders = Samples.of(replace(data, groups=None)), data.ladders
-        counts = {item: old.answer_counts.get(item, ASSUMED_EXAMINEES) for item in items}
-        size = max(*counts.values(), 1)
+        size = calibration_size(old, items)
         count = int(min(_STAND_INS * size, _MOST_STAND_INS))
-        drawn = _stand_ins(old, {item: own / size for item, own in counts.items()}, count, ladders)
+        drawn = stand_ins(old, items, count, ladders)
         merged, _ = pack(drawn, order=data.items.order)
         own = merged.weights * size / (count + size)
         weights = np.append(own, real.blocks.patterns.weights)
@@ -85,14 +84,20 @@ class Samples:
         return Samples(blocks, np.append(own, real.squares), real.design, 1)
 
 
-def _stand_ins(old: Calibration, rates: dict[str, float], count: int, new: Ladders) -> Integers:
+def calibration_size(old: Calibration, items: Collection[str]) -> float:
+    """The effective examinees behind the best known of these items."""
+    return max([1, *(old.answer_counts.get(item, ASSUMED_EXAMINEES) for item in items)])
+
+
+def stand_ins(old: Calibration, items: Collection[str], count: int, new: Ladders) -> Integers:
     """Their answers by step of the new form, drawn in an order that follows the names alone."""
     layout, joint, rng = old.layout, old.classifier.joint_shares, generator(0, _STREAM)
+    size = calibration_size(old, items)
     by_name = layout.space.tie_ranks.argsort()
     columns = layout.class_of[by_name[draw_classes(old.shares[by_name], count, rng)]]
     columns += joint.shape[1] * draw_classes(joint.sum(axis=1), count, rng)
     answers = np.full((len(new.item_of), count), MISSING, np.int8)
-    for item in sorted(rates):
+    for item in sorted(items):
         before, after = (
             np.flatnonzero(ladders.item_of == ladders.items.index(item))
             for ladders in (layout.ladders, new)
@@ -100,7 +105,8 @@ def _stand_ins(old: Calibration, rates: dict[str, float], count: int, new: Ladde
         answers[after] = draw_answers(
             old.table.success[layout.items.positions[before]], columns, rng
         ).T
-        answers[after[0], rng.random(count) >= rates[item]] = MISSING
+        answered = old.answer_counts.get(item, ASSUMED_EXAMINEES) / size
+        answers[after[0], rng.random(count) >= answered] = MISSING
     new.stop_at_failures(answers.T, np.arange(len(answers)))
     return answers.T
 
