@@ -41,6 +41,8 @@ def dumps(calibration: Calibration) -> str:
         document["anchors"] = calibration.anchors
     if calibration.answer_counts:
         document["answer_counts"] = dict(calibration.answer_counts)
+    if calibration.vetted:
+        document["vetted"] = True
     if calibration.rule_chances is not None:
         document["flexible"] = to_document(calibration)
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
@@ -99,8 +101,9 @@ def _parse(document: dict[str, Any]) -> Calibration:
     if not all(0 <= count < np.inf for count in counts.values()):
         raise ValueError("it holds an impossible number of answers")
     found = Calibration.from_cells(
-        layout, settings, cells, shares, group_shares=groups, anchors=anchors, answer_counts=counts
-    )
+        layout, settings, cells, shares, group_shares=groups, anchors=anchors, answer_counts=counts,
+        vetted=document.get("vetted") is True,
+    )  # fmt: skip
     return with_document(found, document["flexible"]) if settings.name == "flexible" else found
 
 

@@ -64,3 +64,17 @@ def test_one_examinee_and_a_short_form_are_assessed(programme):
         result = cdarel.assess(fit.classify(answers), 0)
         assert 0 < result.pattern["accuracy"] < 1 and not result.drift["flagged"].any()
     assert "unlike" not in str(fit.classification)
+
+
+def test_a_small_class_borrows_from_a_vetted_model_only(programme, tmp_path):
+    test, before = programme
+    pupils, people, found = test.answers(test.people(20, -0.5)), test.people(20_000, -0.5), {}
+    for model in ("auto", "dina"):
+        cdarel.fit(before, test.qmatrix, model, max_iter=150).save(tmp_path / model)
+        saved = cdarel.load(tmp_path / model)
+        result = cdarel.assess(saved.classify(pupils), 4)
+        found[model] = result.tidy().query("index == 'accuracy_adjusted'").iloc[-1]
+        assert ("lean on that model" in str(result)) == (model == "auto")
+    real = (saved.classify(test.answers(people)).profiles() == people[0]).all(axis=1).mean()
+    assert found["auto"]["lower"] < real < found["auto"]["upper"]
+    assert found["dina"]["lower"] < found["auto"]["lower"] - 0.05
