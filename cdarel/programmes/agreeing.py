@@ -130,7 +130,7 @@ def _rule(first: Diagnoses, given: Diagnoses, rule: str | None, threshold: Any) 
     if rule is None and isinstance(first, Assessment):
         chosen = first.estimates.request.rule
     else:
-        chosen = read_rule(rule or "map", threshold, attributes)
+        chosen = read_rule("map" if rule is None else rule, threshold, attributes)
     if not isinstance(chosen.threshold, tuple):
         return chosen
     by_name = dict(zip(attributes, chosen.threshold, strict=True))

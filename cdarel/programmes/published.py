@@ -70,7 +70,7 @@ def from_parameters(
     needs = read_qmatrix(qmatrix, levels=check_flag("levels", levels))
     table = read_items_table(items)
     default = "dina" if not isinstance(table, pd.Series) and "guess" in table else "gdina"
-    settings = read_settings(needs, model or default, hierarchy=hierarchy)
+    settings = read_settings(needs, default if model is None else model, hierarchy=hierarchy)
     if settings.name in ("flexible", "auto"):
         raise CdarelError(
             f"Published values need an item rule, such as gdina, not {settings.name}."

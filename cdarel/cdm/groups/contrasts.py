@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
 from cdarel.cdm.groups.samples import Samples
 from cdarel.cdm.groups.scores import Sums
@@ -70,6 +69,8 @@ class Contrasts:
         self.variances, self.axes = np.linalg.eigh(self._covariance(sums.variance))
 
     def tests(self) -> Tests:
+        from scipy.special import chdtrc  # slow to import, and most runs test no item
+
         whitening, df = self._whitening, (self.variances > _LEAST_VARIANCE).sum(axis=1)
         statistic = ((self.scores @ whitening) ** 2).sum(axis=(1, 2))
         p = chdtrc(np.maximum(df, 1), statistic)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from cdarel.cdm.anchors import Anchored
 from cdarel.cdm.calibration import Calibration
@@ -127,7 +126,8 @@ def _may_be_too_simple(calibration: Calibration) -> bool:
     distinct, cells = np.unique(keys + np.arange(layout.steps)[:, None], return_inverse=True)
     answers = np.array(estimate.counts[:2])[..., : layout.classes]
     right, wrong = (np.bincount(cells.ravel(), own.ravel()) for own in answers)
-    general = xlogy(right, right) + xlogy(wrong, wrong) - xlogy(right + wrong, right + wrong)
+    chances = (right + 1e-9) / (right + wrong + 2e-9)
+    general = right * np.log(chances) + wrong * np.log1p(-chances)
     success = estimate.table.success[:, : layout.classes]
     gain = general.sum() - np.vdot(answers, np.log([success, 1 - success]))
     further = len(distinct) - estimator.item_parameters
