@@ -13,7 +13,7 @@ from cdarel.cdm.data import Data, ItemOrder
 from cdarel.cdm.groups.recipe import by_likelihood, nearest_by_likelihood
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
-from cdarel.cdm.settings import Settings
+from cdarel.cdm.settings import MODEL_TITLES, Settings
 from cdarel.inputs import QMatrix
 from cdarel.inputs.options import several
 from cdarel.support.errors import CdarelError, check_choice, listed
@@ -52,11 +52,14 @@ class Anchored(MaximumLikelihood):
         kept = tuple(rules[item] if item in self.items else rule for item, rule in pairs)
         super().__init__(qmatrix, settings._replace(rules=kept))
         self.old = old
+        self.remarks: tuple[str, ...] = ()
 
     def calibrate(
         self, data: Data, start: Calibration | None = None, threads: int | None = None
     ) -> Calibration:
-        return replace(super().calibrate(data, start, threads), anchors=self.items)
+        found = super().calibrate(data, start, threads)
+        estimation = found.estimation._replace(remarks=self.remarks)
+        return replace(found, estimation=estimation, anchors=self.items)
 
     def answer_counts(self, new: Mapping[str, float]) -> dict[str, float]:
         """An anchor rests on the old calibration's examinees."""
@@ -92,6 +95,12 @@ def link(
         make = partial(Anchored, qmatrix, old=old, free=free)
         nearest = nearest_by_likelihood(make, settings, data)[0].settings
         recipe = make(nearest._replace(starts=settings.starts))
+        pairs = zip(qmatrix.items, nearest.rules, strict=True)
+        recipe.remarks = tuple(
+            f"The flexible model cannot hold anchors, so the new items follow {MODEL_TITLES[rule]}"
+            ", chosen by AIC, under the weak prior."
+            for rule in {rule for item, rule in pairs if item not in recipe.items}
+        )
     return recipe, data
 
 

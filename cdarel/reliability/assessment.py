@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT, drift_sentences
+from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT, drift_sentences, little_power
 from cdarel.cdm.result import Fit
 from cdarel.reliability.estimating import Estimates, estimate_indices, has_too_few_examinees
 from cdarel.reliability.formulas.catalogue import (
@@ -167,7 +167,10 @@ class Assessment(Displayable):
     def drift_findings(self) -> list[str]:
         """What those tests found, in words; empty if no item is held fixed."""
         tests = self.estimates.drift
-        return (drift_sentences(tests) or ["No item was found to have drifted."]) if tests else []
+        if not tests:
+            return []
+        clear = ["No item was found to have drifted.", *little_power(tests, COMPARED_IN_DRIFT)]
+        return drift_sentences(tests) or clear
 
     @property
     def monte_carlo_error(self) -> pd.Series:

@@ -18,7 +18,8 @@ def item_sentences(groups: Groups, rule: Rule) -> list[str]:
     """What the tests of the items found, and what that changes."""
     tests, names = groups.item_tests, groups.names
     untested = np.count_nonzero((tests.tests.df == 0) & tests.fit.base.layout.items.answered)
-    sentences = ["No item was found to work differently between the groups."]
+    clear = "No item was found to work differently between the groups."
+    sentences = [clear] if tests.tests.df.any() else []
     if items := flagged_items(tests, tuple(f"harder for {name}" for name in names)):
         sentences = [
             f"Items that work differently between the groups (DIF): {items}. The figures by group "
@@ -27,7 +28,8 @@ def item_sentences(groups: Groups, rule: Rule) -> list[str]:
         ]
     if untested:
         sentences.append(
-            f"{untested:,} of the items could not be tested, for want of answers in two groups."
+            f"{untested:,} of the items could not be tested: that takes answers that vary, in two "
+            "groups."
         )
     if tiny := [names[group] for group in np.flatnonzero(tests.samples.sizes < LEAST_EXAMINEES)]:
         sentences.append(

@@ -56,6 +56,6 @@ def little_power(tests: ItemTests, groups: tuple[str, ...]) -> list[str]:
     if small := [group for group, size in sizes if size < _TELLING_EXAMINEES]:
         return [
             f"With fewer than {_TELLING_EXAMINEES} effective examinees in {listed(small)}, even an "
-            "item that is clearly unfair there may pass."
+            "item that works quite differently there may pass."
         ]
     return []
