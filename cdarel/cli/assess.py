@@ -6,6 +6,7 @@ from typing import Any
 
 import cdarel
 from cdarel.cdm.fitting import recipe_for
+from cdarel.cdm.groups.findings import dif_problems
 from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import read_settings
@@ -32,9 +33,9 @@ def execute(options: Namespace) -> None:
     check_feedback(options)
     if options.calibrate_groups and not options.group:
         raise CdarelError("--calibrate-groups needs --group, the column that names the groups.")
-    groups = given(options, "group") if options.calibrate_groups else {}
+    grouped = given(options, "group") if options.calibrate_groups else {}
     subject = fit_or_classify(
-        options, sources, "dina" if options.replicates == 0 else "auto", groups
+        options, sources, "dina" if options.replicates == 0 else "auto", grouped
     )
     check_feedback(options, subject.classification if isinstance(subject, Fit) else subject)
     if options.compare and not isinstance(subject, Fit):
@@ -45,6 +46,9 @@ def execute(options: Namespace) -> None:
     # The checks are part of a thorough run; --replicates 0 asks for a quick one.
     thorough = options.replicates != 0 or options.full or options.out
     checks = cdarel.check(fit, **given(options, "effort")) if thorough else None
+    if checks and (groups := result.estimates.groups):
+        unfair = dif_problems(groups.item_tests, groups.names)
+        checks.problems = list(dict.fromkeys([*unfair, *checks.problems]))
     comparison = cdarel.compare(*rivals, **given(options, "seed", "jobs")) if rivals else None
 
     reason = [choice.reason] if choice else []

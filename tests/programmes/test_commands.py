@@ -40,6 +40,7 @@ def test_groups(run):
     line = "assess first.csv q.csv --model dina --replicates 4 --group sex --jackknife zone,half"
     printed = run(f"{line} --calibrate-groups --out out")
     assert "i1 (harder for m" in printed.out and " above " in printed.out
+    assert "found no problem" not in printed.out
     assert list(cdarel.load("out/model.json").group_probabilities) == ["f", "m"]
     run("dif first.csv q.csv --group sex --out dif.csv")
     assert pd.read_csv("dif.csv").query("flagged")["item"].tolist() == ["i1"]
@@ -79,6 +80,8 @@ def test_two_sittings(run):
         "gain_reliability_adjusted"
         in run("transitions first.csv second.csv q.csv --replicates 4").out
     )
+    run("transitions first.csv second.csv q.csv --replicates 0 --no-forgetting --out change")
+    assert pd.read_csv("change/attributes.csv")["forgetting"].max() == 0
     printed = run("agreement first.csv second.csv model.json --replicates 4 --jackknife zone,half")
     assert "less than predicted" in printed.out and "rates moved" in printed.err
 

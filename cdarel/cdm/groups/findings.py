@@ -23,6 +23,13 @@ def flagged_items(tests: ItemTests, if_harder: tuple[str, ...]) -> str:
     return listed((f"{item} ({how}, {grade})" for item, how, grade in parts), 12)
 
 
+def dif_problems(tests: ItemTests, groups: tuple[str, ...]) -> list[str]:
+    """For a list of problems to act on; empty if no item is flagged."""
+    items = flagged_items(tests, tuple(f"harder for {name}" for name in groups))
+    advice = "Review them, since they sway diagnoses by group and not by mastery."
+    return [f"Some items work differently between the groups: {items}. {advice}"] if items else []
+
+
 def drift_sentences(tests: ItemTests) -> list[str]:
     """Empty if nothing has drifted."""
     sentences = []

@@ -11,6 +11,11 @@ from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.settings import Settings
 from cdarel.support.criteria import aic
 
+_ITEMS_COMMON = (
+    "The fit's own shares by group take every item as fair. To compare the groups, use those of "
+    "assess, which tests the items first."
+)
+
 Kind = TypeVar("Kind", bound=Recipe)
 
 
@@ -49,6 +54,7 @@ class InGroups(Recipe):
             iterations=estimation.iterations + found.estimate.iterations,
             start_logliks=(found.loglik,),
             notices=notices,
+            remarks=(*estimation.remarks, _ITEMS_COMMON),
         )
         shares = dict(zip(data.groups.names, found.shares, strict=True))
         return replace(pooled, classifier=classifier, estimation=estimation, group_shares=shares)
