@@ -170,10 +170,11 @@ def cohort(test, size=1000, model="dina"):
     }
 
 
-def transitions(test, size=900, model="dina", absent=0):
-    """Of a mastery rate of 0.38, 5% forget; 40% of the others learn."""
+def transitions(test, size=900, model="dina", absent=0, uneven=False):
+    """Of a mastery rate of 0.38, 5% forget; 40% of the others learn, or else 75% or 5% by pupil."""
     before = test.people(size, -0.3)
-    after, rate = test.later(before), norm.cdf(-0.3)
+    learning = test.rng.choice([0.05, 0.75], (size, 1)) if uneven else 0.4
+    after, rate = test.later(before, learning), norm.cdf(-0.3)
     first, second = (test.answers(own).rename_axis("id") for own in (before, after))
     result = cdarel.transitions(
         first[absent:], second[: size - absent], test.qmatrix, model, replicates=RESAMPLES, **QUIET
@@ -269,6 +270,7 @@ SECTIONS: dict[str, tuple[Callable, dict[str, Condition]]] = {
     "Two sittings": (transitions, {
         "900": {"runs": 12},
         "100": {"runs": 12, "size": 100},
+        "900, half of whom learn most": {"runs": 8, "uneven": True},
         "900, of whom 150 missed each": {"runs": 8, "absent": 150},
         "900, mixed rules, DINA": {"runs": 8, **MIXED},
         "900, mixed rules, auto": {"runs": 8, "model": "auto", **MIXED},

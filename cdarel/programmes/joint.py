@@ -76,7 +76,7 @@ class Joint:
         counts *= self.shares
         return replace(self, shares=counts / counts.sum())
 
-    def steadied(self, examinees: float) -> "Joint":
+    def steadied(self, examinees: float, weight: float | None = None) -> "Joint":
         """Drawn towards attributes that change independently, where the pairs of profiles are many.
 
         Free shares would else give nearly every examinee a pair of their own, and call it certain.
@@ -91,7 +91,7 @@ class Joint:
         # No first profile is quite ruled out either.
         first += (apart / apart.sum() - first) * _weight(len(first), examinees)
         smooth *= ratio(first, smooth.sum(axis=1), 0)[:, None]
-        weight = _weight(shares.size, examinees)
+        weight = weight or _weight(shares.size, examinees)
         return replace(self, shares=shares + weight * (smooth / smooth.sum() - shares))
 
     @cached_property

@@ -18,6 +18,9 @@ from cdarel.support.typing import Flags, Floats
 _NEWCOMERS = 600
 # Steps of EM that carry the shares from the fitted items to the judge's, and on to each world's.
 _SETTLING_STEPS, _WORLD_STEPS = 12, 2
+# The worlds' shares are steadied by so many examinees for each pair of profiles. With the
+# diagnoses' own few, the worlds would share their noise, and the judge be 0.03 too kind.
+_EXAMINEES_PER_PAIR = 2
 _STREAM = 620
 
 
@@ -27,11 +30,12 @@ def judge_transitions(
     """By attribute, then for the whole profile. `scoring` gives the diagnoses that are judged."""
     space, paired = scoring.space, sittings.paired
     weights, size = paired.patterns.weights, sittings.paired.effective_size
+    smoothing = 1 / (1 + size / (_EXAMINEES_PER_PAIR * permitted.size))
     forms = [sittings.alone(sitting) for sitting in (0, 1)]
     start = 0.9 * scoring.shares + 0.1 * permitted / permitted.sum()
     settled = Joint(posterior.classifier, start)
     for _ in range(_SETTLING_STEPS):
-        settled = settled.updated(sittings.patterns, weights).steadied(size)
+        settled = settled.updated(sittings.patterns, weights).steadied(size, smoothing)
     worlds = posterior.worlds
     examinees = np.bincount(paired.row_of)
 
@@ -41,7 +45,7 @@ def judge_transitions(
         drawn = weights * rng.gamma(examinees) / examinees
         own = replace(settled, items=mean_classifier(posterior.layout, [world]))
         for _ in range(_WORLD_STEPS):
-            own = own.updated(sittings.patterns, drawn).steadied(size)
+            own = own.updated(sittings.patterns, drawn).steadied(size, smoothing)
         pairs = draw_classes(own.shares.ravel(), _NEWCOMERS, rng)
         cohorts = []
         for form, places in zip(forms, np.divmod(pairs, len(space.profiles)), strict=True):
