@@ -14,8 +14,8 @@ from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
 from cdarel.inputs import Responses
 
-# A cohort of this size is judged by its own answers alone, which then understate the accuracy by
-# under 0.02. A smaller one gets so many stand-ins for each examinee that it lacks.
+# A cohort of this size can tell the judge enough about the items. A smaller one gets so many
+# stand-ins for each examinee that it lacks.
 _LARGE_COHORT, _STAND_INS = 150, 5
 
 
