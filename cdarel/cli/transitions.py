@@ -8,14 +8,11 @@ from cdarel.cli.fitting import fitting_options
 from cdarel.cli.reading import reading_options
 from cdarel.cli.sittings import WORK, check_place, default_model, present
 from cdarel.programmes.result import TABLES
-from cdarel.support.errors import CdarelError
 
 
 def execute(options: Namespace) -> None:
     pair = options.qmatrix, options.second_qmatrix
     check_place(options, TABLES, *pair)
-    if options.frequencies:
-        raise CdarelError("Examinees are matched one by one, so --frequencies cannot apply.")
     result = cdarel.transitions(
         options.first,
         options.second,

@@ -1,7 +1,6 @@
 """Two sittings of a test, or of two forms, read and laid side by side."""
 
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -20,12 +19,13 @@ from cdarel.inputs import (
     read_test,
     read_weights,
 )
+from cdarel.inputs.cells import text
+from cdarel.inputs.options import several
 from cdarel.programmes.matching import ORDINALS, match
 from cdarel.support.errors import CdarelError, listed
 from cdarel.support.typing import Flags, Integers
 
-# Names this alike are taken for a slip of the pen, not for two forms.
-_ALIKE = 0.75
+_ANSWERS = {"0", "1", ""}
 
 Form = tuple[Responses, QMatrix]
 
@@ -88,12 +88,25 @@ class Sittings:
 
 
 def read_sittings(
-    first: Any, second: Any, qmatrix: Any, weights: Any, free: Any, **options: Any
+    first: Any,
+    second: Any,
+    qmatrix: Any,
+    weights: Any,
+    free: Any,
+    design: list[Any],
+    **options: Any,
 ) -> Sittings:
-    """`qmatrix` covers the items of both, or is a tuple with one for each."""
+    """`qmatrix` covers the items of both, or is a tuple with one for each.
+
+    `design` has what was given for the sampling design, which may name columns.
+    """
+    if options.get("frequencies") is not None:
+        raise CdarelError("Examinees are matched one by one, so frequencies cannot apply.")
+    named = [weights, *design, *several(options.get("exclude"))]
+    others = [text(name) for name in named if np.isscalar(name)]
     apart = isinstance(qmatrix, tuple) and len(qmatrix) == 2 and np.ndim(qmatrix[0]) != 1
     forms = [
-        _answered(*read_test(source, own, short_form=not apart, **options))
+        _answered(*read_test(source, own, short_form=not apart, **options), others)
         for source, own in zip((first, second), qmatrix if apart else [qmatrix] * 2, strict=True)
     ]
     needs, reads = _one_test(forms, free)
@@ -120,19 +133,23 @@ def read_sittings(
     return sittings
 
 
-def _answered(read: Responses, qmatrix: QMatrix) -> Form:
-    """Without the items that were not on this form."""
+def _answered(read: Responses, qmatrix: QMatrix, others: list[str]) -> Form:
+    """Without the items that were not on this form. The `others` are known to be no items."""
     given = read.values.max(axis=0) >= 0
     if given.all():
         return read, qmatrix
     if not given.any():
         raise CdarelError("One of the sittings has no answers.")
-    absent = list(compress(read.items, ~given))
-    for name in () if read.extra is None else read.extra:
-        if close := get_close_matches(str(name), absent, 1, _ALIKE):
+    for name, column in () if read.extra is None else read.extra.items():
+        if (
+            name not in others
+            and column.notna().any()
+            and set(map(text, column.unique())) <= _ANSWERS
+        ):
             raise CdarelError(
-                f"A sitting has no answers to {close[0]}, and a column {name} that the Q-matrix "
-                "lacks. Correct the name, add the item to the Q-matrix, or drop the column."
+                f"A sitting has no answers to {listed(compress(read.items, ~given), 4)}, and a "
+                f"column {name} of 0 and 1 that the Q-matrix lacks. If that is an item, correct "
+                "its name or add it to the Q-matrix; if not, name it in exclude."
             )
     items = dict(compress(definitions_of(qmatrix, qmatrix.attributes).items(), given))
     own = _joined(items, qmatrix.attributes)

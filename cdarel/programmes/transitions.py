@@ -85,8 +85,9 @@ def transitions(
     """
     work = read_replicates(replicates), check_count("seed", seed), job_count(jobs)
     forgetting, progress = check_flag("forgetting", forgetting), check_flag("progress", progress)
+    design = [cluster, *(jackknife if isinstance(jackknife, list | tuple) else ())]
     sittings = read_sittings(
-        first, second, qmatrix, weights, free, graded=graded, levels=levels, **options
+        first, second, qmatrix, weights, free, design, graded=graded, levels=levels, **options
     )
     paired = sittings.paired.labelled(
         cluster=cluster, jackknife=jackknife, replicate_weights=replicate_weights, fay=fay

@@ -167,7 +167,7 @@ def test_mismatches_are_named(sittings):
         ((first, second, (q.loc[first.columns], changed)), "i5 needs other attributes"),
         ((first, second, (q[:10], q[4:].rename(columns={"A2": "B"}))), "needs B"),
         ((first[["i1", "i3"]], second, q), "first sitting needs A2"),
-        ((first, second.rename(columns={"i14": "i14x"}), q), "column i14x"),
+        ((first, second.rename(columns={"i14": "last"}), q), "column last"),
     ]:
         with pytest.raises(cdarel.CdarelError, match=message):
             cdarel.transitions(*arguments)

@@ -13,6 +13,7 @@ from cdarel.cdm.groups.scores import Scorer, Sums
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.support.errors import CdarelError
+from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
 
 DEFAULT_LEVEL = 0.05
@@ -101,6 +102,7 @@ class _Tester:
         return Adjusted(sums, self.samples, common, self.whole * common[:, None])
 
     def _contrasts(self, fitted: Items, free: Items) -> list[Contrasts]:
+        checkpoint()
         sums = self._adjusted(self.fit(fitted)[1], free)
         return [Contrasts(sums, directions) for _, directions in self.batches]
 
