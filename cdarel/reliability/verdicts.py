@@ -127,7 +127,7 @@ def _blind_guess(by_value: Floats) -> str:
     guess = f"Giving everyone level {usual}"
     if len(by_value) == 2:
         guess = f"Calling everyone a {'master' if usual else 'non-master'}"
-    return f"{guess} would be right for {percent(by_value.max())}."
+    return f"{guess} would, on the same reckoning, be right for {percent(by_value.max())}."
 
 
 class _Evidence(NamedTuple):

@@ -9,7 +9,7 @@ from cdarel.cdm.flexible.examinee_kernels import move_examinees
 from cdarel.cdm.flexible.item_kernels import fill_terms, move_item_priors, move_items
 from cdarel.cdm.flexible.joint_kernels import move_scale, move_skill
 from cdarel.cdm.flexible.population_kernels import move_shares, move_structure
-from cdarel.cdm.flexible.state_kernels import RESIDUAL, ROOT_SOFTNESS, Chain
+from cdarel.cdm.flexible.state_kernels import GAP, RESIDUAL, ROOT_SOFTNESS, Chain
 from cdarel.engine.jit import kernel
 
 # Each stage frees more: the examinees and shares, the items' chances, all else, the Q-matrix.
@@ -38,8 +38,14 @@ def sweep(
             move_structure(examinees, population, scalars, size, prior, rng)
         move_shares(examinees, population, scalars, size, prior, rng)
         if stage > SETTLING:
-            which, reach = (ROOT_SOFTNESS, 4.0) if rng.random() < 0.65 else (RESIDUAL, 5.0)
-            move_scale(items, examinees, population, scalars, which, reach * step, prior, rng)
+            # An answer's information on its skills is the rise in chance times that in logits.
+            own = step / math.sqrt(max(scalars[GAP] * math.tanh(scalars[GAP] / 4), 0.5))
+            for which, reach, often in (
+                (ROOT_SOFTNESS, 3.5 * own, 1.0),
+                (RESIDUAL, 4.5 * step, 0.35),
+            ):
+                if rng.random() < often:
+                    move_scale(items, examinees, population, scalars, which, reach, prior, rng)
             for _ in range(2 if scalars[ROOT_SOFTNESS] ** 2 > _SOFT else 0):
-                reach = 14 * step * math.sqrt(skills * scalars[ROOT_SOFTNESS] ** 2)
+                reach = 12 * own * scalars[ROOT_SOFTNESS] * math.sqrt(skills)
                 move_skill(items, examinees, population, scalars, reach, size, prior, rng)

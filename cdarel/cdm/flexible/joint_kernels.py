@@ -88,7 +88,7 @@ def move_skill(
     if rng.random() < 0.6:
         new_centre += _stride(step, rng)
     else:
-        new_angle += _stride(1.5 * step, rng)
+        new_angle += _stride(2 * step, rng)
     new_loading = math.tanh(new_angle)
     if abs(new_loading) >= MOST_LOADING:
         return

@@ -23,14 +23,15 @@ from cdarel.support.typing import Floats, Integers
 # answers, so beyond the square of the reach the starts do too.
 _FIRST_ROOTS, _REACH = (0.2, 0.55, 0.3, 0.45), 100
 CHAINS = len(_FIRST_ROOTS)
-_DRAWS, _DISCARDED = 24, 8
+_DRAWS, _DISCARDED = 20, 4
 _DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10
-_SETTLING_SWEEPS, _LEAST_SPACING = 6, 12
-# A chain stops lengthening once it has visited this many answers, in about a second.
-_MOST_WORK = 5 * 10**8
-# Chains stop when a mean's Monte Carlo error is this small, or this share of its posterior spread.
-_SMALL_ERROR, _SMALL_SHARE = 0.004, 0.2
-# They disagree if their means differ by more than this, and by more than their own draws do.
+_SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 6, 40, 9
+# Where a sweep costs more than this, the most sweeps fall in proportion.
+_CHEAP_SWEEP = 17_000
+# Chains stop when the Monte Carlo error is this small; or this over the root of the sample's size;
+# or this share of the posterior's spread, which independent draws would only just pass.
+_SMALL_ERROR, _ERROR_OF_ONE, _SMALL_SHARE = 0.004, 0.1, 0.14
+# They disagree if their means' spread passes both this and the spread of their own draws.
 _DISAGREEMENT = 0.02
 _MOST_NODE_CELLS = 2**22
 _SHARE_SWEEPS = 3
@@ -106,7 +107,7 @@ def sample_posterior(
 ) -> Posterior:
     """Of the layout, only the Q-matrix and the permitted profiles matter."""
     observed, jobs = Observed.of(data, effort.examinees), job_count(threads)
-    affordable = max(_MOST_WORK // observed.cost(layout), _DRAWS * _LEAST_SPACING)
+    affordable = max(effort.sweeps * _CHEAP_SWEEP // observed.cost(layout), _DRAWS * _LEAST_SPACING)
     widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
     spacing = widest >> max((widest // _LEAST_SPACING).bit_length() - 1, 0)
 
@@ -120,7 +121,7 @@ def sample_posterior(
     while True:
         list(in_threads(lengthen, range(CHAINS), jobs))
         kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
-        error, precise, agreed = _check(_monitored(kept, observed.weights))
+        error, precise, agreed = _check(_monitored(kept, observed.weights), observed.weights.sum())
         if precise or 2 * spacing > widest:
             break
         draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
@@ -132,25 +133,26 @@ def sample_posterior(
 def _doubting(
     layout: Layout, observed: Observed, draws: list[Draw], spacing: int, seed: int, jobs: int
 ) -> list[World]:
-    """As many worlds as `draws`, from short side chains in which the Q-matrix may change.
+    """Worlds from short side chains in which the Q-matrix may change.
 
     A long one would drift, on real answers, to attributes other than those that the user means.
     """
     gap = min(spacing, 2 * _LEAST_SPACING)
-    each = max((_DRAWS - _DISCARDED) >> (spacing // gap).bit_length() - 1, 1)
+    # The further apart the draws, the more of them start a side chain.
+    every = max((_DRAWS - _DISCARDED) >> (spacing // gap).bit_length() - 1, 1)
     # Long enough for each wrong entry to be tried several times.
-    settling = min(_DOUBTING_SWEEPS + _DOUBTING_SWEEPS_PER_SKILL * layout.space.width, 16 * gap)
+    settling = min(_DOUBTING_SWEEPS + _DOUBTING_SWEEPS_PER_SKILL * layout.space.width, 24 * gap)
 
     def side_chain(number: int) -> list[World]:
         rng, worlds = generator(seed, _STREAM + 3, number), []
         runner = Runner(layout, observed, *draws[number], rng)
         runner.run(DOUBTING, settling)
-        for _ in range(each):
+        for _ in range(max(every, 2)):
             runner.run(DOUBTING, gap)
             worlds.append(runner.world())
         return worlds
 
-    chains = in_threads(side_chain, range(each - 1, len(draws), each), jobs)
+    chains = in_threads(side_chain, range(every - 1, len(draws), every), jobs)
     return [world for chain in chains for world in chain]
 
 
@@ -173,6 +175,7 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
         scalars[ROOT_SOFTNESS] = _FIRST_ROOTS[number] * min(_REACH / observed.answered**0.5, 1)
         runner = Runner(layout, observed, replace(world, scalars=scalars), latent, rng)
         runner.run(SETTLING, _SETTLING_SWEEPS)
+        runner.run(SAMPLING, _WARMING_SWEEPS)
         return runner
 
     return list(in_threads(start, range(CHAINS), jobs))
@@ -185,7 +188,7 @@ def _monitored(draws: list[Draw], weights: Floats) -> Floats:
     return np.einsum("dki,i->dk", np.hstack([held, usual]), weights) / weights.sum()
 
 
-def _check(values: Floats) -> tuple[float, bool, bool]:
+def _check(values: Floats, size: float) -> tuple[float, bool, bool]:
     """The Monte Carlo error, whether it is small enough, and whether the chains agree."""
 
     def worst(variances: Floats) -> float:
@@ -200,7 +203,7 @@ def _check(values: Floats) -> tuple[float, bool, bool]:
     error = max(worst(halves.var(axis=0, ddof=1) / len(halves)), worst(by_steps))
     between = worst(chains.mean(axis=1).var(axis=0, ddof=1))
     within = worst(chains.var(axis=1, ddof=1).mean(axis=0))
-    precise = error <= max(_SMALL_ERROR, _SMALL_SHARE * within)
+    precise = error <= max(_SMALL_ERROR, _ERROR_OF_ONE / size**0.5, _SMALL_SHARE * within)
     return error, precise, between <= max(_DISAGREEMENT, within)
 
 

@@ -14,7 +14,7 @@ class Prior(NamedTuple):
     # Pseudo-items for each rule.
     rule_weight: float = 0.25
     # The softness's root and the residual ability's spread are each negligible, or else sizeable.
-    negligible: float = 0.03
+    negligible: float = 0.05
     sizeable_share: float = 0.16
     sizeable: float = 0.55
     sizeable_sd: float = 0.2

@@ -32,8 +32,8 @@ from cdarel.inputs import QMatrix
 from cdarel.support.parallel import generator, job_count
 
 MOST_EXAMINEES = 20_000
-# A chain may take this many sweeps for each of `max_iter`: 10,000 by default.
-_SWEEPS_PER_ITERATION = 2
+# A chain may take this many sweeps for each of `max_iter`: 30,000 by default.
+_SWEEPS_PER_ITERATION = 6
 # `auto` keeps DINA unless the flexible model gets this much more of the whole profiles right.
 LEAST_GAIN = 0.005
 # The judge's chains see this many answers, within these limits on the examinees.
@@ -183,5 +183,6 @@ class Auto(Recipe):
 
 CHAINS_DISAGREE = (
     "The flexible model's chains settled on different readings of the attributes. They are pooled, "
-    "so the intervals carry the difference, but another seed may move the estimates."
+    "so the intervals carry the difference, but another seed may move the estimates. Longer chains "
+    "may help: raise max_iter, or replicates if another model was fitted."
 )

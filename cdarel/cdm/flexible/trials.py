@@ -42,7 +42,7 @@ class Trials:
     first: Integers
     second: Integers
     design_effect: float = 1.0  # on the variance, of a sample that is not a simple random one
-    freedom: int = 30
+    freedom: int = 20  # about as many independent draws as the worlds are worth
 
     def judge(self, statistic: Statistic, least: float = 0, most: float = 1) -> Judged:
         """The statistic may be NaN in some worlds. Its interval is cut to `least` and `most`."""

@@ -24,8 +24,7 @@ from cdarel.support.errors import listed
 from cdarel.support.typing import Floats, Integers
 
 # With the default replicates, a chain may run as long as that of a flexible fit.
-_SWEEPS_PER_REPLICATE = 50
-_LEAST_SWEEPS = 144
+_SWEEPS_PER_REPLICATE = 150
 # A gain is clear from this size, if its interval is above 0.
 _CLEAR_GAIN = 0.01
 
@@ -85,8 +84,7 @@ def posterior_for(
     calibration: Calibration, data: Data, replicates: int, seed: int, jobs: int
 ) -> Posterior:
     """The one that the calibration was made from, if any, or else one given the data."""
-    sweeps = max(_SWEEPS_PER_REPLICATE * replicates, _LEAST_SWEEPS)
-    layout = calibration.layout
+    layout, sweeps = calibration.layout, _SWEEPS_PER_REPLICATE * replicates
     return calibration.estimation.posterior or sample_posterior(
         layout, data, judging_effort(layout, sweeps), seed, jobs
     )

@@ -1,0 +1,123 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from obvious import all_profiles, random_test
+from scipy import integrate, special, stats
+
+import cdarel
+from cdarel.cdm.flexible import state_kernels as state
+from cdarel.cdm.flexible.chain import Observed, Runner
+from cdarel.cdm.flexible.chain_kernels import SAMPLING
+from cdarel.cdm.flexible.prior import PRIOR
+
+
+@pytest.fixture(scope="module")
+def posterior():
+    """Of so few answers that every rule is drawn, on items of one to five attributes."""
+    answers, q, _ = random_test(6, 14, 5)
+    q.iloc[-2:] = [[1, 1, 1, 1, 0], [1, 1, 1, 1, 1]]
+    return cdarel.fit(answers, q, "flexible", max_iter=600).calibration.estimation.posterior
+
+
+def with_scales(world, softness, residual):
+    scalars = world.scalars.copy()
+    scalars[[state.ROOT_SOFTNESS, state.RESIDUAL]] = softness**0.5, residual
+    return replace(world, scalars=scalars)
+
+
+def test_every_draw_is_monotone_and_follows_its_rule(posterior):
+    bits, seen = all_profiles(5)[:, ::-1], set()
+    for world in posterior.worlds:
+        low, high = special.expit(world.logits).T[..., None]
+        command = (world.success(bits.T, np.zeros(32)) - low) / (high - low)
+        for needs, rule, own in zip(world.needs, world.rules, command, strict=True):
+            held = np.arange(32) & needs
+            np.testing.assert_allclose(own, own[held], atol=1e-5)
+            np.testing.assert_allclose(own[[0, 31]], [0, 1], atol=1e-5)
+            assert min(np.diff(own.reshape([2] * 5), axis=k).min() for k in range(5)) > -1e-5
+            simple = {
+                state.DINA: held == needs,
+                state.DINO: held > 0,
+                state.ADDITIVE: bits @ own[1 << np.arange(5)],
+            }
+            np.testing.assert_allclose(own, simple.get(rule, own), atol=1e-5)
+            seen.add((rule, int(needs).bit_count() > 3))
+    assert len(seen) == 8
+
+
+def test_partial_skills_mix_the_profiles_and_the_residual_shifts_the_logit(posterior):
+    rng, bits = np.random.default_rng(0), all_profiles(5)
+    degrees, abilities = rng.random((5, 20)), rng.normal(size=20)
+    weights = np.where(bits[..., None], degrees, 1 - degrees).prod(axis=1)
+    for world in posterior.worlds[::8]:
+        mixed = world.success(bits.T, np.zeros(32)) @ weights
+        expected = special.expit(special.logit(mixed) + 0.7 * abilities)
+        found = with_scales(world, 0, 0.7).success(degrees, abilities)
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_skills_drawn_for_a_profile_are_those_that_rejection_gives(posterior):
+    world, rng = posterior.worlds[0], np.random.default_rng(1)
+    general, own = rng.normal(size=(400_000, 1)), rng.normal(size=(400_000, 5))
+    skills = world.centres + world.loadings * general + np.sqrt(1 - world.loadings**2) * own
+    kept = skills[(skills > 0) @ (1 << np.arange(5)) == 29]
+    drawn = world.draw_skills(np.full(20_000, 29), rng).T
+    np.testing.assert_allclose(drawn.mean(axis=0), kept.mean(axis=0), atol=0.04)
+    np.testing.assert_allclose(np.cov(drawn.T), np.cov(kept.T), atol=0.04)
+
+
+def test_answers_drawn_from_the_chain_itself_leave_it_at_its_prior():
+    """Geweke's test, which fails if a move's acceptance ratio is wrong."""
+    fit, rng = cdarel.fit(*random_test(10, 8, 2)[:2], starts=1), np.random.default_rng(2)
+    observed = Observed.of(fit.data, 10)
+    runner, draws = Runner.pilot(fit.calibration.layout, observed, state.DINA, rng), []
+    examinees = runner.chain.examinees
+    for _ in range(25_000):
+        runner.run(SAMPLING, 1)
+        world, now = runner.world(), state.NOW
+        success = world.success(examinees.effects[now, :2, :10], examinees.latent[now, -1, :10])
+        observed.answers[:, :10] = rng.random(success.shape) < success
+        rule = world.rules[world.needs == 3][0]
+        draws.append([*world.scalars[:3], world.scalars[state.GAP], *(rule == np.arange(4))])
+
+    def density(x):
+        slab = stats.norm.pdf(x, PRIOR.sizeable, PRIOR.sizeable_sd)
+        spike = stats.expon.pdf(x, scale=PRIOR.negligible)
+        return PRIOR.sizeable_share * slab + (1 - PRIOR.sizeable_share) * spike
+
+    scale = integrate.quad(lambda x: x * density(x), 0, 2)[0]
+    means = np.mean(draws, axis=0)
+    np.testing.assert_allclose(means[:2], scale, atol=0.05)
+    # Keeping every gap above 0 lifts their mean a little.
+    np.testing.assert_allclose(means[2:4], [0, PRIOR.gap + 0.1], atol=0.25)
+    np.testing.assert_allclose(means[4:], 0.25, atol=0.08)
+
+
+def test_a_large_sample_agrees_with_maximum_likelihood():
+    answers, q, _ = random_test(2000, 12, 3, missing=0.2)
+    weights = np.where(answers.mean(axis=1) > 0.5, 2.0, 1.0)
+    flexible = cdarel.fit(answers, q, "flexible", weights=weights, max_iter=300)
+    dina = cdarel.fit(answers, q, weights=weights)
+    np.testing.assert_allclose(flexible.items, dina.items, atol=0.035)
+    np.testing.assert_allclose(flexible.class_probabilities, dina.class_probabilities, atol=0.025)
+    unweighted = cdarel.fit(answers, q).class_probabilities
+    assert abs(flexible.class_probabilities - unweighted).max() > 0.07
+
+
+def test_no_chain_leaves_a_hierarchy():
+    answers, q, _ = random_test(200, 12, 4)
+    fit = cdarel.fit(answers, q, "flexible", hierarchy=list(pairwise(q.columns)), max_iter=150)
+    assert fit.class_probabilities.index.tolist() == ["0000", "1000", "1100", "1110", "1111"]
+    assert fit.class_probabilities.sum() == pytest.approx(1)
+    assert (np.diff(fit.mastery, axis=1) <= 1e-12).all()
+
+
+def test_beyond_its_limit_a_chain_sees_a_sample_that_follows_the_weights():
+    answers, q, _ = random_test(3000, 9, 3)
+    weights = 1 + 3 * answers["i0"]
+    observed = Observed.of(cdarel.fit(answers, q, weights=weights).data, 500)
+    rates = np.sort(observed.answers[:, :500].mean(axis=1))
+    np.testing.assert_allclose(rates, np.sort(np.average(answers, 0, weights)), atol=0.03)
+    assert observed.weights.sum() == 500
