@@ -14,7 +14,7 @@ from cdarel.simulation.replication import Replication
 # Each word lists an item's attributes.
 TESTS = {
     "3 attributes": "1 2 3 1 2 3 12 13 23 12 13 23 123 123 12 3 23",
-    "5 attributes": "1 2 3 4 5 1 2 3 4 5 12 13 14 15 23 24 25 34 35 45 123 145 234 245 135 1234 2345",
+    "5 attributes": "1 2 3 4 5 1 2 3 4 5 12 13 14 15 23 24 25 34 35 45 123 145 234 245 135 1234",
 }
 # In these, the last attribute never comes without the first, nor the last but one without another.
 INSEPARABLE = {
@@ -30,8 +30,9 @@ WORLDS = {
     "wrong_q": {"true_model": ["dina", "mixed"], "q_errors": 0.1},
 }
 COMMON = {
-    "qmatrix": TESTS, "guess": [0.08, 0.28], "slip": [0.05, 0.25], "rho": 0.55, "mastery_rate": 0.55,
-    "N": [40, 100, 600], "model": ["dina", "auto"], "replications": 20, "seed": 1212,
+    "qmatrix": TESTS, "guess": [0.08, 0.28], "slip": [0.05, 0.25], "rho": 0.55,
+    "mastery_rate": 0.55, "N": [40, 100, 600], "model": ["dina", "auto"],
+    "replications": 20, "seed": 1212,
     "indices": ["accuracy", "accuracy_adjusted", "retest_adjusted"], "refits": 200,
     "truths": ["new_accuracy", "new_retest"], "newcomers": 5000,
     "intervals": False, "recovery": False,

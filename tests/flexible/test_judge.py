@@ -45,7 +45,7 @@ def test_the_judge_finds_the_real_figures_where_dina_is_wrong(world, options, ru
 
 
 def test_the_halves_show_what_dina_misses(world):
-    truth = world(24, 3, slope=2)
+    truth = world(24, 4, MIXED, residual=0.6)
     answers = truth.answers(1500)
     fit = cdarel.fit(answers, truth.q)
     halves = cdarel.assess(fit, 8).halves
@@ -61,7 +61,7 @@ def test_the_halves_show_what_dina_misses(world):
 def test_wrong_rows_are_named_and_allowed_for(world):
     truth = world(20, 4)
     given = truth.q.copy()
-    given.loc["i0"], given.loc["i5"] = [0, 0, 0, 1], [1, 1, 0, 0]
+    given.loc["i0"], given.loc["i5"] = [0, 0, 0, 1], [0, 0, 1, 0]
     fit = cdarel.fit(truth.answers(800), given)
     result = cdarel.assess(fit, 8)
     assert "row for i0 (perhaps a0) and i5 (perhaps a1)." in " ".join(result.notices)

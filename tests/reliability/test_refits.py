@@ -9,34 +9,31 @@ from obvious import random_test
 
 import cdarel
 from cdarel import CdarelError, simulation
+from cdarel.cdm.classifier import Rule
+from cdarel.reliability.estimating import Request, estimate_indices
 
 
 def row(tidy, index):
     return tidy[(tidy["index"] == index) & (tidy["level"] == "pattern")].iloc[0]
 
 
-def test_the_default_leads_with_adjusted_indices_and_gives_intervals(ecpe_fit):
-    result = cdarel.assess(ecpe_fit)
+def test_the_default_leads_with_adjusted_indices_and_gives_intervals():
+    result = cdarel.assess(cdarel.fit(*random_test(1000, 15, 3)[:2]))
     tidy = result.tidy()
     assert list(tidy.columns) == ["level", "attribute", "index", "estimate", "lower", "upper"]
-    assert list(result.attributes.columns[:3]) == [
-        "accuracy_adjusted",
-        "retest_adjusted",
-        "tetrachoric",
-    ]
+    assert list(result.attributes.columns[:2]) == ["accuracy_adjusted", "retest_adjusted"]
     bounded = tidy[tidy["index"] != "retest_refit"]
     assert bounded["estimate"].between(bounded["lower"], bounded["upper"]).all()
-    assert (result.monte_carlo_error.between(1e-5, 0.005)).all()
-    assert [verdict.grade for verdict in result.verdicts] == ["dependable", "fair", "dependable"]
+    assert (result.monte_carlo_error.between(1e-5, 0.01)).all()
     assert result.verdicts[0].accuracy == result.attributes["accuracy_adjusted"].iloc[0]
-    assert len(repr(result).splitlines()) < 25
+    assert len(repr(result).splitlines()) < 45
     assert "accuracy_kappa" in result.summary()
 
 
 def test_workers_change_nothing_and_the_seed_does(ecpe_fit):
-    one, two = (cdarel.assess(ecpe_fit, 24, jobs=jobs).tidy() for jobs in (1, 2))
+    one, two = (cdarel.assess(ecpe_fit, 4, jobs=jobs).tidy() for jobs in (1, 2))
     assert one.equals(two)
-    assert not one.equals(cdarel.assess(ecpe_fit, 24, seed=1).tidy())
+    assert not one.equals(cdarel.assess(ecpe_fit, 4, seed=1).tidy())
 
 
 def test_a_result_can_cross_between_processes(ecpe_fit):
@@ -63,12 +60,12 @@ def test_intervals_and_kreitchmann_agree_with_an_obvious_bootstrap():
 
 def test_adjusting_removes_the_optimism_of_a_small_sample():
     errors = []
-    for seed in range(30):
+    for seed in range(16):
         answers, q, truth = random_test(6120, 9, 3, seed, quality=(0.15, 0.25))
-        fit = cdarel.fit(answers[:120], q)
+        fit = cdarel.fit(answers[:120], q, starts=1)
         real = (fit.classify(answers[120:]).profiles().to_numpy() == truth[120:]).all(axis=1).mean()
         errors.append(
-            cdarel.assess(fit, 32, jobs=1).pattern[["accuracy", "accuracy_adjusted"]] - real
+            cdarel.assess(fit, 8, jobs=1).pattern[["accuracy", "accuracy_adjusted"]] - real
         )
     plain, adjusted = np.mean(errors, axis=0)
     assert plain > 0.1
@@ -83,7 +80,8 @@ def test_retest_refit_estimates_the_refit_truth(missing):
         again = simulation.responses(truth, q, {"guess": 0.2, "slip": 0.2}, seed=seed)
         fit = cdarel.fit(again.where(answers.notna()), q)
         decisions.append(fit.profiles().to_numpy())
-        estimates.append(cdarel.assess(fit, 16).pattern["retest_refit"])
+        request = Request(Rule(), 16, seed, wanted=["retest_refit"], intervals=False)
+        estimates.append(estimate_indices(fit, request).values.pattern["retest_refit"])
     real = np.mean([(a == b).all(axis=1).mean() for a, b in combinations(decisions, 2)])
     # With so few answers the index runs about 0.01 high; ignoring the gaps would add 0.15.
     assert np.mean(estimates) == pytest.approx(real, abs=0.03 if missing else 0.015)

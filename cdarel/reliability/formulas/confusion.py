@@ -32,7 +32,7 @@ def accuracy_by_profile(found: Tally, trials: Trials | None = None) -> pd.DataFr
     if trials:
         truth, first, second = _places(classes.space, trials)
         true = np.bincount(truth, minlength=len(true)).astype(float)
-        right = np.bincount(truth, ((truth == first) * 1 + (truth == second)) / 2, len(true))
+        right[:] = np.bincount(truth, ((truth == first) * 1 + (truth == second)) / 2, len(true))
     columns = {
         "share": true / true.sum(),
         "diagnosed": diagnosed / diagnosed.sum(),
