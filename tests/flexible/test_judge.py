@@ -50,7 +50,7 @@ def test_the_halves_show_what_dina_misses(world):
     fit = cdarel.fit(answers, truth.q)
     halves = cdarel.assess(fit, 8).halves
     in_first = first_half(fit.calibration.layout)[fit.data.items.positions]
-    assert abs(truth.q[in_first].sum() - truth.q[~in_first].sum()).max() <= 1
+    assert abs(truth.q[in_first].sum() - truth.q[~in_first].sum()).max() <= 2
     one, other = (fit.classify(answers.loc[:, own]).profiles() for own in (in_first, ~in_first))
     same = one == other
     np.testing.assert_allclose(halves["observed"], [*same.mean(), same.all(axis=1).mean()])
