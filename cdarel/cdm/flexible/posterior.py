@@ -11,7 +11,8 @@ from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING
-from cdarel.cdm.flexible.state_kernels import ADDITIVE, DINA, DINO, GENERAL_ROW, ROOT_SOFTNESS
+from cdarel.cdm.flexible.mixing import Mixing, mixing_of
+from cdarel.cdm.flexible.state_kernels import ADDITIVE, DINA, DINO, ROOT_SOFTNESS
 from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
 from cdarel.cdm.layout import Layout
 from cdarel.engine.likelihood import expected_counts, make_table
@@ -28,11 +29,6 @@ _DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10
 _SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 6, 40, 9
 # Where a sweep costs more than this, the most sweeps fall in proportion.
 _CHEAP_SWEEP = 17_000
-# Chains stop when the Monte Carlo error is this small; or this over the root of the sample's size;
-# or this share of the posterior's spread, which independent draws would only just pass.
-_SMALL_ERROR, _ERROR_OF_ONE, _SMALL_SHARE = 0.004, 0.1, 0.14
-# They disagree if their means' spread passes both this and the spread of their own draws.
-_DISAGREEMENT = 0.02
 _MOST_NODE_CELLS = 2**22
 _SHARE_SWEEPS = 3
 _STREAM = 500
@@ -43,13 +39,6 @@ Draw = tuple[World, Floats]  # with the examinees' skills and abilities in it
 class Effort(NamedTuple):
     sweeps: int  # the most in each chain
     examinees: int  # the most that the chains see
-
-
-class Mixing(NamedTuple):
-    sweeps: int  # in each chain
-    examinees: int  # that the chains saw
-    error: float  # the Monte Carlo error of a mastery rate, or of the share diagnosed rightly
-    agreed: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +57,7 @@ class Posterior:
 
     @cached_property
     def doubts(self) -> dict[int, int]:
-        """By place of a step whose row is wrong in most worlds of every chain: a likelier row."""
+        """By place of a step whose row most worlds change, some in every chain: a likelier row."""
         needs = np.array([world.needs for world in self.worlds])
         wrong = (needs != self.layout.needs).reshape(CHAINS, -1, self.layout.steps).mean(axis=1)
         doubts = {}
@@ -120,12 +109,12 @@ def sample_posterior(
     draws: list[list[Draw]] = [[] for _ in runners]
     while True:
         list(in_threads(lengthen, range(CHAINS), jobs))
-        kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
-        error, precise, agreed = _check(_monitored(kept, observed.weights), observed.weights.sum())
-        if precise or 2 * spacing > widest:
+        latents = [[latent for _, latent in chain[_DISCARDED:]] for chain in draws]
+        mixing = mixing_of(latents, observed.weights, _DRAWS * spacing)
+        if mixing.precise or 2 * spacing > widest:
             break
         draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
-    mixing = Mixing(_DRAWS * spacing, len(observed.patterns.codes), error, agreed)
+    kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
     worlds = _doubting(layout, observed, kept, spacing, seed, jobs)
     return Posterior(layout, worlds, [world for world, _ in kept], mixing)
 
@@ -179,32 +168,6 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
         return runner
 
     return list(in_threads(start, range(CHAINS), jobs))
-
-
-def _monitored(draws: list[Draw], weights: Floats) -> Floats:
-    """Draws × (each skill's rate, then the share of examinees who have their usual profile)."""
-    held = np.array([latent[:GENERAL_ROW] > 0 for _, latent in draws])
-    usual = (held == (held.mean(axis=0) > 0.5)).all(axis=1, keepdims=True)
-    return np.einsum("dki,i->dk", np.hstack([held, usual]), weights) / weights.sum()
-
-
-def _check(values: Floats, size: float) -> tuple[float, bool, bool]:
-    """The Monte Carlo error, whether it is small enough, and whether the chains agree."""
-
-    def worst(variances: Floats) -> float:
-        return float(np.sqrt(max(variances[:-1].mean(), variances[-1])))
-
-    halves = values.reshape(2 * CHAINS, -1, values.shape[1]).mean(axis=1)
-    chains = values.reshape(CHAINS, -1, values.shape[1])
-    # Eight half chains can agree by luck, so the draws' autocorrelation gives a second opinion.
-    variance = values.var(axis=0, ddof=1)
-    steps = (np.diff(chains, axis=1) ** 2).mean(axis=(0, 1))
-    by_steps = variance * (4 * variance / (steps + 1e-12) - 1) / len(values)
-    error = max(worst(halves.var(axis=0, ddof=1) / len(halves)), worst(by_steps))
-    between = worst(chains.mean(axis=1).var(axis=0, ddof=1))
-    within = worst(chains.var(axis=1, ddof=1).mean(axis=0))
-    precise = error <= max(_SMALL_ERROR, _ERROR_OF_ONE / size**0.5, _SMALL_SHARE * within)
-    return error, precise, between <= max(_DISAGREEMENT, within)
 
 
 def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True) -> Classifier:

@@ -41,6 +41,11 @@ _JUDGED_ANSWERS, _JUDGED_EXAMINEES = 300_000, (1000, 4000)
 # A refit averages this many draws, as far apart as this many answers visited allow.
 _REFIT_DRAWS, _REFIT_WORK, _REFIT_SPACING = 8, 2 * 10**5, (3, 16)
 _REFIT_STREAM = 520
+CHAINS_DISAGREE = (
+    "The flexible model's chains settled on different readings of the attributes. They are pooled, "
+    "so the intervals carry the difference, but another seed may move the estimates. Longer chains "
+    "may help: raise max_iter, or replicates if another model was fitted."
+)
 
 
 def judging_effort(layout: Layout, sweeps: int) -> Effort:
@@ -179,10 +184,3 @@ class Auto(Recipe):
         remarks = (choice.reason, *chosen.estimation.remarks)
         estimation = chosen.estimation._replace(posterior=posterior, choice=choice, remarks=remarks)
         return replace(chosen, estimation=estimation)
-
-
-CHAINS_DISAGREE = (
-    "The flexible model's chains settled on different readings of the attributes. They are pooled, "
-    "so the intervals carry the difference, but another seed may move the estimates. Longer chains "
-    "may help: raise max_iter, or replicates if another model was fitted."
-)
