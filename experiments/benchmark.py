@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarking import against_peers, alone
 from benchmarking.peers import Peers
+from benchmarking.programmes import programmes
 from common import markdown, results_folder, write_manifest, write_page
 
 WITH_PEERS = ("dina", "models", "scores", "irt", "indices", "jobs")
@@ -29,7 +30,7 @@ def main() -> None:
         "suites",
         nargs="*",
         default=["dina"],
-        help=f"all, or some of {', '.join(WITH_PEERS + ALONE)} (dina)",
+        help=f"all, or some of {', '.join([*WITH_PEERS, 'programmes', *ALONE])} (dina)",
     )
     parser.add_argument("--rscript", default="Rscript", help="the Rscript that has the R peers")
     parser.add_argument(
@@ -39,6 +40,7 @@ def main() -> None:
     options = parser.parse_args()
     peers = Peers(options.rscript, options.python, options.patience)
     suites = {name: partial(getattr(against_peers, name), peers) for name in WITH_PEERS}
+    suites["programmes"] = partial(programmes, peers)
     suites |= {name: getattr(alone, name) for name in ALONE}
     everything, tables = options.suites == ["all"], {}
     if not everything and (unknown := set(options.suites) - set(suites)):

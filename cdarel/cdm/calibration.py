@@ -98,6 +98,8 @@ class Calibration:
             "under a hierarchy": self.settings.hierarchy,
             "with independent attributes": self.settings.structure == "independent",
             "with a higher-order structure": self.settings.structure == "higher_order",
+            f"in {len(self.group_shares)} groups": self.group_shares,
+            "on anchors": self.anchors,
             "(weak prior)": self.settings.prior,
         }
         return " ".join([self.rule_title, *(text for text, holds in traits.items() if holds)])

@@ -14,6 +14,7 @@ from cdarel.cli.common import given, inputs, notify, show, show_json
 from cdarel.cli.feedback import check_feedback, give_feedback
 from cdarel.cli.fitting import DESIGN, fit_or_classify
 from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.printing import index_blocks
 from cdarel.support.display import Block
 from cdarel.support.errors import CdarelError, check_between
 from cdarel.support.files import check_free
@@ -74,7 +75,7 @@ def execute(options: Namespace) -> None:
             *fit.headline(),
             *reason,
             "",
-            *result.index_blocks(options.full),
+            *index_blocks(result, options.full),
         ]
         if checks:
             blocks += ["", *checks.blocks(options.full)]

@@ -33,6 +33,9 @@ def nesting(smaller: Entry, larger: Entry) -> str | None:
         return None
     if not set(small.attributes) <= set(large.attributes):
         return None
+    groups = [list(fit.calibration.group_shares) for fit in (small, large)]
+    if groups[0] not in ([], groups[1]) or not set(large.anchors) <= set(small.anchors):
+        return None
     inner, outer = small.calibration.layout.space, large.calibration.layout.space
     shared = [outer.attributes.index(name) for name in inner.attributes]
     if inner.levels != tuple(outer.levels[k] for k in shared):

@@ -14,22 +14,21 @@ from cdarel.reliability.formulas.catalogue import (
     ADJUSTED,
     JUDGED,
     MEANINGS,
-    PAPERS,
     PLAIN,
     in_order,
 )
 from cdarel.reliability.formulas.confusion import accuracy_by_profile, confusion_matrix
 from cdarel.reliability.formulas.indices import why_undefined
 from cdarel.reliability.formulas.moments import agreement_tables
-from cdarel.reliability.group_tables import gap_table, group_blocks, item_sentences
-from cdarel.reliability.refits.groups import Groups, rate_name
+from cdarel.reliability.group_tables import gap_table, item_sentences
+from cdarel.reliability.printing import index_blocks
+from cdarel.reliability.refits.groups import Groups
 from cdarel.reliability.summary_tables import (
     SummaryEstimate,
     by_value_table,
     overall_table,
-    summary_blocks,
 )
-from cdarel.reliability.tables import WHOLE_PROFILE, names_in, readable, tidy_table
+from cdarel.reliability.tables import WHOLE_PROFILE, tidy_table
 from cdarel.reliability.verdicts import Verdict, sample_shortfall, verdicts_of
 from cdarel.support.display import Block, Displayable, model_facts, without_nan
 from cdarel.support.errors import CdarelError, listed
@@ -297,71 +296,10 @@ class Assessment(Displayable):
             raise CdarelError("There are no groups. Pass group= to assess.")
         return self.estimates.groups
 
-    def index_blocks(self, full: bool = False) -> list[Block]:
-        """The verdict first and the literature's indices last, without headline or notices."""
-        tidy, judged = self.tidy(), bool(self.estimates.judgement)
-        caveat = " [95% interval]" if judged else ", NOT adjusted for the sample or for misfit"
-        shown = [*self.leading, *self.tie_index]
-        blocks: list[Block] = [
-            f"How often the diagnosis ({self.rule}) is right, and a retest agrees{caveat}",
-            readable(tidy, shown, intervals=True),
-            *(f"{verdict.attribute}: {verdict.sentence}" for verdict in self.verdicts),
-            "",
-        ]
-        if judged:
-            blocks += [
-                "How often diagnoses from two halves of the test agree: as observed, as expected "
-                "of the figures above, and as the fitted model expects",
-                self.halves,
-            ]
-        rest = [name for name in names_in(tidy) if name not in shown]
-        for title, names in (
-            (
-                "How often masters, and non-masters, are recognised",
-                [n for n in rest if n in JUDGED],
-            ),
-            ("Your own indices", [name for name in rest if name not in MEANINGS]),
-        ):
-            blocks += [title, readable(tidy, names, intervals=True)] if names else []
-        blocks += summary_blocks(self.summaries, self.by_value if full else None)
-        blocks += [*self._drift_blocks(full), *self.group_blocks(full)]
-        other = self.dina if self.dina and self.fit.name != "dina" else None
-        if full:
-            plain = [name for name in rest if name in MEANINGS and name not in JUDGED]
-            table = readable(tidy, plain, intervals=True).T
-            blocks += ["The other indices, which take the fitted model as true", table]
-        if other or not full:
-            blocks += (other or self)._literature_blocks(PLAIN if judged or other else ())
-        return blocks
-
-    def _literature_blocks(self, first: tuple[str, ...]) -> list[Block]:
-        tidy = self.tidy()
-        names = [name for name in (*first, *PAPERS) if name in names_in(tidy)]
-        title = f"As the literature reports them, taking {self.fit.calibration.rule_title} as true"
-        return [title, readable(tidy, names)]
-
-    def _drift_blocks(self, full: bool) -> list[Block]:
-        if not self.estimates.drift:
-            return []
-        rates = readable(self.tidy(), [rate_name(self.fit.calibration.layout.space)], True)
-        tests = [self.drift] if full else [""]
-        return ["Mastery among these examinees", rates, *self.drift_findings, *tests]
-
-    def group_blocks(self, full: bool = False) -> list[Block]:
-        if not (groups := self.estimates.groups):
-            return []
-        names = [*self.leading, *self.tie_index]
-        blocks = [*self.dif_findings, self.dif if full else ""]
-        blocks += group_blocks(groups, self.groups, self.gaps, names)
-        if full or len(groups.names) == 2:
-            title = "Differences between the groups' diagnoses: the first less the second"
-            blocks += [title, readable(self.group_differences, names, intervals=True)]
-        return blocks
-
     @property
     def tie_index(self) -> list[str]:
         """What must stand beside a retest value: the undetermined share, if there is any."""
         return ["undetermined"] if self.estimates.values.pattern["undetermined"] > 0 else []
 
     def blocks(self, full: bool) -> list[Block]:
-        return [*self.fit.headline(), "", *self.index_blocks(full), *self.notices]
+        return [*self.fit.headline(), "", *index_blocks(self, full), *self.notices]

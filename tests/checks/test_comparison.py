@@ -1,9 +1,11 @@
 import numpy as np
+import obvious
 import pandas as pd
 import pytest
 from checks.made_up import CHAIN, fit, in_booklets, simulate
 from scipy.stats import chi2
 
+import cdarel
 from cdarel import CdarelError, irt
 from cdarel.comparison import compare
 
@@ -137,3 +139,14 @@ def test_bad_arguments_and_repeated_titles():
     for arguments, options in [((one,), {}), ((one, Q), {}), ((one, one), {"replicates": -1})]:
         with pytest.raises(CdarelError):
             compare(*arguments, **options)
+
+
+def test_common_shares_are_nested_in_each_groups_own():
+    answers, q, truth = obvious.random_test(800, 12, 3)
+    pooled, apart = (
+        cdarel.fit(answers, q),
+        cdarel.fit(answers, q, group=truth[:, 0] * (np.arange(800) % 3 > 0)),
+    )
+    (test,) = cdarel.compare(apart, pooled, replicates=0).tests.itertuples()
+    assert (test.Index, test.df) == (("DINA", "DINA in 2 groups"), 7)
+    assert test.p < 0.001
