@@ -9,8 +9,8 @@ import cdarel
 
 SEED = 0
 # By sample size. The flexible model takes longer, and gets a quarter as many.
-REPLICATIONS = {30: 100, 100: 60, 300: 40, 1000: 40, 5000: 12}
-FAULT_REPLICATIONS = 40
+REPLICATIONS = {30: 80, 100: 40, 300: 32, 1000: 32, 5000: 8}
+FAULT_REPLICATIONS = 30
 KINDS = {
     "key": "answer key",
     "row": "The answers suggest",
@@ -124,7 +124,7 @@ def on_faulty_tests():
 def on_aberrant_examinees():
     """First all are ordinary, and then some answer each step by a coin toss."""
     for number, design in enumerate([SOUND[0], WRONG_RULE, SOUND[2], SOUND[4], SOUND[7]]):
-        for size, count in ((30, 100), (300, 20), (2000, 5)):
+        for size, count in ((30, 60), (300, 12), (2000, 4)):
             for run in range(count):
                 population = Population(design, [SEED, number, size, run, 2])
                 steps = population.steps(population.skills(size))
@@ -151,7 +151,7 @@ def summarised(runs, label):
 
 def main():
     sound = summarised(on_sound_tests(), "design")
-    pooled = sound.drop(columns="runs").groupby("N").mean()
+    pooled = sound.drop(columns=["runs", "M2 p < 0.05"]).groupby("N").mean()
     sections = {
         "No fault: the share of reports that accuse, as a mean over the designs": pooled,
         "No fault, by design": sound,

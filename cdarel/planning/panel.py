@@ -13,10 +13,10 @@ from cdarel.planning.forecast import Forecast, Forecaster
 from cdarel.planning.panel_kernels import add_answers, expected_credit
 from cdarel.planning.planned_test import PlannedTest
 from cdarel.support.parallel import checkpoint, generator
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Floats, Integers
 
 # A profile is plausible if it is this likely beside the likeliest. Few profiles are all kept.
-_PLAUSIBLE, _FEW_PROFILES = 1e-3, 32
+_PLAUSIBLE, _FEW_PROFILES, _MOST_PROFILES = 1e-3, 32, 2048
 # No more examinees join once there are these many cells, or this many probabilities were sifted.
 _MOST_CELLS, _MOST_SIFTED = 2**20, 2**25
 _LEAST_EXAMINEES = 1000
@@ -85,15 +85,13 @@ class Panel:
             _MOST_SIFTED // (SITTINGS * len(classifier.table.shares)), _LEAST_EXAMINEES
         )
         sittings = self._examinees.sit(test, min(affordable, len(self._examinees)))
-        floor = _PLAUSIBLE * (count > _FEW_PROFILES)
         found: list[list[tuple[np.ndarray, ...]]] = [[] for _ in sittings]
         self._count = cells = 0
         for rows in chunks(len(sittings[0].codes), SITTINGS * 2 * len(classifier.table.shares)):
             checkpoint(1)
             for patterns, parts in zip(sittings, found, strict=True):
                 block = classifier.posterior(patterns.rows(rows))[:, :count]
-                kept = block > floor * block.max(axis=1, keepdims=True)
-                parts.append((kept.sum(axis=1), kept.nonzero()[1], block[kept]))
+                parts.append(_plausible(block))
                 cells += len(parts[-1][1])
             self._count += len(block)
             if cells >= _MOST_CELLS and self._count >= _LEAST_EXAMINEES:
@@ -104,3 +102,14 @@ class Panel:
         if forecaster.split_ties:
             ranks = generator(forecaster.seed, _STREAM).random(len(places))
         self._weights = weights * (1 - _TIE_BREAK * ranks)
+
+
+def _plausible(posterior: Floats) -> tuple[Integers, Integers, Floats]:
+    """How many profiles each row keeps, their places, and their probabilities."""
+    places = np.broadcast_to(np.arange(posterior.shape[1]), posterior.shape)
+    if posterior.shape[1] > _MOST_PROFILES:
+        places = posterior.argpartition(-_MOST_PROFILES, axis=1)[:, -_MOST_PROFILES:]
+        posterior = np.take_along_axis(posterior, places, axis=1)
+    floor = _PLAUSIBLE * (posterior.shape[1] > _FEW_PROFILES)
+    kept = posterior > floor * posterior.max(axis=1, keepdims=True)
+    return kept.sum(axis=1), places[kept], posterior[kept]

@@ -27,6 +27,7 @@ _MISFIT_LEVEL = 0.001
 _LARGE_RMSEA2 = 0.045
 _LARGE_SRMSR = 0.05
 _NEGLIGIBLE_RESIDUAL, _LARGE_RESIDUAL = 0.03, 0.1
+_STANDING_OUT = 1.5
 # Marked examinees are a problem of the sitting when they are this many times too many.
 _MANY_MARKED = 3
 # With fewer answers to an item than this, most faults go unnoticed.
@@ -133,6 +134,13 @@ class Findings:
         odd = pairs[pairs["p_adjusted"] < _REMARK_LEVEL]
         for side in ("first", "second"):
             odd = odd[~odd.index.isin(self._explained, side)]
+        ladders, misfit = self._evidence.ladders, self._items["misfit"].to_numpy()
+        for item in {ladders.items[j] for j in ladders.item_of[misfit]}:
+            # A misfitting item disturbs many of its pairs; only one that stands out is more.
+            own = pairs.loc[pairs.index.isin([item], "first") | pairs.index.isin([item], "second")]
+            worst = own["z"].abs()
+            stands_out = len(worst) < 2 or worst.iloc[0] > _STANDING_OUT * worst.iloc[1]
+            odd = odd[~odd.index.isin(own.index[int(stands_out) :])]
         sizes = odd["residual"].abs()
         # No model is exact, so the evidence must rule out a negligible residual, not merely none.
         z = odd["z"].abs() * (1 - _NEGLIGIBLE_RESIDUAL / sizes)
