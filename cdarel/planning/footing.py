@@ -43,7 +43,7 @@ def of_assessment(assessment: Assessment) -> Footing:
     def figures(values: Any) -> Floats:
         return np.array([[*values.attribute[n], values.pattern[n]] for n in assessment.leading])
 
-    source = "the same worlds that the verdict was judged in" if judgement else "the fitted model"
+    source = "the posterior draws that gave the verdict" if judgement else "the fitted model"
     assumptions = [
         "The present figures are the verdict's. Changes are measured on new examinees simulated "
         f"from {source}, and diagnosed by {assessment.rule}. The present items keep their "

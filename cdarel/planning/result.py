@@ -18,6 +18,8 @@ from cdarel.support.typing import Floats
 
 # Forecasts with and without an item share their answers, so a part of the examinees serves.
 _REMOVAL_SHARE = 0.25
+# The advice is called rough if the verdict's interval reaches this far below its figure.
+_LARGE_DOUBT = 0.04
 
 
 class Plan(Displayable):
@@ -192,6 +194,10 @@ class Plan(Displayable):
                 f"{usual_length(footing.data)} items that they now answer on average."
             )
         rise = f"{lowest.capitalize()} then rises {change}."
+        if footing.lower is not None:
+            weakest = before.argmin()
+            if (room := before[weakest] - goal.pick(footing.lower)[weakest]) > _LARGE_DOUBT:
+                rise += f" This is rough, as the present figure may itself be {room:.2f} lower."
         return f"takes {count} more {items}: {what}. {rise}{given}"
 
     @cached_property

@@ -177,3 +177,5 @@ def test_groups_of_unlike_ability_raise_no_alarm():
     found = checks.check(result)
     assert not found.problems and found.m2.p > 0.001 and found.drift is None
     assert checks.standard_errors(result).items["guess_se"].between(0.003, 0.03).all()
+    x.loc[np.arange(3000) % 4 == 0, "i3"] = 0
+    assert "between the groups: i3" in checks.check(population.fit(x, group=group)).problems[0]

@@ -14,7 +14,8 @@ from cdarel.cdm.checks.conditions import LEAST_ITEMS, Identifiability
 from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL
 from cdarel.cdm.checks.items import WEAK_DISCRIMINATION
 from cdarel.cdm.checks.persons import MISFIT_LEVEL
-from cdarel.cdm.groups.findings import drift_sentences
+from cdarel.cdm.groups.dif import between_groups
+from cdarel.cdm.groups.findings import dif_problems, drift_sentences
 from cdarel.cdm.groups.purifying import ItemTests
 from cdarel.support.errors import listed
 
@@ -51,12 +52,18 @@ class Findings:
         explained = items["miskeyed"] | items.index.isin(self._rows.index)
         if drift:
             explained |= drift.flagged[evidence.positions]
+        unfair: list[str] = []
+        if groups := evidence.data.groups:
+            tests = between_groups(evidence.calibration, evidence.data)
+            unfair = dif_problems(tests, groups.names)
         self._others = items[~explained]
         self._explained = [evidence.ladders.items[j] for j in evidence.ladders.item_of[explained]]
         self.remarks: list[str] = []
+        self.marked = ""  # how many examinees fit no profile, if any
         self.problems = [  # the most serious first
             *self._keys(),
             *(drift_sentences(drift) if drift else ()),
+            *unfair,
             *_design(checks.identifiability),
             *self._overall(),
             *self._wrong_rows(),
@@ -179,13 +186,15 @@ class Findings:
     def _persons(self) -> Iterator[str]:
         sample = self._evidence.data.sample
         marked = int(sample.counts @ self._checks.persons["misfit"].to_numpy()[sample.rows])
+        if not marked:
+            return
         self.marked = (
             f"The answers of {marked:,} of {sample.size:,} examinees ({marked / sample.size:.1%}) "
             f"fit no profile; chance alone marks {MISFIT_LEVEL:.0%}."
         )
 
         def beyond(rate: float) -> bool:
-            return bool(marked and bdtrc(marked - 1, sample.size, rate) < ACCUSATION_LEVEL)
+            return bool(bdtrc(marked - 1, sample.size, rate) < ACCUSATION_LEVEL)
 
         if beyond(_MANY_MARKED * MISFIT_LEVEL):
             yield f"{self.marked} Look for random answers, copying, or shifted answer sheets."

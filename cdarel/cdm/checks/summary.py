@@ -22,10 +22,18 @@ from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
 from cdarel.cdm.groups.purifying import ItemTests
 from cdarel.cdm.operational import CohortFit
 from cdarel.support.display import Block, Displayable
+from cdarel.support.errors import listed
 
 Outcome = TypeVar("Outcome")
 
 _PAIRS_SHOWN = 10
+_SHOWN_AS = {
+    "m2": "M2",
+    "srmsr": "SRMSR",
+    "pairs": "the pairs",
+    "suggestions": "the search for better rows",
+    "pvaf": "the table of PVAF",
+}
 
 
 class Checks(Displayable):
@@ -101,7 +109,8 @@ class Checks(Displayable):
             )
         if self.srmsr is not None:
             blocks.append(f"SRMSR {self.srmsr:.3f}")
-        if not any(line.startswith(self._marked) for line in [*self.problems, *self.remarks]):
+        findings = [*self.problems, *self.remarks]
+        if self._marked and not any(line.startswith(self._marked) for line in findings):
             blocks.append(self._marked)
         if full:
             blocks += [*self.identifiability.blocks(full), self.items]
@@ -116,7 +125,10 @@ class Checks(Displayable):
                 blocks += [heading, changed] if len(changed) else []
         blocks += [self.conclusion, *self.problems]
         blocks += ["Also found:"] * bool(self.problems and self.remarks) + self.remarks
-        return [*blocks, *(f"Skipped {name}: {reason}" for name, reason in self.skipped.items())]
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            by_reason.setdefault(reason, []).append(_SHOWN_AS[name])
+        return [*blocks, *(f"Skipped {listed(names)}: {why}" for why, names in by_reason.items())]
 
 
 def check(fit: Checked, *, effort: float = 1.0, progress: bool = True) -> Checks:
