@@ -12,8 +12,7 @@ from cdarel.cdm.flexible.world import World
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.inputs import MISSING
-from cdarel.planning.planned_test import NewItems, PlannedTest
-from cdarel.support.arithmetic import ratio
+from cdarel.planning.planned_test import PlannedTest
 from cdarel.support.parallel import checkpoint, generator
 from cdarel.support.typing import Floats, Integers
 
@@ -48,20 +47,19 @@ class Examinees:
     ) -> "Examinees":
         """Of each of the judge's worlds in turn."""
         new, steps, rng = test.new_items, test.calibration.layout.steps, generator(seed, _STREAM)
-        each, quality = -(-count // len(worlds)), np.ones(len(new.needs))
+        each = -(-count // len(worlds))
         profiles = np.empty((each, len(worlds)), np.int64)
         answers = np.empty((SITTINGS, steps, *profiles.shape), np.int8)
         chances = np.empty((len(new.needs), *profiles.shape))
         for number, world in enumerate(worlds):
             checkpoint(1)
-            longer = world.with_items(new.needs, new.guess * quality, new.slip * quality)
-            profiles[:, number], success = longer.examinees(each, rng)
+            profiles[:, number], success = new.added_to(world).examinees(each, rng)
             chances[..., number] = success[steps:]
             for sitting in answers:
                 sitting[..., number] = draw_answers(success[:steps], np.arange(each), rng).T
         truth, sittings = profiles.ravel(), answers.reshape(SITTINGS, steps, -1)
         _administer(sittings, test, like, rng)
-        stated = _of_stated_quality(chances.reshape(len(chances), -1), truth, new)
+        stated = new.as_stated(chances.reshape(len(chances), -1), truth)
         return Examinees(truth, sittings, stated, seed)
 
     def __len__(self) -> int:
@@ -92,16 +90,3 @@ def _administer(
         answers |= gaps.view(np.int8) * np.int8(MISSING)
     for sitting in answers:
         layout.ladders.stop_at_failures(sitting.T, layout.items.positions)
-
-
-def _of_stated_quality(chances: Floats, profiles: Integers, new: NewItems) -> Floats:
-    """Stretch the chances until true masters fail at the rate `slip`, and others pass at `guess`.
-
-    Partial skills and the residual ability then make examinees differ, but no item worse than said.
-    """
-    masters = ~profiles & new.needs[:, None] == 0
-    high, low = (
-        ratio((chances * group).sum(axis=1), group.sum(axis=1), stated)[:, None]
-        for group, stated in ((masters, 1 - new.slip), (~masters, new.guess))
-    )
-    return (new.guess + (1 - new.slip - new.guess) * ratio(chances - low, high - low, 0)).clip(0, 1)

@@ -10,7 +10,8 @@ from cdarel.support.typing import Floats
 
 GOAL_INDICES = ("accuracy", "retest")
 GOAL_LEVELS = ("attribute", "pattern")
-# After this many items a profile that the panel left out may have become plausible.
+# After this many items a profile that the panel left out may have become plausible. A panel
+# also ignores the residual ability, so where that is scored it is renewed twice as often.
 _ITEMS_PER_PANEL = 25
 
 
@@ -51,10 +52,11 @@ def lengthen(forecaster: Forecaster, goal: Goal, most: int) -> Lengthening:
     def trying(added: tuple[int, ...]) -> Lengthening:
         return Lengthening(goal, added, forecaster.forecast(forecaster.test.with_added(added)))
 
-    found = trying(())
+    found, by_node = trying(()), forecaster.test.new_items.by_node is not None
+    at_once = _ITEMS_PER_PANEL // (2 if by_node else 1)
     while not found.reached and len(found.added) < most:
         too_few = len(found.added)
-        found = trying(_proposal(forecaster, found, min(too_few + _ITEMS_PER_PANEL, most)))
+        found = trying(_proposal(forecaster, found, min(too_few + at_once, most)))
         while found.reached and len(found.added) > too_few + 1:
             if not (shorter := trying(found.added[:-1])).reached:
                 break

@@ -1,5 +1,6 @@
 """A calibrated test that can gain and lose items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -8,12 +9,16 @@ import numpy as np
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.flexible.world import World, mean_success
 from cdarel.cdm.layout import Layout
 from cdarel.engine.likelihood import make_table
+from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats, Integers
 
 # Items on two attributes are tried too, up to this many attributes.
 _MOST_ATTRIBUTES_FOR_PAIRS = 5
+# Stretching must not make an answer impossible.
+_LEAST_CHANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,7 @@ class NewItems:
     needs: Integers  # by kind
     guess: float
     slip: float
+    by_node: Floats | None = None  # kinds × columns, if a residual ability is scored too
 
     @staticmethod
     def for_test(layout: Layout, guess: float, slip: float) -> "NewItems":
@@ -37,6 +43,45 @@ class NewItems:
         """Kinds × profiles."""
         needs = self.needs[:, None]
         return np.where(profiles & needs == needs, 1 - self.slip, self.guess)
+
+    def added_to(self, world: World) -> World:
+        ones = np.ones(len(self.needs))
+        return world.with_items(self.needs, self.guess * ones, self.slip * ones)
+
+    def as_stated(self, chances: Floats, profiles: Integers, weights: Floats | float = 1) -> Floats:
+        """Stretch kinds × cases until masters fail at the rate `slip`, and others pass at `guess`.
+
+        Partial skills and ability then make examinees differ, but no item worse than stated.
+        """
+        masters = ~profiles & self.needs[:, None] == 0
+        high, low = (
+            ratio((chances * group).sum(axis=1), group.sum(axis=1), stated)[:, None]
+            for group, stated in (
+                (masters * weights, 1 - self.slip),
+                (~masters * weights, self.guess),
+            )
+        )
+        stretched = self.guess + (1 - self.slip - self.guess) * ratio(chances - low, high - low, 0)
+        return stretched.clip(0, 1)
+
+    def scored_by_node(self, worlds: Sequence[World], calibration: Calibration) -> "NewItems":
+        """A model with a residual ability would allow for it on the new items as on its own."""
+        nodes, profiles = (
+            calibration.classifier.joint_shares.sum(axis=1),
+            calibration.layout.space.profiles,
+        )
+        if len(nodes) == 1 or not worlds:
+            return self
+        cells = profiles & self.needs[:, None]
+        masks = np.unique(cells)
+        table = mean_success([self.added_to(world) for world in worlds], masks)[-len(cells) :]
+        chances = np.take_along_axis(table, masks.searchsorted(cells)[:, None], axis=2)
+        weights = np.outer(nodes, calibration.shares).ravel()
+        stated = self.as_stated(
+            chances.reshape(len(cells), -1), np.tile(profiles, len(nodes)), weights
+        )
+        least = min(self.guess, self.slip, _LEAST_CHANCE)
+        return replace(self, by_node=stated.clip(least, 1 - least))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +110,11 @@ class PlannedTest:
         if self.removed is not None:
             # As coin tosses its steps tell nothing, and the other items keep their answers.
             success[layout.ladders.item_of[layout.items.order] == self.removed] = 0.5
-        added = self.new_items.success(layout.space.profiles)[list(self.added)]
+        new = self.new_items.by_node
+        if new is None:
+            new = np.tile(self.new_items.success(layout.space.profiles), len(joint))
         table = make_table(
-            np.vstack([success, np.tile(added, len(joint))]),
+            np.vstack([success, new[list(self.added)]]),
             (joint[:, classes.class_of] * classes.within).ravel(),
         )
         return Classifier(Classes.distinct(layout.space), table, len(joint))

@@ -105,8 +105,9 @@ def plan(
         fitted = test.fit if isinstance(test, Assessment) else test
         quality = _stated(Model(fitted.calibration), guess, slip)
         basis = _footing_of(test, seed, progress)
-    planned = PlannedTest(basis.calibration, NewItems.for_test(basis.calibration.layout, *quality))
-    forecaster = Forecaster(planned, basis, seed)
+    calibration = basis.calibration
+    new = NewItems.for_test(calibration.layout, *quality).scored_by_node(basis.worlds, calibration)
+    forecaster = Forecaster(PlannedTest(calibration, new), basis, seed)
     with counting_steps("Planning", "steps", progress):
         return Plan(forecaster, lengthen(forecaster, goal, most) if goal else None, progress)
 
