@@ -47,7 +47,7 @@ def of_assessment(assessment: Assessment) -> Footing:
     assumptions = [
         "The present figures are the verdict's. Changes are measured on new examinees simulated "
         f"from {source}, and diagnosed by {assessment.rule}. The present items keep their "
-        "calibration; a new one on the longer test often gains a little more.",
+        "calibration.",
     ]
     if estimates.data.has_missing:
         assumptions.append(

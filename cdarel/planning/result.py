@@ -20,6 +20,8 @@ from cdarel.support.typing import Floats
 _REMOVAL_SHARE = 0.25
 # The advice is called rough if the verdict's interval reaches this far below its figure.
 _LARGE_DOUBT = 0.04
+# A fall beyond the simulation's noise: many items of one kind can sway a related attribute.
+_REAL_LOSS = 0.01
 
 
 class Plan(Displayable):
@@ -175,6 +177,8 @@ class Plan(Displayable):
         change = f"from {before.min():.3f} to {after.min():.3f}"
         if not search.reached:
             tried = f"{count} added {items} would take {lowest} {change}"
+            lowered = np.array(self._labels)[after < before - _REAL_LOSS]
+            tried += f", and lower {listed(lowered)}" * bool(len(lowered))
             return (
                 f"is out of reach: {tried if count else f'{lowest} is {before.min():.3f}'}. It "
                 f"takes {footing.remedy}better items, more of them, or a lower target."
