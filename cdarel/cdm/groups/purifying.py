@@ -1,7 +1,5 @@
 """Finds the items that differ between groups, with the rest as anchors."""
 
-from functools import cache
-
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
@@ -60,7 +58,8 @@ class _Tester:
         self.base, self.samples, self.level = base, samples, level
         self.scorer, self.whole = Scorer(base, samples), whole_test(base.layout)
         self.batches = _directions(base.layout, asked)
-        self.fit, self.contrasts = cache(self._fit), cache(self._contrasts)
+        self._fits: dict[Items, tuple[GroupFit, Sums]] = {}
+        self._at_fits: dict[Items, list[Contrasts]] = {}
 
     def enlarged(self, free: Items) -> Items:
         """The scores of one fit tell well enough what freeing each further item would do."""
@@ -71,9 +70,10 @@ class _Tester:
             order = np.lexsort((-tests.statistic, tests.p))
             beyond = order[_holm(tests)[order] <= self.level].tolist()
             # Where many are free already, several more follow at once.
-            if not (worst := [j for j in beyond if j not in larger][: 1 + len(larger) // 4]):
-                return larger
+            worst = [item for item in beyond if item not in larger][: 1 + len(larger) // 4]
             larger = larger.union(worst)
+            if larger.issuperset(beyond):
+                return larger
 
     def of_all(self, free: Items) -> Tests:
         """A free item has Wald's test; or where that is in doubt, a refit with the item common."""
@@ -87,10 +87,23 @@ class _Tester:
                 whole[item] = part[0]
         return tests
 
-    def _fit(self, free: Items) -> tuple[GroupFit, Sums]:
-        own = self._flags(free)
-        found = fit_groups(self.base, self.samples.blocks, own, held=own & False, tol=TOLERANCE)
-        return found, self.scorer.sums(found)
+    def fit(self, free: Items) -> tuple[GroupFit, Sums]:
+        if free not in self._fits:
+            own = self._flags(free)
+            found = fit_groups(self.base, self.samples.blocks, own, held=own & False, tol=TOLERANCE)
+            self._fits[free] = found, self.scorer.sums(found)
+        return self._fits[free]
+
+    def contrasts(self, fitted: Items, free: Items) -> list[Contrasts]:
+        """Many groups' are large, so only those at a fit are kept."""
+        if fitted == free and free in self._at_fits:
+            return self._at_fits[free]
+        checkpoint()
+        sums = self._adjusted(self.fit(fitted)[1], free)
+        found = [Contrasts(sums, directions) for _, directions in self.batches]
+        if fitted == free:
+            self._at_fits[free] = found
+        return found
 
     def _flags(self, items: Items) -> Flags:
         flags = np.zeros(self.base.layout.steps, bool)
@@ -101,18 +114,11 @@ class _Tester:
         common = ~self._flags(free)[self.base.layout.cell_items]
         return Adjusted(sums, self.samples, common, self.whole * common[:, None])
 
-    def _contrasts(self, fitted: Items, free: Items) -> list[Contrasts]:
-        checkpoint()
-        sums = self._adjusted(self.fit(fitted)[1], free)
-        return [Contrasts(sums, directions) for _, directions in self.batches]
-
     def _of_common(self, fitted: Items, free: Items) -> Tests:
         """Score tests, from the fit in which the `fitted` items are free."""
         steps = self.base.layout.steps
         tests = Tests(np.empty(steps), np.empty(steps, np.int64), np.empty(steps))
-        # Many groups' contrasts are large, so only those at a fit are kept.
-        found = (self.contrasts if fitted == free else self._contrasts)(fitted, free)
-        for (items, _), contrasts in zip(self.batches, found, strict=True):
+        for (items, _), contrasts in zip(self.batches, self.contrasts(fitted, free), strict=True):
             for whole, part in zip(tests, contrasts.tests(), strict=True):
                 whole[items] = part
         return tests
