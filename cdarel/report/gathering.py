@@ -1,8 +1,10 @@
 """All that a report shows beyond its assessment. Nothing after this fits, checks or plans."""
 
+from copy import copy
 from dataclasses import dataclass
 
 from cdarel.cdm.checks import Checks, StandardErrors, check, standard_errors
+from cdarel.cdm.groups.findings import dif_problems
 from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.irt.fitting import fit_validated
@@ -26,7 +28,11 @@ class Evidence:
 def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence:
     fit, seed = result.fit, result.estimates.request.seed
     advice = None if result.shortfall else plan(result, target=target, seed=seed)
-    return Evidence(result, checks or check(fit), standard_errors(fit), _one_ability(fit), advice)
+    checks = copy(checks) if checks else check(fit)
+    if groups := result.estimates.groups:
+        unfair = dif_problems(groups.item_tests, groups.names)
+        checks.problems = list(dict.fromkeys([*unfair, *checks.problems]))
+    return Evidence(result, checks, standard_errors(fit), _one_ability(fit), advice)
 
 
 def _one_ability(fit: Fit) -> IrtFit | None:

@@ -133,6 +133,11 @@ def _model(fit: Fit) -> list[str]:
             f"{calibration.rule_title} model{source}. For their mastery rates and for the "
             "reliability of those diagnoses, their own profile shares were estimated."
         )
+        if fit.padded_data:
+            sentences.append(
+                "Since they were few, the judgement of that reliability also drew on answers "
+                "simulated from the calibration."
+            )
         return sentences + _design(calibration)
     if choice := calibration.estimation.choice:
         sentences.append(

@@ -154,7 +154,7 @@ def test_groups_and_a_new_cohort_show_the_items_that_differ(tmp_path):
     answers.loc[south & (np.arange(1400) % 3 == 0), "i1"] = 0
     fit, saved = cdarel.fit(answers, q), cdarel.fit(answers[~south], q)
     text = text_of(report(cdarel.assess(fit, 0, group=np.where(south, "S", "N")), tmp_path))
-    assert text.index("work differently") < text.index("By group") < text.index("i1 S 0.")
+    assert text.index("problem to act on") < text.index("By group") < text.index("i1 S 0.")
     assert pd.read_csv(tmp_path / "dif.csv").query("flagged")["item"].tolist() == ["i1"]
     cohort = cdarel.assess(saved.classify(answers[south]), 0)
     text = text_of(report(cohort, tmp_path, overwrite=True))

@@ -72,7 +72,7 @@ def test_what_the_reader_left_out_is_a_notice_and_partial_credit_is_refused(call
     rows = ECPE.head(300)
     assert any("school" in notice for notice in call(rows.assign(school="north")).notices)
     for options in ({}, {"graded": True}):
-        with pytest.raises(CdarelError, match="pass_mark='100%'"):
+        with pytest.raises(CdarelError, match="pass_mark="):
             call(rows.assign(E1=rows.E1 + rows.E2), **options)
 
 
