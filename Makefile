@@ -23,7 +23,7 @@ lint: $(VENV)/installed-dev
 # Rewrites results/, except for the benchmark, which needs its peers.
 results: $(VENV)/installed-base
 	for script in simulation_grid real_data default_settings optimism other_models embibe_recovery \
-		irt_claims; \
+		irt_claims accusations advice; \
 	do $(BIN)/python experiments/$$script.py || exit 1; done
 
 $(BIN)/python:
