@@ -1,6 +1,7 @@
 """What one cell says, whatever its type or spelling."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdarel.support.errors import CdarelError
-from cdarel.support.typing import Flags, Integers
+from cdarel.support.typing import Flags, Floats, Integers
 
 Column = Any  # a 1-D NumPy or pandas array
 Codes = NDArray[np.int32]
@@ -35,6 +36,8 @@ def text(cell: Any) -> str:
     """The cell as a person would write it: 7.0 is "7", and an empty cell is ""."""
     if isinstance(cell, str):
         return cell.strip()
+    if type(cell) is int:
+        return str(cell)
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
     if pd.isna(cell) is True:
@@ -80,6 +83,26 @@ def sample(column: Column, rows: int = 1000) -> list[str]:
     codes, values = distinct(column[:rows])
     tokens = {code: token(values[code]) for code in set(codes.tolist())}
     return [tokens[code] for code in codes.tolist() if tokens[code]]
+
+
+def kinds(column: Column, rows: int = 1000) -> set[str]:
+    """The different tokens of a `sample`."""
+    head = column[:rows]
+    if isinstance(head, np.ndarray) and head.dtype.kind in "biu":
+        return set(map(token, set(head.tolist())))
+    codes, values = distinct(head)
+    return {token(values[code]) for code in pd.unique(codes)} - {""}
+
+
+def amounts(column: Column, missing: Collection[str] = ()) -> Floats:
+    """The number that each cell begins with, as in "55%", "0.55 / 1" or "0.55 (60)", or NaN."""
+    codes, cells = distinct(column)
+    words = ["" if word in missing else word for word in map(token, cells)]
+    return np.array([number(re.split(r"\s*[%/(]", word)[0]) for word in words])[codes]
+
+
+def holds_words(column: Column) -> bool:
+    return any(text(cell)[:1].isalpha() and token(cell) for cell in column[:50])
 
 
 def empty(column: Column) -> Flags:

@@ -6,8 +6,16 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from cdarel.inputs.cells import BINARY, UNCALCULATED, is_number, sample, token
-from cdarel.inputs.headings import split_points, tagged
+from cdarel.inputs.cells import (
+    BINARY,
+    UNCALCULATED,
+    holds_words,
+    is_number,
+    kinds,
+    sample,
+    token,
+)
+from cdarel.inputs.headings import SCORE_WORD, split_points, tagged
 from cdarel.inputs.long import NAME_COLUMNS
 from cdarel.inputs.matching import items_with_scores, match_items
 from cdarel.inputs.names import (
@@ -132,6 +140,12 @@ def _infer_items(table: Table, free: list[int], options: ReadOptions) -> list[in
             f"not, add {table.option('exclude', doubtful[0])}. If so, name it like the other "
             "items, or list the items with --items (in Python, items=)."
         )
+    are_worded = [holds_words(table.columns[n]) for n in columns]
+    if len(columns) > 3 and are_worded == [True, False] * (len(columns) // 2):
+        raise CdarelError(
+            f"{table.source}: {names[0]!r} may hold an item's answers and {names[1]!r} its scores. "
+            "List the columns of scores with --items (in Python, items=)."
+        )
     locate(names, names, table.source)  # refuses a repeated name
     return columns
 
@@ -153,25 +167,25 @@ def possible_items(table: Table, free: list[int], options: ReadOptions) -> list[
     def may_be_item(n: int) -> bool:
         name = table.names[n] if table.has_header else "?"
         words = [word for word in sample(table.columns[n]) if word not in missing]
-        kinds = set(words)
+        seen = set(words)
         if name in ID:
             return False
-        if kinds <= codes:
-            return bool(kinds) or any(map(str.isdigit, name)) or not table.has_header
+        if seen <= codes:
+            return bool(seen) or any(map(str.isdigit, name)) or not table.has_header
         core = split_points(name)[0]  # "Grade/10.00" is a total
-        if any(core in heading for heading in (PERSON, NAME, TOTAL, BACKGROUND)):
+        if any(core in heading for heading in (PERSON, NAME, TOTAL, BACKGROUND, SCORE_WORD)):
             return False
-        if n == 0 and len(kinds) > max(len(words) / 2, min(len(words) - 1, 5)):
+        if n == 0 and len(seen) > max(len(words) / 2, min(len(words) - 1, 5)):
             return False
         is_text = not any(
-            len(word) == 1 or is_number(word) or OUT_OF.fullmatch(word) for word in kinds
+            len(word) == 1 or is_number(word) or OUT_OF.fullmatch(word) for word in seen
         )
-        is_text &= UNCALCULATED not in kinds
+        is_text &= UNCALCULATED not in seen
         return not is_text or (is_raw and table.has_header) or any(map(str.isdigit, name))
 
     found = [n for n in free if may_be_item(n)]
     # Where the items show their points, other columns are items only if they look it.
     stated = [n for n in found if split_points(table.names[n])[2]]
     if 2 * len(stated) > len(found):
-        return [n for n in found if n in stated or set(sample(table.columns[n])) <= codes]
+        return [n for n in found if n in stated or kinds(table.columns[n]) <= codes]
     return found

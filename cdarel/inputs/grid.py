@@ -1,7 +1,7 @@
 """A Q-matrix as it was written, and its checks."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 from cdarel.inputs.data import QMatrix, Scale
 from cdarel.inputs.names import ATTRIBUTE, ITEM, NUMBERED_ITEM, numbered
 from cdarel.support.errors import CdarelError, listed
+
+
+def step_names(items: Iterable[str], steps: Iterable[int]) -> list[str]:
+    pairs = zip(items, steps, strict=True)
+    return [f"{item}, step {n + 1}" for item, count in pairs for n in range(count)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,7 @@ class Grid:
     steps: tuple[int, ...] = ()  # if there is a row for each step; `rows` still names the items
     scales: tuple[Scale, ...] = ()  # if it was a QMatrix already
     points: Mapping[str, float] = field(default_factory=dict)  # by item, if it has such a column
-    is_listed: bool = False  # whether it was made from lists of skills, or from a log
+    is_listed: bool = False  # whether it was made from lists of skills, a log or a QMatrix
 
     @property
     def is_oriented(self) -> bool:
@@ -68,30 +73,38 @@ class Grid:
         """The responses may supply the names of the items, and their scales."""
         items = tuple(items) or self.rows or numbered("item", self.item_count)
         attributes = self.columns or numbered("A", self.values.shape[1])
-        rows = items
-        if self.steps:
-            pairs = zip(items, self.steps, strict=True)
-            rows = tuple(f"{item}, step {n + 1}" for item, count in pairs for n in range(count))
-        for kind, names, entries, axis, fault in (
-            ("item", items, rows, 1, "no attribute is marked for"),
-            ("attribute", attributes, attributes, 0, "no item needs"),
-        ):
-            if "" in names:
-                raise CdarelError(f"{self.source}: {kind} {names.index('') + 1} has no name.")
-            if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                raise CdarelError(f"{self.source}: {kind} {listed(repeated)} appears twice.")
-            if unused := [entries[n] for n in np.flatnonzero(~self.values.any(axis))]:
-                raise CdarelError(
-                    f"{self.source}: {fault} {kind} {listed(unused)}. Put a 1 where it belongs, "
-                    f"or remove the {kind}."
-                )
-        self._check_levels(attributes)
+        self._check_names("item", items)
+        self._check_names("attribute", attributes)
+        if not (used := self.values.max(1)).all():
+            rows = step_names(items, self.steps) if self.steps else items
+            raise self._unused(
+                "no attribute is marked for", "item", compress(rows, (used == 0).tolist())
+            )
+        highest = self.values.max(0).tolist()
+        if 0 in highest:
+            unused = (name for name, top in zip(attributes, highest, strict=True) if not top)
+            raise self._unused("no item needs", "attribute", unused)
+        if max(highest) > 1:
+            self._check_levels(attributes)
         scales = scales or tuple(tuple(map(float, range(count + 1))) for count in self.steps)
         if all(scale == (0, 1) for scale in scales):
             scales = ()
         steps = tuple(len(scale) - 1 for scale in scales)
         values = self.values.repeat(steps, axis=0) if steps and not self.steps else self.values
         return QMatrix(np.ascontiguousarray(values), items, attributes, self.notes, steps, scales)
+
+    def _check_names(self, kind: str, names: tuple[str, ...]) -> None:
+        if "" in names:
+            raise CdarelError(f"{self.source}: {kind} {names.index('') + 1} has no name.")
+        if len(set(names)) < len(names):
+            repeated = (name for name, count in Counter(names).items() if count > 1)
+            raise CdarelError(f"{self.source}: {kind} {listed(repeated)} appears twice.")
+
+    def _unused(self, fault: str, kind: str, names: Iterable[str]) -> CdarelError:
+        return CdarelError(
+            f"{self.source}: {fault} {kind} {listed(names)}. Put a 1 where it belongs, or remove "
+            f"the {kind}."
+        )
 
     def _check_levels(self, attributes: Sequence[str]) -> None:
         for name, needed in zip(attributes, self.values.T.tolist(), strict=True):

@@ -16,6 +16,7 @@ Expected = Sequence[Sequence[str]]  # lists of names, one of which the header ma
 Rows = Sequence[Sequence[str]]
 
 HEAD_ROWS = 60  # how far down the header is looked for
+_SECTION = re.compile(r"[1-9]\d*\.[1-9]\d*")
 _PACKED = re.compile(r"[01][\d.*]+|[.*9][\d.*]*[01][\d.*]*|[A-E.*]{4,}")
 
 
@@ -24,12 +25,17 @@ def is_data(row: Sequence[str]) -> bool:
     filled = [cell for cell in row if cell]
     if 0 < len(filled) <= 2 and _PACKED.fullmatch(filled[-1]):
         return True
-    short = [word for word in map(token, filled) if len(word) <= 1 or is_number(word)]
-    # Among the items 1.1 to 1.12, two are the same number.
-    if len(short) - len(set(short)) > len(short) // 8 * (not set(short) & {"0", ""}):
+    cells = [cell for cell in filled if len(token(cell)) <= 1 or is_number(token(cell))]
+    short = list(map(token, cells))
+    # Items 1.1 and 1.10 are the same number, and a spreadsheet may even have made them look it.
+    spelled = {cell if _SECTION.fullmatch(cell) else token(cell) for cell in cells}
+    if len(short) - len(spelled) > len(short) // 8 * (not set(short) & {"0", ""}):
         return True
-    # A header may have a column "correct", or a single attribute "1".
-    if len(short) == 1 and any(cell in ANSWER or cell in ITEM for cell in filled):
+    # A header may have a column "correct", attributes A and B, or a single attribute "1".
+    are_names = len(short) == 1 or (
+        any(c in ITEM for c in filled) and not any(map(is_number, cells))
+    )
+    if are_names and any(cell in ANSWER or cell in ITEM for cell in filled):
         return False
     numbers = [float(word) for word in short if is_number(word)]
     counting = numbers == sorted(numbers) and (len(numbers) > 2 or numbers == [1, 2])

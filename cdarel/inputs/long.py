@@ -1,6 +1,6 @@
 """Tables with one row for each answer: find their columns, and choose among attempts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +8,29 @@ import numpy as np
 import pandas as pd
 
 from cdarel.inputs.attempts import one_attempt
-from cdarel.inputs.cells import BINARY, Codes, distinct, labelled, number, sample, text, token
-from cdarel.inputs.headings import item_names
+from cdarel.inputs.cells import (
+    BINARY,
+    Codes,
+    distinct,
+    holds_words,
+    kinds,
+    labelled,
+    number,
+    text,
+    token,
+)
+from cdarel.inputs.headings import SCORE_WORD, item_names
 from cdarel.inputs.key import read_key
-from cdarel.inputs.names import ANSWER, ATTRIBUTE, EMAIL, ID, ITEM, PERSON, ROW_ID, overlap
+from cdarel.inputs.names import (
+    ANSWER,
+    ATTRIBUTE,
+    EMAIL,
+    ID,
+    ITEM,
+    PERSON,
+    ROW_ID,
+    overlap,
+)
 from cdarel.inputs.options import ReadOptions, missing_tokens, several
 from cdarel.inputs.table import Detail, Table, as_column
 from cdarel.support.errors import CdarelError, listed
@@ -152,7 +171,13 @@ def _roles(table: Table, item: int | None, options: ReadOptions) -> tuple[list[i
     own_ids = {name for name in table.names if name in ID and name not in ROW_ID}
     headings: dict[str, list[Any]] = {
         "items": [ITEM],
-        "ids": [own_ids, EMAIL, ID, PERSON],
+        "ids": [
+            {name for name in own_ids if name.casefold().endswith("id")},
+            own_ids,
+            EMAIL,
+            ID,
+            PERSON,
+        ],
         "answers": [ANSWER],
     }
     for role in [*headings] * 2:  # twice, since each role settled narrows the others
@@ -173,12 +198,26 @@ def _roles(table: Table, item: int | None, options: ReadOptions) -> tuple[list[i
             f"the {listed(unclear)} (among {listed(table.names, 20)}). Name the columns with "
             f"{NAME_COLUMNS}."
         )
+    is_raw = any(options.get(name) is not None for name in ("answer", "key", "correct"))
+    is_chosen = table.names[columns[2]] not in SCORE_WORD and holds_words(table.columns[columns[2]])
+    if is_chosen and not is_raw:
+        columns[2] = next(
+            _earned(table, columns[:2], table.others([*columns, *excluded])), columns[2]
+        )
     return columns, is_guess
+
+
+def _earned(table: Table, pair: list[int], spare: list[int]) -> Iterator[int]:
+    """Columns of points that vary within both learners and items, unlike totals and full points."""
+    for n in spare:
+        if table.names[n] in SCORE_WORD and not holds_words(table.columns[n]):
+            points = pd.Series(distinct(table.columns[n])[0])
+            if all(points.groupby(distinct(table.columns[m])[0]).nunique().max() > 1 for m in pair):
+                yield n
 
 
 def _are_scores(table: Table, column: int) -> bool:
     """Beside a score, an "answer" of True or False is what the learner chose."""
     cells = table.columns[column]
     is_chosen = table.names[column].casefold().startswith(("answer", "resp"))
-    is_worded = any(text(cell)[:1].isalpha() and token(cell) for cell in cells[:50])
-    return set(sample(cells)) <= set(BINARY) and not (is_chosen and is_worded)
+    return kinds(cells) <= set(BINARY) and not (is_chosen and holds_words(cells))

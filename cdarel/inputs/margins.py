@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cdarel.inputs.cells import BINARY, is_number, sample, token
+from cdarel.inputs.cells import BINARY, distinct, is_number, sample, text, token
+from cdarel.inputs.layout import is_data
 from cdarel.inputs.names import is_margin_label, loose
 from cdarel.inputs.table import Table
 from cdarel.support.errors import listed
@@ -17,7 +18,7 @@ _PROSE = re.compile(r"^[#*`]|[:=：]|(\S+\s+){4}")
 def row_label(table: Table, row: int) -> str:
     if table.index is not None and isinstance(table.index[row], str):
         return table.index[row]
-    return next(filter(None, table.cells(row)), "")
+    return next(filter(None, (text(column[row]) for column in table.columns)), "")
 
 
 def drop_remarks(table: Table) -> Table:
@@ -57,12 +58,26 @@ def drop_subheadings(
         # Among scores, a number may be a total, or a slip that must be reported.
         foreign = [w for w in words if w not in known and (key or not is_number(w.rstrip("%")))]
         # In free text, one pupil's answers may all be unlike the others'.
-        is_unlike = len(set(foreign)) > 1 and (are_short or (are_choices and foreign == words))
+        is_wordy = 2 * sum(len(word) > 2 or is_number(word) for word in foreign) > len(words)
+        is_unlike = (
+            is_wordy and len(set(foreign)) > 1 and (are_short or (are_choices and foreign == words))
+        )
         if 2 * len(foreign) > len(words) and (is_unlike or _heads_others(table, row, answers)):
             rows.append(row)
         elif not is_margin_label(row_label(table, row)):
             break
     return without_rows(table, rows, "a further heading")
+
+
+def drop_repeated_headers(table: Table, answers: Sequence[int]) -> Table:
+    """Pasting one class under another brings its header along."""
+    first, names = table.columns[answers[0]], table.named(answers)
+    if not table.has_header or len(answers) < 2 or first.dtype.kind != "O" or is_data(names):
+        return table
+    codes, cells = distinct(first)
+    rows = np.flatnonzero(codes == cells.index(names[0])).tolist() if names[0] in cells else []
+    rows = [row for row in rows if [text(table.columns[n][row]) for n in answers] == names]
+    return without_rows(table, rows, "a repeated header")
 
 
 def _heads_others(table: Table, row: int, answers: Sequence[int]) -> bool:

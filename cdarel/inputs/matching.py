@@ -5,7 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cdarel.inputs.cells import BINARY, is_number, number, sample, text, token
+from cdarel.inputs.cells import (
+    BINARY,
+    holds_words,
+    is_number,
+    kinds,
+    number,
+    sample,
+    token,
+)
 from cdarel.inputs.headings import SCORE_WORD, Mention, item_names, of_kind, split_points, tagged
 from cdarel.inputs.names import loose
 from cdarel.inputs.options import ReadOptions
@@ -42,7 +50,7 @@ def match_items(
             pairs.append(f"{item} to {table.names[n]!r}")
         for column, kind in mentions * (len(mentions) > 1):
             _, shown, is_stated = split_points(table.names[column])
-            if kind == "points" and len(limits := set(sample(table.columns[column]))) == 1:
+            if kind == "points" and len(limits := kinds(table.columns[column])) == 1:
                 points[item] = number(limits.pop())
             elif shown and is_stated:
                 points[item] = shown
@@ -57,7 +65,7 @@ def followers(table: Table, free: list[int], items: Sequence[str] = ()) -> dict[
     counts, families = Counter(table.names), defaultdict(list)
     for n in free:
         name = table.names[n]
-        word = split_points(name)[0].rstrip("0123456789._ ")
+        word = split_points(name)[0].rstrip("0123456789._? ")
         if name in items and counts[name] == 1:
             continue
         if is_number(name) or _RENAMED_POINTS.fullmatch(name):
@@ -81,21 +89,32 @@ def items_with_scores(table: Table, free: list[int]) -> list[str]:
     after = followers(table, free)
     present = {loose(split_points(name)[0]): name for name in names}
     tags = [way[:2] for name in names for way in tagged(split_points(name)[0])]
-    kinds = {(loose(rest), kind) for rest, kind in tags}
+    held = {(loose(rest), kind) for rest, kind in tags}
     scored = [
         present.get(loose(rest), rest)
         for rest, kind in tags
-        if kind == "score" and (loose(rest) in present or (loose(rest), "answer") in kinds)
+        if kind == "score" and (loose(rest) in present or (loose(rest), "answer") in held)
     ]
     followed = [table.names[n] for n in after if _holds_scores(table, after[n])]
     items = list(dict.fromkeys(scored if len(scored) >= len(followed) else followed))
     if len(items) < 2:
-        return []
+        return _beside_answers(table, free, [rest for rest, kind in tags if kind == "answer"])
     # A few such pairs among many plain items are something else.
     mentions = item_names(tuple(items)).mentions(table.names)
     used = {*after.values(), *(n for found in mentions for n, _ in found)}
-    plain = sum(set(sample(table.columns[n])) == set(BINARY) for n in free if n not in used)
+    plain = sum(kinds(table.columns[n]) == set(BINARY) for n in free if n not in used)
     return items if len(items) > plain else []
+
+
+def _beside_answers(table: Table, free: list[int], answered: list[str]) -> list[str]:
+    """The plain columns of scores, if each column such as "Response 1" has one."""
+    plain = [n for n in free if not tagged(split_points(table.names[n])[0])]
+    if len(set(answered)) < 2:
+        return []
+    names = table.named(n for n in plain if _holds_scores(table, n))
+    places = item_names(tuple(dict.fromkeys(answered))).locate(names, table.source)
+    found = [names[n] for n in places if n is not None]
+    return found if 2 * len(found) > len(names) and None not in places else []
 
 
 def _with_followers(
@@ -120,7 +139,7 @@ def _with_followers(
 def _points_of(table: Table, follower: int) -> float | None:
     heading = table.names[follower]
     first = heading.rpartition(".")[0]
-    if first in table.names and token(heading) not in sample(table.columns[follower]):
+    if first in table.names and token(heading) not in kinds(table.columns[follower]):
         heading = first
     return number(heading) if is_number(heading) else split_points(heading)[1]
 
@@ -137,14 +156,14 @@ def _choices(table: Table, found: list[list[Mention]], options: ReadOptions) -> 
         return first("answer", "plain", "described", "score")
     if (correct := options.get("correct")) is not None:
         return [
-            [n for n in columns if token(correct) in sample(table.columns[n])] or columns
+            [n for n in columns if token(correct) in kinds(table.columns[n])] or columns
             for columns in first("plain", "score", "described", "answer")
         ]
     own = [_numeric(table, columns) for columns in first("plain", "described", "score", "answer")]
     scores = [_numeric(table, columns) for columns in first("score")]
     if _are_scores(table, scores) and not _is_proven(table, own, beside=scores):
         for columns, score in zip(own, scores, strict=True):
-            if columns and not score and _holds_words(table, columns[0]):
+            if columns and not score and holds_words(table.columns[columns[0]]):
                 raise CdarelError(
                     f"{table.source}: column {table.names[columns[0]]} holds answers, but no "
                     "column holds their scores, as for the other items. Add one, or leave the "
@@ -160,7 +179,7 @@ def _choices(table: Table, found: list[list[Mention]], options: ReadOptions) -> 
         if _is_proven(table, rivals, beside=own):
             return rivals
         for columns, rival in zip(own, rivals, strict=True):
-            if _holds_words(table, columns[0]) and _holds_scores(table, columns[0]):
+            if holds_words(table.columns[columns[0]]) and _holds_scores(table, columns[0]):
                 raise _ambiguous(table, table.names[columns[0]], [*columns, *rival])
     return own
 
@@ -168,28 +187,25 @@ def _choices(table: Table, found: list[list[Mention]], options: ReadOptions) -> 
 def _numeric(table: Table, columns: list[int]) -> list[int]:
     """Of several columns, those that hold scores; one of them, if they agree."""
     if len(columns) < 2 or (
-        len(set(table.named(columns))) == 1 and not any(_holds_words(table, n) for n in columns)
+        len(set(table.named(columns))) == 1
+        and not any(holds_words(table.columns[n]) for n in columns)
     ):
         return columns
     scores = [n for n in columns if _holds_scores(table, n)] or columns
-    numeric = [n for n in scores if not _holds_words(table, n)] or scores
+    numeric = [n for n in scores if not holds_words(table.columns[n])] or scores
     earned = {tuple(token(cell) == "0" for cell in table.columns[n][:1000]) for n in numeric}
     return numeric[:1] if len(earned) == 1 and len(table) >= A_CLASS else numeric
 
 
 def _holds_scores(table: Table, column: int) -> bool:
-    words = set(sample(table.columns[column]))
+    words = kinds(table.columns[column])
     return 2 * sum(bool(is_number(word) or OUT_OF.fullmatch(word)) for word in words) > len(words)
-
-
-def _holds_words(table: Table, column: int) -> bool:
-    return any(text(cell)[:1].isalpha() and token(cell) for cell in table.columns[column][:50])
 
 
 def _are_scores(table: Table, choices: list[list[int]]) -> bool:
     """Columns of the points on offer, the same for everyone, are not."""
     columns = [n for columns in choices for n in columns if _holds_scores(table, n)]
-    return any(len(table) < A_CLASS or len(set(sample(table.columns[n]))) > 1 for n in columns)
+    return any(len(table) < A_CLASS or len(kinds(table.columns[n])) > 1 for n in columns)
 
 
 def _is_proven(table: Table, choices: list[list[int]], beside: list[list[int]]) -> bool:

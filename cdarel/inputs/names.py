@@ -35,14 +35,17 @@ ID = Heading(
 # Platforms give these to each attempt, so they may differ where the person is the same.
 ROW_ID = Heading("id|(respondent|response|case)id")
 NAME = Heading(
-    "(full|first|last|sur|given|family|student|pupil|learner|participant|candidate)?name"
-    "|(vor|nach)name|nom(defamille)?|prénom|nombre|apellidos?(\\(s\\))?|(cog|sobre)?nome"
+    "((whatis|enter)?your|student|pupil|learner|participant|candidate)?"
+    "(full|first|last|sur|fore|given|family|firstandlast)?name[:?]?|nameof(student|pupil)"
+    "|(vor|nach)name|nom(defamille|complet)?|prénom|(nombre|nome)(completo)?|apellidos?(\\(s\\))?|(cog|sobre)?nome"
     "|(voor|achter)?naam|(for|efter|etter)?navn|(för|efter)?namn|imię|nazwisko|имя|фамилия|фио"
     "|姓名|氏名|名前|이름|성명"
 )
 EMAIL = Heading(".*e?mail(address)?|courriel|correo.*|邮箱")
 STAFF = Heading(".*(teacher|instructor|parent|guardian|grader|tutor|proctor|owner).*")
-PERSON = Heading("(full|last|sur)?name|subject|case|姓名|unnamed:0|")
+PERSON = Heading(
+    "(full|last|sur)?name|subject|case|姓名|schüler(in)?|teilnehmer(in)?|élève|étudiant|alumn?o|estudiante|leerling|elev|ученик|学生|unnamed:0|"
+)
 ATTEMPT = Heading("(attempt|try|submission|versuch|tentative|intento)(no|nr|number|#)?")
 SEQUENCE = Heading("order(id)?|seq(uence)?|timestamp|(start|end)(time|date)?|date|logid")
 ITEM = Heading(
@@ -64,12 +67,14 @@ POINTS = Heading(
     "(max)?(points|marks)|maxscore|(points|marks)(possible|available)|possiblepoints|outof|分值"
 )
 FULL_POINTS = Heading(
-    "(max(imum)?|full|possible|available)?(points?|marks|score)(possible|available|peritem|value)?"
-    "|max(imum)?|outof|满分|分值"
+    "(max(imum)?|full|possible|available|perfect)?(points?|marks|score)"
+    "(possible|available|peritem|value)?|max(imum)?|outof|possible|weights?|barème|puntos|pontos"
+    "|(max(imale?)?|höchst|mögliche|erreichbare)?punkt(e|zahl)|(puntuación|puntaje)máxim[ao]|满分|分值"
 )
 BACKGROUND = Heading(
     "sex|gender|(is)?(fe)?male|girl|boy|age|grade|year|(class|school|group|cluster)(id)?|form"
     "|attempt|booklet|treat(ment|ed)?|pass(ed)?|weights?|wt|freq(uency)?|性别|班级"
+    "|town|city|country|region|alter|geschlecht|klasse|schule|classe?|edad|âge"
 )
 STEP = Heading("step(no|nr|number)?|cat|步骤")
 CATEGORY = Heading("(score)?category")
@@ -77,10 +82,11 @@ QMATRIX = Heading("(sim)?q[c\\d]?|.*qmat.*|skills?(map)?|attributes?|blueprint|q
 _SUMMARY = re.compile(
     r"((class|item|grand|column|overall|group|number|no|of|items|students|score|value|possible"
     r"|dev|standard|full|out) )*"
-    r"((totals?|sum|summe|mean|mittelwert|average|avg|median|sd|std|stdev|deviation|variance|count"
+    r"(((sub)?totals?|(gesamt)?durchschnitt|moyenne|promedio|sum|summe|mean|mittelwert|average|avg|median|sd|std|stdev|deviation|variance|count"
     r"|n|p|%|percent|percentage|proportion|correct|difficulty|facility|max|maximum|min|minimum"
     r"|points?|marks|out of|合计|总计|总分|满分|分值|平均|平均分|平均值|正确率|得分率) )"
     r"((correct|score|value|points|marks|possible|available|dev|items|of|per|item) )*"
+    r"|(\w{1,3} )?((sub)?total|average) (\w{1,3} )?"
 )
 
 
@@ -88,7 +94,7 @@ _SUMMARY = re.compile(
 def is_margin_label(label: str) -> bool:
     """Whether a row's label is that of a total, a mean, the full points or a key."""
     words = "".join(f"{word} " for word in re.findall(r"\w+|%", label.casefold()))
-    return label in KEY or _SUMMARY.fullmatch(words) is not None
+    return label in KEY or label in FULL_POINTS or _SUMMARY.fullmatch(words) is not None
 
 
 def locate(wanted: Sequence[str], names: Sequence[str], where: str) -> list[int | None]:

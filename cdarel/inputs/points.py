@@ -1,14 +1,21 @@
 """Find what each item is worth, where the heading or the file shows it."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import Column, distinct, number, sample, text, token
+from cdarel.inputs.cells import (
+    Column,
+    amounts,
+    distinct,
+    number,
+    text,
+    token,
+)
 from cdarel.inputs.headings import split_points
 from cdarel.inputs.names import POINTS
 from cdarel.inputs.table import A_CLASS, Table
@@ -59,12 +66,8 @@ def points_by_item(table: Table, item: int, spare: Sequence[int]) -> dict[str, f
 
 def _amounts(column: Column) -> set[float]:
     head = column[:_ROWS]
-    amounts = (
-        head.tolist()
-        if head.dtype.kind in "iuf" and isinstance(head, np.ndarray)
-        else map(number, set(sample(head)))
-    )
-    return {amount for amount in set(amounts) if not math.isnan(amount)}
+    is_numeric = head.dtype.kind in "iuf" and isinstance(head, np.ndarray)
+    return {n for n in set((head if is_numeric else amounts(head)).tolist()) if not isnan(n)}
 
 
 def _without_limit(column: Column) -> tuple[Column, float | None]:
@@ -90,13 +93,9 @@ def adds_up(table: Table, columns: Sequence[int]) -> bool:
     """Whether some other column holds each row's sum of these."""
     if len(table) < A_CLASS or len(columns) < 2:
         return False
-
-    def amounts(n: int) -> np.ndarray:
-        codes, cells = distinct(table.columns[n][:_ROWS])
-        return np.array([number(token(cell).partition("/")[0].strip()) for cell in cells])[codes]
-
-    totals = [total for total in map(amounts, table.others(columns)) if np.nansum(total) > 0]
+    others = (amounts(table.columns[n][:_ROWS]) for n in table.others(columns))
+    totals = [total for total in others if np.nansum(total) > 0]
     if not totals:
         return False
-    sums = np.nansum([amounts(n) for n in columns], axis=0)
+    sums = np.nansum([amounts(table.columns[n][:_ROWS]) for n in columns], axis=0)
     return np.ptp(sums) > 0 and any(np.mean(abs(total - sums) < 0.011) > 0.9 for total in totals)

@@ -20,16 +20,17 @@ from cdarel.inputs.data import QMatrix
 from cdarel.inputs.files import Wanted
 from cdarel.inputs.grid import Grid
 from cdarel.inputs.margins import drop_remarks
-from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, POINTS, TOTAL, numbered
+from cdarel.inputs.names import ATTRIBUTE, ITEM, KEY, POINTS, TOTAL, Heading, numbered
 from cdarel.inputs.options import ReadOptions, check_options
 from cdarel.inputs.points import points_by_item
 from cdarel.inputs.skills import as_matrix, from_mapping
 from cdarel.inputs.sources import read_table
 from cdarel.inputs.steps import take_steps
-from cdarel.inputs.summaries import drop_summaries
+from cdarel.inputs.summaries import drop_totals
 from cdarel.inputs.table import Table, is_default
 from cdarel.support.errors import CdarelError, check_flag, listed
 
+_RATING = Heading("difficulty|dok|blooms?(level)?|(item)?type|category|topic|section|unit|chapter")
 _LEVELS = {str(level): level for level in range(2, 100)}
 
 
@@ -61,9 +62,6 @@ def read_grid(
     """`is_own` says that the source is the responses', and may hold no Q-matrix at all."""
     check_flag("levels", levels)
     check_options(options)
-    if isinstance(source, QMatrix):
-        names = source.items, source.attributes
-        return Grid("The Q-matrix", source.values, *names, steps=source.steps, scales=source.scores)
 
     def fits(table: Table) -> bool:
         try:
@@ -102,7 +100,7 @@ def _written_grid(table: Table, levels: bool) -> Grid:
     table.check_rows()
     label = _label_column(table, levels)
     marked = [n for n in table.others([label]) if not _is_description(table, n)]
-    table = drop_summaries(table, marked, of_people=False)
+    table = drop_totals(table, marked)
     attributes = [n for n in marked if not _is_sum(table, n, marked)]
     if not attributes:
         raise CdarelError(
@@ -155,7 +153,8 @@ def _is_description(table: Table, column: int) -> bool:
     counting = list(numbered("", len(words)))
     if len(words) > 2 and words[:-1] in (counting[:-1], ["0", *counting[:-2]]):
         return len(words) > 3 or words == counting
-    if name in POINTS and len(words) == len(table) and "0" not in words:
+    is_filled = len(words) == len(table) and "0" not in words
+    if is_filled and (name in POINTS or (name in _RATING and len(set(words)) > 1)):
         return True
     if not words or any(word in TICKS or word in ZEROS for word in words):
         return False

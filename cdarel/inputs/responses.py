@@ -15,7 +15,7 @@ from cdarel.inputs.headings import item_names
 from cdarel.inputs.margins import drop_remarks
 from cdarel.inputs.names import ID, ITEM, are_shuffled, locate, numbered, overlap
 from cdarel.inputs.options import ReadOptions, check_options, several
-from cdarel.inputs.plain import plain_responses, plain_test
+from cdarel.inputs.plain import plain_grid, plain_responses, plain_test
 from cdarel.inputs.qmatrix import read_grid
 from cdarel.inputs.scales import Grading
 from cdarel.inputs.sources import read_table
@@ -44,16 +44,16 @@ def read_test(
     """
     graded, levels = check_flag("graded", graded), check_flag("levels", levels)
     counts = _given(weights, frequencies)
-    if _is_plain(counts, options) and (plain := plain_test(responses, qmatrix)):
+    is_plain, is_own = _is_plain(counts, options), qmatrix is None
+    grid = plain_grid(qmatrix, levels)
+    if is_plain and grid and (plain := plain_test(responses, grid, graded)):
         return weighted(plain[0], counts), plain[1]
-    is_own = qmatrix is None
-    grid = read_grid(responses if is_own else qmatrix, options, levels, "qmatrix_sheet", is_own)
+    if grid is None:
+        grid = read_grid(responses if is_own else qmatrix, options, levels, "qmatrix_sheet", is_own)
     table = _open(responses, options, [grid.rows, grid.columns], grid)
     if grid.corner in ID and table.names[0] in ITEM and len(table) < len(grid.values):
         raise CdarelError(f"{table.source} looks like the Q-matrix. Give the responses first.")
-    if not (isinstance(qmatrix, QMatrix) or grid.is_oriented) and _is_transposed(
-        grid, table, options
-    ):
+    if not grid.is_oriented and _is_transposed(grid, table, options):
         grid = grid.transposed()
     if grid.rows:
         grid.checked()  # a fault in the Q-matrix explains more than the mismatch it causes

@@ -1,5 +1,6 @@
 """Turn scores with partial credit into ordered scores 0, 1, 2, …, or cut them into 0 and 1."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,18 @@ from cdarel.support.errors import CdarelError, listed
 
 # What surveys and large assessments write for not applicable, not reached and omitted.
 CODES = frozenset({6, 7, 8, 9, 66, 77, 88, 96, 97, 98, 99, 777, 888, 997, 998, 999, 9999})
+_ROUNDING = 0.0075  # from 0.66 to 0.667, but not to 0.67 of a finer scale
+
+
+def is_share(word: str) -> bool:
+    """Whether a token is written like 50%, 1/2 or 1½, as no code for a missing answer is."""
+    return re.search(r"\d ?[%/⁄]", word) is not None
+
+
+def _score(word: str) -> float:
+    if parts := re.fullmatch(r"(\d*)(\d)⁄([1-9])", word):  # the token of ½ or 1½
+        return int(parts[1] or 0) + int(parts[2]) / int(parts[3])
+    return number(word[:-1].strip()) / 100 if word.endswith("%") else number(word)
 
 
 class ItemScores:
@@ -25,18 +38,29 @@ class ItemScores:
         self.name = table.names[column]
         self.codes, cells = distinct(table.columns[column])
         words = [token(cell) for cell in cells]
-        self.amounts = np.array([np.nan if word in missing else number(word) for word in words])
+        self.amounts = np.array([np.nan if word in missing else _score(word) for word in words])
         self.counts = np.roll(np.bincount(self.codes + np.intp(1), minlength=len(cells)), -1)
         is_given = (self.counts > 0) & [word not in missing for word in words]
         if (unread := is_given & ~np.isfinite(self.amounts)).any():
             raise self.refusal(unread, "expected a score.", may_be_missing=True)
-        self.seen: list[float] = sorted(set(self.amounts[is_given].tolist()))
+        self._given = is_given
+        self.round_to(sorted(set(self.amounts[is_given].tolist())))
+
+    def round_to(self, scores: Sequence[float]) -> None:
+        """0.33 and 0.3333 are one score, written in two ways."""
+        for score in (score for score in scores if score % 1):
+            self.amounts[abs(self.amounts - score) < _ROUNDING] = score
+        self.seen: list[float] = sorted(set(self.amounts[self._given].tolist()))
 
     def refusal(self, kinds: np.ndarray, fault: str, may_be_missing: bool = False) -> CdarelError:
         """An error at the first cell of the marked kinds."""
         row = int(np.argmax(kinds[self.codes]))
         found = text(self.table.columns[self.column][row])
-        remedy = f" {self.table.if_missing(found)}" if may_be_missing else ""
+        are_codes = all(abs(number(token(c))) in {0, 1, *CODES} for c in self.table.cells(row) if c)
+        if delete := not are_codes and self.table.if_no_examinee(row):
+            fault = f"{fault} {delete}"
+        is_code = may_be_missing and not delete and not is_share(token(found))
+        remedy = f" {self.table.if_missing(found)}" if is_code else ""
         return CdarelError(f"{self.table.place(row, self.column)}: found {found}, {fault}{remedy}")
 
     def refuse_codes(self, penalties: bool = False) -> None:
@@ -86,6 +110,7 @@ def find_scales(
     """Each item's scores in rising order, and notes on those that are not 0, 1, 2, …."""
     if grading.scales:
         for item, scale in zip(items, grading.scales, strict=True):
+            item.round_to(scale)
             if unknown := [score for score in item.seen if score not in scale]:
                 fault = f"but the model knows only the scores {_shown(scale)} for this item."
                 is_code = abs(unknown[0]) in CODES or unknown[0] == -1

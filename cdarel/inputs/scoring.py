@@ -16,18 +16,20 @@ from cdarel.support.errors import CdarelError, listed
 _MANY_VALUES = 50  # with more kinds of stray value, looking further would not change the message
 
 
-def copy_binary(source: np.ndarray, out: Scores) -> bool:
-    """Copy numbers into `out`, and tell whether all of them were 0, 1 or NaN."""
+def copy_scores(source: np.ndarray, out: Scores, most: int = 1) -> bool:
+    """Copy numbers into `out`, and tell whether all of them were NaN or 0, 1, … `most`."""
     kind = source.dtype.kind
     if kind == "f":
         ones, gaps = source == 1, np.isnan(source)
         np.subtract(ones.view(np.int8), gaps.view(np.int8), out=out)
+        for score in range(2, most + 1):
+            out += (source == score).view(np.int8) * score
         return bool(np.count_nonzero(out) + np.count_nonzero(source == 0) == source.size)
     if kind not in "biu" or not source.dtype.isnative:
         return False
     out[...] = source
     # Seen as unsigned, a negative number is huge, so one pass checks both bounds.
-    return kind == "b" or source.view(f"u{source.itemsize}").max() <= 1
+    return kind == "b" or source.view(f"u{source.itemsize}").max() <= most
 
 
 def lacks_wrong_answers(values: Scores) -> bool:
@@ -57,7 +59,7 @@ def score(
     strays: dict[str, Stray] = {}
     for n, (column, right) in enumerate(zip(table.columns, rights, strict=True)):
         is_quick = is_plain and right == "1" and isinstance(column, np.ndarray)
-        if not (is_quick and copy_binary(column, values[:, n])):
+        if not (is_quick and copy_scores(column, values[:, n])):
             codes, words = tokens_of(table, n, {*missing, right, *["0"] * is_plain}, strays)
             scores = [1 if word == right else MISSING if word in missing else 0 for word in words]
             values[:, n] = np.array(scores, np.int8).take(codes)

@@ -15,6 +15,7 @@ from cdarel.inputs.cells import (
     ZEROS,
     Column,
     is_number,
+    kinds,
     labelled,
     sample,
     text,
@@ -135,7 +136,7 @@ def _is_pair(table: Table) -> bool:
     if len(below) < 2 or first in ITEM or token(below[1]) in (*TICKS, *ZEROS, ""):
         return False
     is_numbered = any(map(str.isdigit, first)) and _RANK.sub("", first) == _RANK.sub("", below[0])
-    return is_numbered or token(table.names[1]) in sample(table.columns[1])
+    return is_numbered or token(table.names[1]) in kinds(table.columns[1])
 
 
 def _item_column(table: Table, options: ReadOptions) -> int | None:
@@ -144,12 +145,12 @@ def _item_column(table: Table, options: ReadOptions) -> int | None:
     if not table.has_header or len(table.columns) < 2:
         return None
     headed = [n for n, name in enumerate(table.names) if name in ITEM]
-    is_label = not set(sample(table.columns[0])) <= {*TICKS, *ZEROS}
+    is_label = not kinds(table.columns[0]) <= {*TICKS, *ZEROS}
     return headed[0] if headed else 0 if is_label and table.names[0] not in ATTRIBUTE else None
 
 
 def _holds_marks(table: Table, column: int, levels: bool) -> bool:
-    words = set(sample(table.columns[column], 100_000))
+    words = kinds(table.columns[column], 100_000)
     others = words.difference(TICKS, ZEROS)
     are_levels = levels and all(map(str.isdecimal, others)) and table.names[column] not in ATTRIBUTE
     return bool(words) and table.names[column] not in POINTS and (not others or are_levels)
@@ -161,9 +162,9 @@ def _constant(table: Table, codes: np.ndarray, columns: list[int]) -> list[int]:
     firsts = np.unique(codes, return_index=True)[1][codes]
     constant = []
     for n in headed or columns:
-        kinds, labels = labelled(table.columns[n])
-        if not (differs := kinds != kinds[firsts]).any():
-            constant += [n] * (bool(headed) or kinds.min() < 0 or len(labels) > 1)
+        marks, labels = labelled(table.columns[n])
+        if not (differs := marks != marks[firsts]).any():
+            constant += [n] * (bool(headed) or marks.min() < 0 or len(labels) > 1)
         elif headed:
             row = int(np.argmax(differs))
             raise CdarelError(
@@ -221,7 +222,7 @@ def _recur(cells: list[str]) -> bool:
 
 def _holds_entries(table: Table, column: int) -> bool:
     """A melted matrix has a row for every pair, and a column that says 0 or 1."""
-    words = set(sample(table.columns[column]))
+    words = kinds(table.columns[column])
     is_entry = table.names[column] in _ENTRY or ("0" in words and len(table.columns) == 3)
     return is_entry and bool(words) and all(map(str.isdecimal, words))
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from cdarel.inputs.cells import text, token
 from cdarel.inputs.data import MOST_STEPS
+from cdarel.inputs.grid import step_names
 from cdarel.inputs.long import with_index_columns
 from cdarel.inputs.margins import row_label, without_rows
-from cdarel.inputs.names import CATEGORY, ID, ITEM, STEP, is_margin_label
+from cdarel.inputs.names import ATTRIBUTE, CATEGORY, ID, ITEM, STEP, is_margin_label
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError, listed
 
@@ -58,8 +59,8 @@ def take_steps(table: Table) -> tuple[Table, tuple[str, ...], tuple[int, ...]] |
     if shuffled:
         table = table.noting(f"Put the steps of {listed(shuffled)} in the order of their numbers.")
     table = table.take(np.array(order)).select(table.others([item, step]))
-    index = [f"{item}, step {n + 1}" for item, own in rows.items() for n in range(len(own))]
-    return replace(table, index=pd.Index(index)), tuple(rows), tuple(map(len, rows.values()))
+    steps = tuple(map(len, rows.values()))
+    return replace(table, index=pd.Index(step_names(rows, steps))), tuple(rows), steps
 
 
 def _columns(table: Table) -> tuple[int | None, int] | None:
@@ -68,7 +69,8 @@ def _columns(table: Table) -> tuple[int | None, int] | None:
         return (0, 1) if _begins_with_steps(table) else None
     step = next((n for n, name in enumerate(table.names) if name in STEP or name in CATEGORY), None)
     if step is None:
-        return None
+        is_step = len(table.columns) > 3 and table.names[1] not in ATTRIBUTE
+        return (0, 1) if is_step and _begins_with_steps(table) else None
     if headed := [n for n, name in enumerate(table.names) if name in ITEM]:
         return headed[0], step
     if table.index is not None and table.index.dtype.kind == "O":
@@ -78,9 +80,9 @@ def _columns(table: Table) -> tuple[int | None, int] | None:
 
 
 def _begins_with_steps(table: Table) -> bool:
-    """R's layout as a bare matrix: items in runs, each counted 1, 2, … in the second column."""
+    """R's layout under any headings or none: items in runs, counted 1, 2, … beside them."""
     if len(table.columns) < 3:
         return False
-    items, numbers = ([token(cell) for cell in column] for column in table.columns[:2])
-    counts = [str(items[: row + 1].count(item)) for row, item in enumerate(items[:200])]
-    return 2 < len(set(items)) < len(items) and "0" not in items and numbers[:200] == counts
+    items, numbers = ([token(cell) for cell in column[:200]] for column in table.columns[:2])
+    counts = [str(items[: row + 1].count(item)) for row, item in enumerate(items)]
+    return 2 < len(set(items)) < len(items) and "0" not in items and numbers == counts

@@ -7,7 +7,7 @@ import numpy as np
 
 from cdarel.inputs.cells import BINARY, distinct, is_number, number, text, token
 from cdarel.inputs.data import Scores
-from cdarel.inputs.scales import CODES
+from cdarel.inputs.scales import CODES, is_share
 from cdarel.inputs.table import A_CLASS, Detail, Table
 from cdarel.support.errors import CdarelError, listed
 
@@ -60,7 +60,9 @@ def not_binary(
     cut = f"To cut scores into right and wrong, give the lowest that is right with {lowest}."
     partial = f"For partial credit, add {table.option('graded')}. {cut}" if may_grade else cut
     others = {number(word) for word in own - {*BINARY, rights[column]} if is_number(word)}
-    is_code = not amount > 0 or (amount in CODES and all(n < 0 or n in CODES for n in others))
+    is_code = (not amount > 0 and not is_share(token(found))) or (
+        amount in CODES and all(n < 0 or n in CODES for n in others)
+    )
     if found.startswith("#"):
         remedy = "Correct the formula that gives this error."
     elif not has_zeros and len(seen) == 2 and not (amount in CODES and len(table) < A_CLASS):
@@ -72,10 +74,8 @@ def not_binary(
         )
     elif not has_zeros and len(seen) > 2:
         remedy = f"{by_key} {partial}" if all(map(is_number, seen)) else by_key
-    elif len(strays) > 2 and len({stray.row for stray in strays.values()}) == 1 == max(
-        stray.count for stray in strays.values()
-    ):
-        remedy = "If this row is not an examinee, delete it."
+    elif sum(s.row == row for s in strays.values()) > 2 and (delete := table.if_no_examinee(row)):
+        remedy = delete
     elif own <= {"0", "", token(found)} and amount > 0 and rights[column] == "1":
         heading = f"{table.names[column]} ({token(found)} points)"
         remedy = f"If {found} is the item's full points, say so in its heading, as in {heading!r}."
@@ -121,8 +121,6 @@ def check_keyed(
             f"({listed(sorted(set(key)))}). If they are already scored, leave out the key."
         )
     for word, stray in strays.items():
-        if len(word) > 1 and not is_number(word) and word == token(table.names[stray.column]):
-            raise CdarelError(f"{table.place(stray.row)} repeats the header. Delete it.")
         is_alone = stray.count == len(table.columns) > 2 and len(word) > 1 and len(table) > 1
         if is_alone and all(token(column[stray.row]) == word for column in table.columns):
             found = _first(table, [stray])[2]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import UNCALCULATED, Column, is_number, text
+from cdarel.inputs.cells import UNCALCULATED, Column, distinct, is_number, text
 from cdarel.inputs.names import find
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Integers
@@ -93,6 +93,13 @@ class Table:
 
     def if_missing(self, found: str) -> str:
         return f"If {found} marks a missing answer, add {self.option('missing', found)}."
+
+    def if_no_examinee(self, row: int) -> str | None:
+        """The remedy for a row whose cells are mostly unlike all others in their columns."""
+        coded = (distinct(column) for column in self.columns)
+        own = [cells[codes[row]] for codes, cells in coded if (codes == codes[row]).sum() <= 2]
+        is_odd = len(set(own)) > 2 and 3 * len(own) >= 2 * len(self.columns) and len(self) >= 8
+        return "If this row is not an examinee, delete it." if is_odd else None
 
     def choose_attempt(self) -> str:
         flag = "--attempt first|last|best (in Python, attempt=)"

@@ -13,7 +13,7 @@ from cdarel.inputs.cells import text, whole_ids
 from cdarel.inputs.data import MISSING, Responses, Scale, Scores
 from cdarel.inputs.headings import item_names
 from cdarel.inputs.key import read_key
-from cdarel.inputs.margins import drop_subheadings
+from cdarel.inputs.margins import drop_repeated_headers, drop_subheadings
 from cdarel.inputs.names import numbered, overlap
 from cdarel.inputs.options import ReadOptions, missing_tokens, several
 from cdarel.inputs.points import Points, with_points
@@ -56,13 +56,18 @@ def read_wide(
 
     key, notes = (None, []) if options.get("key") is None else read_key(options, items)
     if table.origin is None:
+        table = drop_repeated_headers(table, positions)
         table = drop_subheadings(table, positions, missing_tokens(options), key)
         table = drop_summaries(table, positions, missing_tokens(options), key)
     table.check_rows()
     values, scored, scales, points = _scored(table, positions, items, test, key, options)
 
     spare = sorted(set(free) - set(positions))
-    found = people.People() if table.origin else people.identify(table, spare, id_column)
+    found = (
+        people.People()
+        if table.origin
+        else people.identify(table, spare, id_column, options.get("attempt"))
+    )
     owners, repeats = people.owners(table, found, options.get("attempt"))
     label = found.label
     indexes = [] if table.index is None else [whole_ids(table.index)]

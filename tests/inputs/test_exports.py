@@ -65,6 +65,7 @@ PAIRED = {
     "whole points follow": [("{name}", "{bit}"), ("{full}", "{got}")],
     "word follows": [("{name}", "{said}"), ("Score", "{right}")],
     "blank follows": [("{name}", "{said}"), ("", "{right}")],
+    "question follows": [("{name}", "{said}"), ("Correct?", "{right}")],
     "Spanish": [("{name}", "{said}"), ("Puntos: {name}", "{right}")],
 }
 
@@ -91,6 +92,14 @@ def test_scores_under_an_unknown_word(quiz, write, same):
     same(write(export(quiz, *pair, before={"id": quiz.ids, "Yhteensä": quiz.values.sum(1)})))
     with pytest.raises(CdarelError, match="could be column 'item1' or 'Pisteet - item1'"):
         same(write(export(quiz, *pair)))
+
+
+def test_answers_are_not_items_without_a_qmatrix(quiz, write):
+    for answer, score in [("Response {n}", "Q. {n} /1.00"), ("Q{n}_resp", "Q{n}")]:
+        path = write(export(quiz, (answer, "{said}"), (score, "{right}")))
+        np.testing.assert_array_equal(read_responses(path).values, quiz.values)
+    with pytest.raises(CdarelError, match="List the columns of scores"):
+        read_responses(write(export(quiz, ("Q{n}", "{said}"), ("Q{n}_s", "{right}"))))
 
 
 def test_a_key_takes_the_answers(quiz, write, same):
