@@ -105,6 +105,14 @@ def holds_words(column: Column) -> bool:
     return any(text(cell)[:1].isalpha() and token(cell) for cell in column[:50])
 
 
+def differs(column: Column, groups: Integers) -> Flags:
+    """Which cells are unlike the first cell of their group. Groups are codes from -1 up."""
+    codes = distinct(column)[0]
+    firsts = np.empty(int(groups.max()) + 2, codes.dtype)
+    firsts[groups[::-1]] = codes[::-1]
+    return codes != firsts[groups]
+
+
 def empty(column: Column) -> Flags:
     """Which cells of a file's column hold nothing at all."""
     return np.asarray(column == "")

@@ -6,15 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from cdarel.inputs.cells import (
-    BINARY,
-    UNCALCULATED,
-    holds_words,
-    is_number,
-    kinds,
-    sample,
-    token,
-)
+from cdarel.inputs.cells import BINARY, UNCALCULATED, holds_words, is_number, kinds, sample, token
 from cdarel.inputs.headings import SCORE_WORD, split_points, tagged
 from cdarel.inputs.long import NAME_COLUMNS
 from cdarel.inputs.matching import items_with_scores, match_items

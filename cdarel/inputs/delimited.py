@@ -82,8 +82,8 @@ def _codec(path: Path, data: bytes, given: str | None) -> str:
         include_encodings=_UNICODE if given else None,
         no_match_encoding=None,
     )["encoding"]
-    codec = codecs.lookup(found or given or "ascii").name
-    if not (found or given) or (b"\0" in data and not codec.startswith(("utf-16", "utf-32"))):
+    codec = codecs.lookup(name).name if (name := found or given) else ""
+    if not codec or (b"\0" in data and not codec.startswith(("utf-16", "utf-32"))):
         raise CdarelError(
             f"{path} is not a text file, a workbook, or a file of R, SPSS, Stata or SAS with its "
             f"usual ending. Save it as CSV or, if it is text, {_NAME_IT}."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.delimited import read_delimited
-from cdarel.inputs.headings import item_names
+from cdarel.inputs.headings import names_most
 from cdarel.inputs.layout import Expected, is_data
 from cdarel.inputs.names import ATTRIBUTE, ID, ITEM, KEY, NAME, QMATRIX, locate
 from cdarel.inputs.statistical import R_FILES, READERS, read_r, read_statistical
@@ -147,6 +147,6 @@ def _lists_items(table: Table, other: Table) -> bool:
     for name, column in zip(table.names[:2], table.columns, strict=False):
         labels = tuple({text(cell) for cell in distinct(column)[1]} - {""})
         is_named = name in ITEM or not all(map(str.isdecimal, labels))
-        if is_named and len(labels) > 1 and item_names(labels).share(other.names) > 0.5:
+        if is_named and len(labels) > 1 and names_most(other.names, labels):
             return True
     return False

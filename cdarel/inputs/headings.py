@@ -192,6 +192,10 @@ def item_names(items: tuple[str, ...]) -> ItemNames:
     return ItemNames(items)
 
 
+def names_most(headings: Sequence[str], items: Sequence[str]) -> bool:
+    return item_names(tuple(items)).share(headings) > 0.5
+
+
 def of_kind(mentions: Sequence[Mention], kind: str) -> list[int]:
     return [mention.column for mention in mentions if mention.kind == kind]
 

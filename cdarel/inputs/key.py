@@ -8,7 +8,7 @@ import pandas as pd
 
 from cdarel.inputs.cells import UNCALCULATED, text, token
 from cdarel.inputs.files import Wanted
-from cdarel.inputs.headings import item_names
+from cdarel.inputs.headings import item_names, names_most
 from cdarel.inputs.margins import drop_remarks, row_label
 from cdarel.inputs.names import KEY, overlap
 from cdarel.inputs.options import ReadOptions
@@ -53,7 +53,7 @@ def _holds_key(table: Table) -> bool:
 
 def _pairs(table: Table, items: Sequence[str]) -> tuple[Sequence[str], Sequence[Any]]:
     """Item names and answers, from a row under the names or a column beside them."""
-    if table.has_header and item_names(tuple(items)).share(table.names) > 0.5 and len(table):
+    if table.has_header and names_most(table.names, items) and len(table):
         rows = [row for row in (0, len(table) - 1) if row_label(table, row) in KEY]
         if rows or len(table) == 1:
             return table.names, table.cells(rows[0] if rows else 0)

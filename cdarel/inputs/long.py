@@ -1,6 +1,6 @@
 """Tables with one row for each answer: find their columns, and choose among attempts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,26 +11,18 @@ from cdarel.inputs.attempts import one_attempt
 from cdarel.inputs.cells import (
     BINARY,
     Codes,
+    amounts,
+    differs,
     distinct,
     holds_words,
     kinds,
     labelled,
-    number,
     text,
     token,
 )
 from cdarel.inputs.headings import SCORE_WORD, item_names
 from cdarel.inputs.key import read_key
-from cdarel.inputs.names import (
-    ANSWER,
-    ATTRIBUTE,
-    EMAIL,
-    ID,
-    ITEM,
-    PERSON,
-    ROW_ID,
-    overlap,
-)
+from cdarel.inputs.names import ANSWER, ATTRIBUTE, EMAIL, ID, ITEM, PERSON, ROW_ID, overlap
 from cdarel.inputs.options import ReadOptions, missing_tokens, several
 from cdarel.inputs.table import Detail, Table, as_column
 from cdarel.support.errors import CdarelError, listed
@@ -136,7 +128,7 @@ class Log:
         options = self.options
         codes, cells = distinct(self.answers.columns[0])
         words = np.array([token(cell) for cell in cells], object)
-        merit = np.nan_to_num([number(word.split("/")[0].strip()) for word in words], nan=np.inf)
+        merit = np.nan_to_num(amounts(words), nan=np.inf)
         if options.get("correct") is not None:
             merit = words == token(options["correct"])
         merit = merit[codes].astype(float)
@@ -199,21 +191,22 @@ def _roles(table: Table, item: int | None, options: ReadOptions) -> tuple[list[i
             f"{NAME_COLUMNS}."
         )
     is_raw = any(options.get(name) is not None for name in ("answer", "key", "correct"))
-    is_chosen = table.names[columns[2]] not in SCORE_WORD and holds_words(table.columns[columns[2]])
-    if is_chosen and not is_raw:
-        columns[2] = next(
-            _earned(table, columns[:2], table.others([*columns, *excluded])), columns[2]
-        )
+    answers = columns[2]
+    if (
+        not is_raw
+        and table.names[answers] not in SCORE_WORD
+        and holds_words(table.columns[answers])
+    ):
+        spare = table.others([*columns, *excluded])
+        columns[2] = next((n for n in spare if _is_earned(table, n, columns[:2])), answers)
     return columns, is_guess
 
 
-def _earned(table: Table, pair: list[int], spare: list[int]) -> Iterator[int]:
-    """Columns of points that vary within both learners and items, unlike totals and full points."""
-    for n in spare:
-        if table.names[n] in SCORE_WORD and not holds_words(table.columns[n]):
-            points = pd.Series(distinct(table.columns[n])[0])
-            if all(points.groupby(distinct(table.columns[m])[0]).nunique().max() > 1 for m in pair):
-                yield n
+def _is_earned(table: Table, column: int, pair: list[int]) -> bool:
+    """Whether points vary within both learners and items, as totals and full points do not."""
+    cells = table.columns[column]
+    are_points = table.names[column] in SCORE_WORD and not holds_words(cells)
+    return are_points and all(differs(cells, distinct(table.columns[n])[0]).any() for n in pair)
 
 
 def _are_scores(table: Table, column: int) -> bool:

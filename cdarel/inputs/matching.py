@@ -5,15 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cdarel.inputs.cells import (
-    BINARY,
-    holds_words,
-    is_number,
-    kinds,
-    number,
-    sample,
-    token,
-)
+from cdarel.inputs.cells import BINARY, holds_words, is_number, kinds, number, sample, token
 from cdarel.inputs.headings import SCORE_WORD, Mention, item_names, of_kind, split_points, tagged
 from cdarel.inputs.names import loose
 from cdarel.inputs.options import ReadOptions

@@ -42,7 +42,6 @@ NAME = Heading(
     "|姓名|氏名|名前|이름|성명"
 )
 EMAIL = Heading(".*e?mail(address)?|courriel|correo.*|邮箱")
-STAFF = Heading(".*(teacher|instructor|parent|guardian|grader|tutor|proctor|owner).*")
 PERSON = Heading(
     "(full|last|sur)?name|subject|case|姓名|schüler(in)?|teilnehmer(in)?|élève|étudiant|alumn?o|estudiante|leerling|elev|ученик|学生|unnamed:0|"
 )
@@ -84,7 +83,7 @@ _SUMMARY = re.compile(
     r"|dev|standard|full|out) )*"
     r"(((sub)?totals?|(gesamt)?durchschnitt|moyenne|promedio|sum|summe|mean|mittelwert|average|avg|median|sd|std|stdev|deviation|variance|count"
     r"|n|p|%|percent|percentage|proportion|correct|difficulty|facility|max|maximum|min|minimum"
-    r"|points?|marks|out of|合计|总计|总分|满分|分值|平均|平均分|平均值|正确率|得分率) )"
+    r"|points?|marks|out of|合计|总计|总分|平均|平均分|平均值|正确率|得分率) )"
     r"((correct|score|value|points|marks|possible|available|dev|items|of|per|item) )*"
     r"|(\w{1,3} )?((sub)?total|average) (\w{1,3} )?"
 )

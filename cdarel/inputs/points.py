@@ -8,14 +8,7 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import (
-    Column,
-    amounts,
-    distinct,
-    number,
-    text,
-    token,
-)
+from cdarel.inputs.cells import Column, amounts, distinct, number, text, token
 from cdarel.inputs.headings import split_points
 from cdarel.inputs.names import POINTS
 from cdarel.inputs.table import A_CLASS, Table

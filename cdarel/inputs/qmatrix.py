@@ -6,16 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cdarel.inputs.cells import (
-    BINARY,
-    TICKS,
-    UNCALCULATED,
-    ZEROS,
-    is_number,
-    sample,
-    text,
-    token,
-)
+from cdarel.inputs.cells import BINARY, TICKS, UNCALCULATED, ZEROS, is_number, sample, text, token
 from cdarel.inputs.data import QMatrix
 from cdarel.inputs.files import Wanted
 from cdarel.inputs.grid import Grid

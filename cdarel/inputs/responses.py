@@ -11,7 +11,7 @@ from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.data import QMatrix, Responses
 from cdarel.inputs.files import Wanted
 from cdarel.inputs.grid import Grid
-from cdarel.inputs.headings import item_names
+from cdarel.inputs.headings import item_names, names_most
 from cdarel.inputs.margins import drop_remarks
 from cdarel.inputs.names import ID, ITEM, are_shuffled, locate, numbered, overlap
 from cdarel.inputs.options import ReadOptions, check_options, several
@@ -152,17 +152,17 @@ def _open(
 def _item_labels(table: Table, items: Sequence[str], options: ReadOptions) -> Sequence[str]:
     """Where the table would name the items: in its header, or in a column if it is long."""
     names = table.names if table.has_header else ()
-    if not items or (options.get("item") is None and item_names(tuple(items)).share(names) > 0.5):
+    if not items or (options.get("item") is None and names_most(names, items)):
         return names
     indexed = long.with_index_columns(table)
-    if options.get("item") is not None and not overlap([text(options["item"])], indexed.names):
+    if options.get("item") is not None and not indexed.has(options["item"]):
         return ()
     item = long.item_column(indexed, items, options)
     return names if item is None else list(map(text, distinct(indexed.columns[item])[1]))
 
 
 def _names_items(table: Table, items: Sequence[str], options: ReadOptions) -> bool:
-    return item_names(tuple(items)).share(_item_labels(table, items, options)) > 0.5
+    return names_most(_item_labels(table, items, options), items)
 
 
 def _is_transposed(grid: Grid, table: Table, options: ReadOptions) -> bool:
@@ -196,7 +196,7 @@ def _without_excluded(grid: Grid, table: Table, options: ReadOptions) -> tuple[G
         return grid, options
     dropped = sorted(set(items.values()))
     note = Detail(f"Left out of the test, as asked: {listed(grid.rows[n] for n in dropped)}.")
-    kept = [name for name in excluded if name not in items or overlap([name], table.names)]
+    kept = [name for name in excluded if name not in items or table.has(name)]
     return grid.without(dropped, note), options | {"exclude": kept}
 
 

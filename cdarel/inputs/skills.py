@@ -14,6 +14,7 @@ from cdarel.inputs.cells import (
     TICKS,
     ZEROS,
     Column,
+    differs,
     is_number,
     kinds,
     labelled,
@@ -85,7 +86,7 @@ def as_matrix(table: Table, options: ReadOptions, levels: bool) -> Table | None:
 
 def _log_columns(table: Table, options: ReadOptions) -> list[int]:
     """The ids and answers, if the table is a log."""
-    named = [name for name in (options.get("id"), options.get("answer")) if _is_in(table, name)]
+    named = [name for name in (options.get("id"), options.get("answer")) if table.has(name)]
     found = [n for n, name in enumerate(table.names) if name in ID or name in ANSWER]
     return [*found, *(table.find(name, "the log") for name in named)] * (len(table.columns) > 3)
 
@@ -104,10 +105,6 @@ def from_mapping(source: Any) -> Any:
 
 def _members(cell: Any) -> Iterable[Any]:
     return cell if isinstance(cell, _LISTS) else [cell]
-
-
-def _is_in(table: Table, name: Any) -> bool:
-    return name is not None and loose(text(name)) in map(loose, table.names)
 
 
 def _with_item_column(table: Table) -> Table:
@@ -140,7 +137,7 @@ def _is_pair(table: Table) -> bool:
 
 
 def _item_column(table: Table, options: ReadOptions) -> int | None:
-    if _is_in(table, options.get("item")):
+    if table.has(options.get("item")):
         return table.find(options["item"], "the items")
     if not table.has_header or len(table.columns) < 2:
         return None
@@ -159,19 +156,17 @@ def _holds_marks(table: Table, column: int, levels: bool) -> bool:
 def _constant(table: Table, codes: np.ndarray, columns: list[int]) -> list[int]:
     """The columns of a log that can be attributes: they never vary within an item."""
     headed = [n for n in columns if table.names[n] in _Q_COLUMN]
-    firsts = np.unique(codes, return_index=True)[1][codes]
-    constant = []
-    for n in headed or columns:
-        marks, labels = labelled(table.columns[n])
-        if not (differs := marks != marks[firsts]).any():
-            constant += [n] * (bool(headed) or marks.min() < 0 or len(labels) > 1)
-        elif headed:
-            row = int(np.argmax(differs))
-            raise CdarelError(
-                f"{table.place(row, n)}: the entry differs from that of the same item in "
-                f"{table.row_name(firsts[row])}."
-            )
-    return constant
+    odd = {n: differs(table.columns[n], codes) for n in headed or columns}
+    for n in (n for n in headed if odd[n].any()):
+        row = int(np.argmax(odd[n]))
+        raise CdarelError(
+            f"{table.place(row, n)}: the entry differs from that of the same item in "
+            f"{table.row_name(int(np.argmax(codes == codes[row])))}."
+        )
+    everyone = np.zeros(len(table), int)
+    return headed or [
+        n for n in odd if not odd[n].any() and differs(table.columns[n], everyone).any()
+    ]
 
 
 def _skill_columns(table: Table, spare: list[int], levels: bool) -> list[int]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import distinct, text
+from cdarel.inputs.cells import differs, distinct, text
 from cdarel.inputs.headings import item_names
 from cdarel.inputs.long import Log
 from cdarel.inputs.names import ANSWER, ID, overlap
@@ -56,8 +56,7 @@ def spread(
     own_rows = np.empty(len(log.learners), np.intp)
     own_rows[people] = np.arange(len(table))
     for n in table.others(log.columns):
-        kind = distinct(table.columns[n])[0]
-        if (kind[own_rows][people] == kind).all():
+        if not differs(table.columns[n], people).any():
             names.append(table.names[n])
             columns.append(table.columns[n][own_rows])
         else:

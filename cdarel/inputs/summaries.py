@@ -36,33 +36,7 @@ def drop_summaries(
     if not labels and _holds_only_scores(table, answers, missing):
         return table
     numbers = np.array([amounts(table.columns[n], missing) for n in answers]).T
-    scores = np.delete(numbers, list(labels), axis=0) if labels else numbers
-    top, ends = _runs(labels, len(table))
-    has_range = {"min", "max"} <= {labels[row].casefold() for row in ends}
-    rows, points = [], dict(table.points)
-    for row in dict.fromkeys([*ends, *labels]):
-        label = labels[row]
-        words = ["" if word in missing else word for word in row_tokens(table, row, answers)]
-        is_beyond = (row + 1 if row in top else row - 1) in rows  # no examinee comes after a total
-        in_block = row in ends and (is_beyond or (has_range and label.casefold() in ("min", "max")))
-        may_be_name = bool(_ALSO_PEOPLE.fullmatch(label)) and not in_block
-        may_be_name &= row != 0 or _filled(table, 0, answers) > _filled(table, -1, answers) - 2
-        if label in KEY:
-            rows += [row] * (row in ends and _is_key(table, row, answers, key, may_be_name))
-            continue
-        odd, is_extreme = _compared(words, numbers[row], scores)
-        if not (row in ends or may_be_name or is_extreme):  # it may describe the class above it
-            start = max((n + 1 for n in labels if n < row and n + 1 not in labels), default=0)
-            group = [n for n in range(start, row) if n not in labels]
-            is_extreme = len(group) > 2 and _compared(words, numbers[row], numbers[group])[1]
-        if 2 * odd >= max(sum(map(bool, words)), 1) if may_be_name else odd or is_extreme:
-            rows.append(row)
-            is_highest = label.casefold() in ("max", "maximum") and row not in top
-            is_total = np.allclose(numbers[row], np.nansum(scores, 0))
-            is_mean = (numbers[row] < np.fmax.reduce(scores, initial=0)).all()
-            if label in FULL_POINTS and not (is_highest or is_total or is_mean):
-                pairs = zip(table.named(answers), numbers[row].tolist(), strict=True)
-                points |= {name: full for name, full in pairs if full > 0}
+    rows, points = _labelled_summaries(table, answers, numbers, labels, missing, key)
     others = np.delete(np.arange(len(table)), rows)
     find = statistics if key is None else counts_of_options
     rows += others[find(numbers[others] if rows else numbers)].tolist()
@@ -71,7 +45,47 @@ def drop_summaries(
             "A row is labelled like a summary but holds answers, so it was read as an examinee. "
             "Delete it if it is not one."
         )
-    return without_rows(replace(table, points=points), sorted(rows), _KIND)
+    return without_rows(replace(table, points={**table.points, **points}), sorted(rows), _KIND)
+
+
+def _labelled_summaries(
+    table: Table,
+    answers: Sequence[int],
+    numbers: Floats,
+    labels: dict[int, str],
+    missing: Collection[str],
+    key: Sequence[str] | None,
+) -> tuple[list[int], dict[str, float]]:
+    """The labelled rows whose values bear the label out, and any full points among them."""
+    scores = np.delete(numbers, list(labels), axis=0) if labels else numbers
+    top, ends = _runs(labels, len(table))
+    has_range = {"min", "max"} <= {labels[row].casefold() for row in ends}
+    rows: list[int] = []
+    points: dict[str, float] = {}
+    for row in dict.fromkeys([*ends, *labels]):
+        label, values = labels[row].casefold(), numbers[row]
+        is_beyond = (row + 1 if row in top else row - 1) in rows  # no examinee comes after a total
+        in_block = row in ends and (is_beyond or (has_range and label in ("min", "max")))
+        is_bare = row == 0 and _filled(table, 0, answers) + 2 <= _filled(table, -1, answers)
+        may_be_name = bool(_ALSO_PEOPLE.fullmatch(label)) and not (in_block or is_bare)
+        if label in KEY:
+            rows += [row] * (row in ends and _is_key(table, row, answers, key, may_be_name))
+            continue
+        words = ["" if word in missing else word for word in row_tokens(table, row, answers)]
+        odd, is_extreme = _compared(words, values, scores)
+        if not (row in ends or may_be_name or is_extreme):  # it may describe the class above it
+            start = max((n + 1 for n in labels if n < row and n + 1 not in labels), default=0)
+            group = [n for n in range(start, row) if n not in labels]
+            is_extreme = len(group) > 2 and _compared(words, values, numbers[group])[1]
+        if 2 * odd >= max(sum(map(bool, words)), 1) if may_be_name else odd or is_extreme:
+            rows.append(row)
+            is_highest = label in ("max", "maximum") and row not in top
+            is_total = np.allclose(values, np.nansum(scores, 0))
+            is_mean = (values < np.fmax.reduce(scores, initial=0)).all()
+            if label in FULL_POINTS and not (is_highest or is_total or is_mean):
+                pairs = zip(table.named(answers), values.tolist(), strict=True)
+                points |= {name: full for name, full in pairs if full > 0}
+    return rows, points
 
 
 def drop_totals(table: Table, marks: Sequence[int]) -> Table:
@@ -112,11 +126,10 @@ def _filled(table: Table, row: int, answers: Sequence[int]) -> int:
 
 def _is_nameless(table: Table, answers: Sequence[int]) -> bool:
     """Whether the first row of a file alone has nothing beside its answers."""
+    if not table.is_file or len(table) < 3 or _filled(table, 0, answers):
+        return False
     rows = range(1, min(len(table), _MOST_ROWS))
-    is_bare = table.is_file and len(table) > 2 and not _filled(table, 0, answers)
-    return is_bare and len(
-        {row_label(table, n) for n in rows if _filled(table, n, answers)}
-    ) == len(rows)
+    return len({row_label(table, n) for n in rows if _filled(table, n, answers)}) == len(rows)
 
 
 def _holds_only_scores(table: Table, answers: Sequence[int], missing: Collection[str]) -> bool:
@@ -152,12 +165,8 @@ def _is_key(
     if key is not None:
         return is_alone or words == list(key)
     are_scores = "0" in words and set(words) <= {*BINARY, ""}
-    if (
-        are_scores
-        and is_alone
-        and "" not in words
-        and (row in (0, len(table) - 1) or not may_be_name)
-    ):
+    is_outermost = row in (0, len(table) - 1) or not may_be_name
+    if are_scores and is_alone and is_outermost and "" not in words:
         path = table.source.split(", sheet ")[0] if table.is_file else "key.csv"
         raise CdarelError(
             f"{table.place(row)} looks like the key of a true/false test. To score by it, add "

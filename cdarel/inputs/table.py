@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdarel.inputs.cells import UNCALCULATED, Column, distinct, is_number, text
-from cdarel.inputs.names import find
+from cdarel.inputs.names import find, loose
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Integers
 
@@ -65,6 +65,9 @@ class Table:
 
     def others(self, positions: Iterable[int | None]) -> list[int]:
         return sorted(set(range(len(self.names))).difference(positions))
+
+    def has(self, name: Any) -> bool:
+        return name is not None and loose(text(name)) in map(loose, self.names)
 
     def find(self, name: Any, purpose: str) -> int:
         return find(text(name), self.names, self.source, purpose)

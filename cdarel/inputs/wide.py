@@ -11,10 +11,10 @@ from cdarel.inputs import columns, long, people
 from cdarel.inputs.attempts import one_attempt
 from cdarel.inputs.cells import text, whole_ids
 from cdarel.inputs.data import MISSING, Responses, Scale, Scores
-from cdarel.inputs.headings import item_names
+from cdarel.inputs.headings import names_most
 from cdarel.inputs.key import read_key
 from cdarel.inputs.margins import drop_repeated_headers, drop_subheadings
-from cdarel.inputs.names import numbered, overlap
+from cdarel.inputs.names import numbered
 from cdarel.inputs.options import ReadOptions, missing_tokens, several
 from cdarel.inputs.points import Points, with_points
 from cdarel.inputs.rows import aligned, read_weights
@@ -94,7 +94,7 @@ def read_wide(
 def _widened(table: Table, test: Test, options: ReadOptions) -> tuple[Table, Test, ReadOptions]:
     """Spread a long table. Its items are then known, and its id and excluded columns used up."""
     is_named = options.get("item") is not None or options.get("answer") is not None
-    if table.has_header and not is_named and item_names(tuple(test.items)).share(table.names) > 0.5:
+    if table.has_header and not is_named and names_most(table.names, test.items):
         return table, test, options
     indexed = long.with_index_columns(table)
     if (item := long.item_column(indexed, test.items, options)) is None and not is_named:
@@ -104,7 +104,7 @@ def _widened(table: Table, test: Test, options: ReadOptions) -> tuple[Table, Tes
             f"{table.source} has one row for each answer, so the Q-matrix must name its items."
         )
     excluded = [text(name) for name in several(options.get("exclude"))]
-    in_header = [name for name in excluded if overlap([name], indexed.names)]
+    in_header = [name for name in excluded if indexed.has(name)]
     dropped = [name for name in excluded if name not in in_header]
     wide, found = spread(indexed, item, test.items, options | {"exclude": in_header}, dropped)
     return wide, replace(test, items=test.items or found), options | {"id": None, "exclude": None}
