@@ -11,9 +11,9 @@ from itertools import takewhile
 
 import numpy as np
 
-from cdarel.inputs.cells import BINARY, UNCALCULATED, amounts, is_number, kinds
+from cdarel.inputs.cells import BINARY, UNCALCULATED, amounts, is_number, kinds, text
 from cdarel.inputs.margins import row_label, row_tokens, without_rows
-from cdarel.inputs.names import FULL_POINTS, KEY, is_margin_label
+from cdarel.inputs.names import FULL_POINTS, ID, KEY, NAME, is_margin_label
 from cdarel.inputs.subtotals import counts_of_options, statistics
 from cdarel.inputs.table import Table
 from cdarel.support.errors import CdarelError
@@ -109,8 +109,17 @@ def _labels(table: Table) -> dict[int, str]:
     return {
         row: label
         for row, label in labels.items()
-        if size > 1 and (are_names or counts[label] == 1) and is_margin_label(label)
+        if size > 1 and is_margin_label(label)
+        if are_names or (counts[label] == 1 and label.casefold() != "average")
+        if label in KEY or not _has_name(table, row, label)
     }
+
+
+def _has_name(table: Table, row: int, label: str) -> bool:
+    """Whether a column of people names someone, beside a label such as a group called average."""
+    people = [n for n, name in enumerate(table.names) if name in NAME or name in ID]
+    words = (text(table.columns[n][row]) for n in people)
+    return any(word[:1].isalpha() and word != label and not is_margin_label(word) for word in words)
 
 
 def _runs(labelled: Collection[int], size: int) -> tuple[list[int], list[int]]:
@@ -142,6 +151,8 @@ def _holds_only_scores(table: Table, answers: Sequence[int], missing: Collection
 def _compared(words: list[str], values: Floats, scores: Floats) -> tuple[int, bool]:
     """How many of a row's values are no scores, and if each is the highest, lowest or middle."""
     odd, extremes = 0, np.ones(3, bool)
+    highest = np.fmax.reduce(scores, axis=None, initial=0)
+    is_binary = highest <= 1 and not (scores % 1 > 0).any()
     for word, value, column in zip(words, values, scores.T, strict=True):
         own = column[~np.isnan(column)]
         if word == UNCALCULATED or word.startswith("#"):
@@ -149,7 +160,7 @@ def _compared(words: list[str], values: Floats, scores: Floats) -> tuple[int, bo
         elif not len(own):  # the answers are letters or words
             odd += word not in BINARY and not np.isnan(value)
         elif not np.isnan(value):
-            is_foreign = np.isin(own, (0, 1)).all() or value > own.max() or value % 0.25 > 0
+            is_foreign = is_binary or value > highest or value % 0.25 > 0
             odd += bool(word not in BINARY and value not in own and is_foreign)
             median = np.quantile(own, 0.5, method="lower")
             extremes &= [value >= own.max(), value == own.min(), value == median]
@@ -164,12 +175,13 @@ def _is_key(
     is_alone = not may_be_name or _filled(table, row, answers) < 2
     if key is not None:
         return is_alone or words == list(key)
-    are_scores = "0" in words and set(words) <= {*BINARY, ""}
+    are_numbers = all(is_number(word) for word in words if word)
     is_outermost = row in (0, len(table) - 1) or not may_be_name
-    if are_scores and is_alone and is_outermost and "" not in words:
+    if set(words) == set(BINARY) and is_alone and is_outermost:
         path = table.source.split(", sheet ")[0] if table.is_file else "key.csv"
         raise CdarelError(
             f"{table.place(row)} looks like the key of a true/false test. To score by it, add "
             f"{table.option('key', path)}. If it is an examinee, rename it."
         )
-    return not are_scores and (is_alone or not all(is_number(word) for word in words if word))
+    are_scores = "0" in words and (may_be_name or set(words) <= {*BINARY, ""})
+    return not are_numbers or (is_alone and is_outermost and not are_scores)

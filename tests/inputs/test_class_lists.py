@@ -116,6 +116,18 @@ def test_who_is_one_person(kind, quiz, write, same):
         np.testing.assert_array_equal(read.values, quiz.values[:29])
 
 
+def test_pupils_beside_words_for_summaries_stay(quiz, write):
+    scores = pd.DataFrame(np.eye(8, 6, dtype=int), columns=quiz.items)
+    scores.iloc[0], scores.iloc[1:3, 0], scores.iloc[7] = 2, [2, 1], 0
+    for people in (
+        {"name": ["Max", *NAMES[:6], "Al"]},
+        {"level": ["low", "high"] * 3 + ["low", "average"]},
+        {"group": ["low", "high"] * 3 + ["low", "average"], "student": NAMES[:8]},
+    ):
+        path = write(pd.DataFrame(people).join(scores).to_csv(index=False))
+        np.testing.assert_array_equal(read_test(path, quiz.qmatrix, graded=True)[0].values, scores)
+
+
 def test_a_first_pupil_with_spoilt_answers_is_no_heading(quiz, write):
     frame = quiz.responses.map("BA".__getitem__)
     frame.iloc[0] = ["E", "AB", "*", "E", "?", "BC"]
