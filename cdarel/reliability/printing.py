@@ -60,7 +60,8 @@ def index_blocks(result: "Assessment", full: bool = False) -> list[Block]:
 
 def _literature_blocks(result: "Assessment", first: tuple[str, ...]) -> list[Block]:
     tidy = result.tidy()
-    names = [name for name in (*first, *PAPERS) if name in names_in(tidy)]
+    ties = result.tie_index if first else []
+    names = [name for name in (*first, *ties, *PAPERS) if name in names_in(tidy)]
     title = f"As the literature reports them, taking {result.fit.calibration.rule_title} as true"
     return [title, readable(tidy, names)]
 

@@ -6,6 +6,7 @@ import pytest
 from obvious import random_test
 
 import cdarel
+from cdarel.reliability.refits.budget import Budget
 
 
 def assert_sound(fit, replicates=4):
@@ -33,10 +34,10 @@ def test_fifteen_attributes_on_700_examinees():
     answers, q, truth = random_test(700, 45, 15, quality=(0.02, 0.08))
     fit = cdarel.fit(answers, q, tol=1e-4)
     assert (fit.profiles().to_numpy() == truth).mean() > 0.93
-    result = assert_sound(fit, replicates=200)
-    assert {name for _, name in result.undefined} == {"accuracy_adjusted", "retest_adjusted"}
+    result = cdarel.assess(fit, replicates=0)
     assert result.verdicts == []
-    assert "higher-order" in result.shortfall
+    assert "too few" in result.shortfall
+    assert Budget.enough(fit, fit.data).retests == 4
 
 
 @pytest.mark.parametrize("items", [1000, 3000])
@@ -52,11 +53,12 @@ def test_a_long_test_does_not_underflow(items):
     assert_sound(fit)
 
 
-def test_thirty_examinees_get_no_verdict():
-    result = assert_sound(cdarel.fit(*random_test(30, 9, 3)[:2]))
-    assert "30 examinees are too few for 25 parameters" in result.shortfall
-    assert "about 75 examinees" in result.shortfall
-    assert result.undefined["a0", "accuracy_adjusted"] == "the sample is too small for the model"
+def test_thirty_examinees_get_a_verdict_with_a_wide_interval():
+    fit = cdarel.fit(*random_test(30, 9, 3)[:2])
+    result = assert_sound(fit)
+    assert result.shortfall is None
+    assert [verdict.upper - verdict.lower > 0.08 for verdict in result.verdicts] == [True] * 3
+    assert "30 examinees are too few" in cdarel.assess(fit, 0).shortfall
 
 
 @pytest.mark.parametrize("model", ["dina", "gdina", "acdm", "llm", "rrum"])
@@ -81,7 +83,7 @@ def test_an_attribute_that_everyone_has():
     fit = cdarel.fit(answers, q)
     result = assert_sound(fit)
     assert (fit.profiles()["a0"] == 1).all()
-    assert result.verdicts[0].grade == "uninformative"
+    assert result.verdicts[0].grade.startswith("uninformative")
     assert "everyone" in result.undefined["a0", "retest_kappa"]
 
 

@@ -63,7 +63,7 @@ def test_the_command_gives_what_python_gives(run):
 
 
 def test_the_verdict_comes_first_and_notices_go_to_standard_error(run):
-    printed = run("assess --example fraction --replicates 8 --full --compare dino")
+    printed = run("assess --example fraction --model dina --replicates 8 --full --compare dino")
     assert (
         printed.out.index("accuracy_adjusted")
         < printed.out.index("two halves")
