@@ -81,3 +81,22 @@ def test_a_damaged_file_is_refused(tmp_path, change, message):
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(CdarelError, match=message):
         cdarel.load(tmp_path / "model.json")
+
+
+def test_a_stored_model_with_steps_and_levels_classifies_by_its_own_numbers():
+    path = STORED / "model_format_2_graded.json"
+    stored, model = json.loads(path.read_text()), cdarel.load(path)
+    essay = stored["items"][0]
+    assert [step["q"] for step in essay["steps"]] == ["10", "20"]
+    first, second = (step["success"] for step in essay["steps"])
+    # The middle score: the first step is cleared, and the second failed.
+    joint = {
+        label: share
+        * first["10" if label >= "1" else "00"]
+        * (1 - second["20" if label >= "2" else "00"])
+        for label, share in stored["class_probabilities"].items()
+    }
+    posterior = model.classify({"essay": essay["scores"][1]}).posterior.iloc[0]
+    assert posterior.to_dict() == pytest.approx(
+        {k: v / sum(joint.values()) for k, v in joint.items()}
+    )
