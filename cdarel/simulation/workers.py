@@ -121,7 +121,11 @@ class DaskWorkers(Workers):
         except (OSError, ValueError) as error:
             raise CdarelError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
         self._address, self._killed = address, distributed.KilledWorker
-        self._disconnections = CancelledError, distributed.comm.CommClosedError
+        self._disconnections = (
+            CancelledError,
+            asyncio.CancelledError,
+            distributed.comm.CommClosedError,
+        )
         self._threads, self._asked, self._last_staffed = 0, 0.0, time.monotonic()
 
     def capacity(self) -> int:
