@@ -26,8 +26,9 @@ WORLDS = {
     "rules": {"true_model": RULES},
     "residual": {"true_model": RULES, "residual": 0.6},
     "inseparable": {"true_model": ["dina", "mixed"], "qmatrix": INSEPARABLE},
-    "continuous": {"true_model": ["dina", "mixed"], "continuous": 3},
-    "wrong_q": {"true_model": ["dina", "mixed"], "q_errors": 0.1},
+    # The chains run longer in these two.
+    "continuous": {"true_model": ["dina", "mixed"], "continuous": 3, "replications": 8},
+    "wrong_q": {"true_model": ["dina", "mixed"], "q_errors": 0.1, "replications": 10},
 }
 COMMON = {
     "qmatrix": TESTS, "guess": [0.08, 0.28], "slip": [0.05, 0.25], "rho": 0.55,
@@ -38,7 +39,8 @@ COMMON = {
     "intervals": False, "recovery": False,
 }  # fmt: skip
 CLASSROOM = {
-    "true_model": RULES, "N": 30, "model": ["dina", "auto", "npc", "gnpc", "rdina"],
+    "true_model": RULES, "N": 30, "replications": 12,
+    "model": ["dina", "auto", "npc", "gnpc", "rdina"],
     "custom_classifiers": {"npc": npc, "gnpc": gnpc, "rdina": rdina},
 }  # fmt: skip
 ROW = ["true_model", "N"]
