@@ -76,9 +76,10 @@ class Runner:
             np.full(len(state.RULE_NAMES), 0.25),
         )  # fmt: skip
         population = state.Population(
-            world.profiles, world.centres.copy(), world.loadings.copy(), world.shares.copy(),
+            world.profiles, _prerequisites(world), world.centres.copy(), world.loadings.copy(),
+            world.shares.copy(),
             np.append(np.ones(len(world.shares), np.float32), np.float32(0)),
-            np.empty(len(world.shares)), np.empty((2 * len(world.centres), len(NODES))),
+            *np.empty((2, len(world.shares))), np.empty((2 * len(world.centres) + 1, len(NODES))),
         )  # fmt: skip
         examinees = _examinees(observed, world, latent, rng)
         self.chain = state.Chain(items, examinees, population, world.scalars.copy(), PRIOR)
@@ -120,6 +121,11 @@ class Runner:
             items.terms[:-1].copy(), population.centres.copy(), population.loadings.copy(),
             scalars.copy(),
         )  # fmt: skip
+
+
+def _prerequisites(world: World) -> Integers:
+    bits, profiles = 1 << np.arange(len(world.centres)), world.profiles
+    return np.array([np.bitwise_and.reduce(profiles[profiles & bit > 0]) ^ bit for bit in bits])
 
 
 def _first_world(layout: Layout, rates: Floats, rule: int) -> World:

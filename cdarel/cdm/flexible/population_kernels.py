@@ -38,13 +38,21 @@ def move_structure(
     examinees: Examinees, population: Population, scalars: Floats, size: float, prior: Prior,
     rng: Generator,
 ) -> None:  # fmt: skip
-    """Regress each skill on the general ability, with the skill's variance held at 1."""
-    weights, latent, ones = examinees.weights, examinees.latent[NOW], examinees.work[0]
+    """Regress each skill on the general ability, among those who have its prerequisites.
+
+    The skill's variance is held at 1.
+    """
+    weights, latent, ones = examinees.work[1], examinees.latent[NOW], examinees.work[0]
+    masks, everyone = examinees.masks[NOW], size
     general, skills, mean = latent[GENERAL_ROW], len(population.centres), 0.0
     for i in range(len(ones)):
         ones[i] = 1
-    g, gg = _product(weights, general, ones), _product(weights, general, general)
     for k in range(skills):
+        before = population.prerequisites[k]
+        for i in range(len(ones)):
+            weights[i] = examinees.weights[i] if masks[i] & before == before else 0
+        size = _product(weights, ones, ones) if before else everyone
+        g, gg = _product(weights, general, ones), _product(weights, general, general)
         s, ss = _product(weights, latent[k], ones), _product(weights, latent[k], latent[k])
         sg, centre = _product(weights, latent[k], general), population.centres[k]
         # The loading walks on Fisher's scale, on which its prior is normal.
@@ -94,6 +102,31 @@ def fill_smooth(population: Population) -> float:
 
 
 @nonallocating
+def _fill_expected(population: Population, examinees: Examinees, size: float) -> None:
+    """As `smooth`, but a skill is only tried by those who have its prerequisites.
+
+    Merely leaving out the forbidden profiles would favour the most extreme ones.
+    """
+    sides, skills, zero = population.sides, len(population.centres), zeros(WIDE)
+    # Skills that were never tried count as lacking, which lowers the general ability's mean.
+    mean, everyone, general = 0.0, 0.0, examinees.latent[NOW, GENERAL_ROW]
+    for i in range(len(general)):
+        mean += examinees.weights[i] * general[i] / size
+    for node in range(WIDE):
+        sides[-1, node] = math.exp(mean * NODES[node])
+        everyone += sides[-1, node] * NODE_WEIGHTS[node]
+    for place, mask in enumerate(population.profiles):
+        chances = load(sides, 2 * skills * WIDE, zero)
+        for k in range(skills):
+            own, before = 2 * k + (mask >> k & 1), population.prerequisites[k]
+            side = load(sides, own * WIDE, zero)
+            if mask & before != before:
+                side = side + load(sides, (own + 1) * WIDE, zero)
+            chances = chances * side
+        population.expected[place] = total(chances) / everyone + 1e-200
+
+
+@nonallocating
 def _evidence(
     counts: Floats, smooth: Floats, size: float, log_weight: float, prior: Prior
 ) -> float:
@@ -116,6 +149,9 @@ def move_shares(
     shares, places, old = population.shares, examinees.places[NOW], scalars[CONCENTRATION]
     smooth = population.smooth
     fill_smooth(population)
+    if len(shares) < 1 << len(population.centres):
+        _fill_expected(population, examinees, size)
+        smooth = population.expected
     for place in range(len(shares)):
         shares[place] = 0
     for i in range(len(places)):
@@ -127,4 +163,4 @@ def move_shares(
     weight = math.exp(scalars[CONCENTRATION]) * len(shares)
     for place in range(len(shares)):
         shares[place] = rng.standard_gamma(weight * smooth[place] + shares[place]) / (weight + size)
-        population.tilts[place] = min(max(shares[place] / smooth[place], 1e-15), 1e15)
+        population.tilts[place] = min(max(shares[place] / population.smooth[place], 1e-15), 1e15)

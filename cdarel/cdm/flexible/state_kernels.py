@@ -43,12 +43,14 @@ class Examinees(NamedTuple):
 
 class Population(NamedTuple):
     profiles: Integers  # ascending masks
+    prerequisites: Integers  # by skill: the mask of those that nobody can hold it without
     centres: Floats  # by attribute: the skill's mean, with mastery above 0
     loadings: Floats  # by attribute: the skill's correlation with the general ability
     shares: Floats  # by profile
     tilts: Floats  # by profile: its share over what the general ability alone would give it
     smooth: Floats  # scratch, by profile
-    sides: Floats  # scratch, 2 × skills rows by node
+    expected: Floats  # likewise
+    sides: Floats  # scratch, by node: two rows for each skill, and one more
 
 
 class Chain(NamedTuple):
