@@ -7,6 +7,7 @@ from obvious import all_profiles, random_test
 from scipy import integrate, special, stats
 
 import cdarel
+from cdarel import simulation
 from cdarel.cdm.flexible import state_kernels as state
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import SAMPLING
@@ -121,3 +122,18 @@ def test_beyond_its_limit_a_chain_sees_a_sample_that_follows_the_weights():
     rates = np.sort(observed.answers[:, :500].mean(axis=1))
     np.testing.assert_allclose(rates, np.sort(np.average(answers, 0, weights)), atol=0.03)
     assert observed.weights.sum() == 500
+
+
+def test_the_shares_of_levels_are_not_pushed_to_the_extremes(tmp_path):
+    study = simulation.Study(
+        qmatrix="identified", K=3, J=30, levels=3, N=500, model="flexible", max_iter=100,
+        replications=4, indices=[], truths=["new_accuracy"], newcomers=100, recovery=False,
+        custom_outcomes={"entropy": entropy_error},
+    )  # fmt: skip
+    outcomes = study.run(tmp_path, jobs=1, progress=False).outcomes().set_index("outcome")
+    assert abs(outcomes.loc["entropy", "mean"]) < 0.07
+
+
+def entropy_error(replication, rng):
+    truth = replication.true_class_probabilities
+    return stats.entropy(replication.fit.class_probabilities) - stats.entropy(truth)

@@ -79,7 +79,8 @@ class Runner:
             world.profiles, _prerequisites(world), world.centres.copy(), world.loadings.copy(),
             world.shares.copy(),
             np.append(np.ones(len(world.shares), np.float32), np.float32(0)),
-            *np.empty((2, len(world.shares))), np.empty((2 * len(world.centres) + 1, len(NODES))),
+            np.empty(len(world.shares)), np.empty(len(world.shares)),
+            np.empty((2 * len(world.centres) + 1, len(NODES))),
         )  # fmt: skip
         examinees = _examinees(observed, world, latent, rng)
         self.chain = state.Chain(items, examinees, population, world.scalars.copy(), PRIOR)
