@@ -61,24 +61,24 @@ def findings(replication: Replication, rng: np.random.Generator) -> dict[str, fl
         abs(mastery - 0.5) > 0.49,
         (mastery > 0.5) != replication.true_profiles.to_numpy(),
     )
-    wrong = (replication.qmatrix != replication.true_qmatrix).any(axis=1).to_numpy()
-    doubts = replication.assessment.estimates.judgement.posterior.doubts
-    named = wrong[fit.data.items.order[list(doubts)]]
     return {
         "sure": sure.mean(),
         "sure_and_wrong": (sure & mistaken).mean(),
         "flexible": fit.name == "flexible",
-        "wrong_rows": wrong.sum(),
-        "wrong_rows_named": named.sum(),
-        "sound_rows_named": (~named).sum(),
     }
 
 
+def named_rows(replication: Replication, rng: np.random.Generator) -> dict[str, float]:
+    wrong = (replication.qmatrix != replication.true_qmatrix).any(axis=1).to_numpy()
+    doubts = replication.assessment.estimates.judgement.posterior.doubts
+    named = wrong[replication.fit.data.items.order[list(doubts)]]
+    return {"wrong": wrong.sum(), "wrong_named": named.sum(), "any_sound_named": not named.all()}
+
+
 def run(name: str, design: dict) -> StudyResults:
-    design = COMMON | design
+    design = COMMON | {"custom_outcomes": {"found": findings}} | design
     design["qmatrix"] = {label: qmatrix_of(words) for label, words in design["qmatrix"].items()}
-    study = Study(**design, custom_outcomes={"found": findings})
-    return run_study(study, results_folder("judge"), f"{name}_")
+    return run_study(Study(**design), results_folder("judge"), f"{name}_")
 
 
 def errors(results: StudyResults, by: list[str]) -> pd.DataFrame:
@@ -102,6 +102,9 @@ def beside(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 def main() -> None:
     studies = {name: run(name, design) for name, design in WORLDS.items()}
     classroom = run("classroom", CLASSROOM)
+    naming = {"true_model": RULES, "q_errors": [0, 0.1], "N": 600, "model": "flexible"}
+    rows = run("rows", naming | {"replications": 8, "custom_outcomes": {"rows": named_rows}})
+    named = rows.outcomes(by="q_errors").pivot(index="q_errors", columns="outcome", values="mean")
     by, figures = [*ROW, "model"], ["bias", "bias_se", "rmse", "coverage", "width"]
     judged, pooled, real = (
         pd.concat({name: table(own, keys) for name, own in studies.items()}, names=["world"])
@@ -130,8 +133,8 @@ def main() -> None:
             ),
             figures,
         ),
-        "Rows of the Q-matrix that are named, in a test": (
-            real.filter(like="rows").groupby(["world", "N"], sort=False).mean()
+        "Rows of the Q-matrix that are named, in a test with 600 examinees": named.filter(
+            like="rows"
         ),
         "The plain whole-profile accuracy": beside(
             judged.xs(("pattern", "accuracy"), level=["level", "index"]), ["bias", "rmse"]

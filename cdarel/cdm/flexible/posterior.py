@@ -29,6 +29,7 @@ _DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10
 _SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 6, 40, 9
 # Where a sweep costs more than this, the most sweeps fall in proportion.
 _CHEAP_SWEEP = 17_000
+_MOSTLY = 0.75
 _MOST_NODE_CELLS = 2**22
 _SHARE_SWEEPS = 3
 _STREAM = 500
@@ -61,11 +62,17 @@ class Posterior:
         needs = np.array([world.needs for world in self.worlds])
         wrong = (needs != self.layout.needs).reshape(CHAINS, -1, self.layout.steps).mean(axis=1)
         doubts = {}
-        for step in np.flatnonzero((wrong.mean(axis=0) >= 0.75) & (wrong.min(axis=0) > 0)).tolist():
+        for step in np.flatnonzero(
+            (wrong.mean(axis=0) >= _MOSTLY) & (wrong.min(axis=0) > 0)
+        ).tolist():
             own = needs[:, step]
             rows, counts = np.unique(own[own != self.layout.needs[step]], return_counts=True)
             doubts[step] = int(rows[counts.argmax()])
-        return doubts
+        # Where rules vary, an attribute may matter little to an item and the row still be sound.
+        several = np.bitwise_count(self.layout.needs) > 1
+        conjunctive = [world.rules[several] == DINA for world in self.worlds]
+        lacking = any(row & ~self.layout.needs[step] for step, row in doubts.items())
+        return doubts if lacking or np.sum(conjunctive) > _MOSTLY * np.size(conjunctive) else {}
 
     def draws(self) -> tuple[Floats, Floats]:
         """Worlds × the layout's cells, and worlds × profiles: the chances and the shares."""
