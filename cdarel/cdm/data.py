@@ -124,11 +124,14 @@ class Data:
     def answer_counts(self) -> dict[str, float]:
         """By item: how many answered it, or as many equal weights as would be as precise."""
         sample, items = self.sample, self.ladders.items
-        if sample.weights is None and not self.has_missing:
-            return dict.fromkeys(items, float(self.size))
-        answered = (sample.answers.T[first] >= 0 for first in self.ladders.firsts)
-        sums = np.array([[sample.totals @ rows, self.squares @ rows] for rows in answered])
-        counts = ratio(sums[:, 0] ** 2, sums[:, 1], 0).round(1)
+        if not self.has_missing:
+            return dict.fromkeys(items, round(float(self.effective_size), 1))
+        answered = (sample.answers.T >= 0)[self.ladders.firsts]
+        if sample.weights is None and sample.size == len(sample.counts):
+            counts = np.array([np.count_nonzero(rows) for rows in answered], float)
+        else:
+            sums = (np.einsum("jn,n->j", answered, each) for each in (sample.totals, self.squares))
+            counts = ratio(next(sums) ** 2, next(sums), 0).round(1)
         return dict(zip(items, counts.tolist(), strict=True))
 
     @cached_property

@@ -25,6 +25,8 @@ _MOST_RIVALS = 6
 _LEAST_EXAMINEES_PER_PARAMETER = 5
 _MOST_SQUARED_ITERATIONS_PER_EXAMINEE = 50
 _MANY_CLASSES = 64
+# Further items make the profiles surer, which outweighs the parameters that they add.
+_MOST_ITEMS = 50
 
 # A run is given up if, at the pace of its last lap, it needs more than so many laps to catch up.
 _LAP, _MOST_LAPS = 6, 15
@@ -61,7 +63,8 @@ class Search:
     def is_at_risk(self, examinees: int) -> bool:
         """Whether another start may well do better. It costs a few microseconds."""
         estimator, best = self._estimator, self.best
-        if examinees < _LEAST_EXAMINEES_PER_PARAMETER * estimator.free_item_parameters:
+        counted = estimator.free_item_parameters * min(_MOST_ITEMS / estimator.layout.steps, 1)
+        if examinees < _LEAST_EXAMINEES_PER_PARAMETER * counted:
             return True
         allowance = math.sqrt(max(estimator.layout.classes / _MANY_CLASSES, 1))
         allowance *= _MOST_SQUARED_ITERATIONS_PER_EXAMINEE

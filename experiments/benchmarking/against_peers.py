@@ -157,7 +157,7 @@ def jobs(peers: Peers) -> pd.DataFrame:
         "the command on ECPE without refits, beside an Rscript for fit and accuracy": _ratio(
             process_seconds(command), in_r
         ),
-        "fit and default assess on ECPE, with 400 refits, beside five `din` fits": _ratio(
+        "fit and default assess on ECPE, beside five `din` fits": _ratio(
             seconds(lambda: cdarel.assess(cdarel.fit(*ecpe))), 5 * _cdm_seconds(peers, "dina", ecpe)
         ),
         "a simulate, fit and classify step of the grid on one core, beside `din` alone": _ratio(
