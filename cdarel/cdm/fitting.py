@@ -67,7 +67,7 @@ def fit(
         prior: "weak" for Bayes modal estimates, which steady short tests and small samples.
         monotone: gaining an attribute never lowers the chance of success.
         tol: EM stops when no probability moves by this much.
-        max_iter: or after this many iterations; for the flexible model, sweeps of each chain.
+        max_iter: or after this many iterations. It also limits the flexible model's chains.
         accelerate: False gives plain EM.
         starts: by default the search for the highest maximum goes on as long as the data need.
             A number gives exactly so many starts, all but the first random.
@@ -86,7 +86,7 @@ def fit(
     """
     read, needs = read_test(
         responses, qmatrix, weights=weights, frequencies=frequencies,
-        graded=check_flag("graded", graded), levels=check_flag("levels", levels), **options,
+        graded=graded, levels=levels, **options,
     )  # fmt: skip
     settings = read_settings(
         needs, model, structure=structure, hierarchy=hierarchy, prior=prior, monotone=monotone,

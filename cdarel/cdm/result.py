@@ -147,3 +147,9 @@ class Fit(Displayable):
                 shares = shares.nlargest(_PROFILES_SHOWN)
             blocks.append(shares.to_frame())
         return [*blocks, *self.notices]
+
+
+def dina_of_auto(fit: Fit) -> Fit | None:
+    """The DINA that `auto` weighed, whichever model it chose; None for any other fit."""
+    choice = fit.calibration.estimation.choice
+    return Fit(choice.dina_recipe, fit.data, choice.dina) if choice else None

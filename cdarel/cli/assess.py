@@ -6,9 +6,8 @@ from typing import Any
 
 import cdarel
 from cdarel.cdm.fitting import recipe_for
-from cdarel.cdm.groups.findings import dif_problems
 from cdarel.cdm.groups.recipe import InGroups
-from cdarel.cdm.result import Fit
+from cdarel.cdm.result import Fit, dina_of_auto
 from cdarel.cdm.settings import read_settings
 from cdarel.cli.common import given, inputs, notify, show, show_json
 from cdarel.cli.feedback import check_feedback, give_feedback
@@ -46,10 +45,11 @@ def execute(options: Namespace) -> None:
     fit, choice = result.fit, result.fit.calibration.estimation.choice
     # The checks are part of a thorough run; --replicates 0 asks for a quick one.
     thorough = options.replicates != 0 or options.full or options.out
-    checks = cdarel.check(fit, **given(options, "effort")) if thorough else None
-    if checks and (groups := result.estimates.groups):
-        unfair = dif_problems(groups.item_tests, groups.names)
-        checks.problems = list(dict.fromkeys([*unfair, *checks.problems]))
+    checks = None
+    if thorough:
+        from cdarel.reliability.checking import with_dif  # a quick run need not import the checks
+
+        checks = with_dif(cdarel.check(fit, **given(options, "effort")), result)
     comparison = cdarel.compare(*rivals, **given(options, "seed", "jobs")) if rivals else None
 
     reason = [choice.reason] if choice else []
@@ -101,8 +101,7 @@ def _assess(fit: Any, options: Namespace) -> Assessment:
 
 def _compared(fit: Any, names: list[str]) -> list[Any]:
     # Likelihood-ratio tests need a maximum of the likelihood, which auto always has of DINA.
-    if choice := fit.calibration.estimation.choice:
-        fit = Fit(choice.dina_recipe, fit.data, choice.dina)
+    fit = dina_of_auto(fit) or fit
     return [fit, *(_rival(name, fit) for name in names)]
 
 

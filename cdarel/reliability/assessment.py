@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT, drift_sentences, little_power
-from cdarel.cdm.result import Fit
+from cdarel.cdm.result import Fit, dina_of_auto
 from cdarel.reliability.estimating import Estimates, estimate_indices, has_too_few_examinees
 from cdarel.reliability.formulas.catalogue import (
     ADJUSTED,
@@ -108,10 +108,9 @@ class Assessment(Displayable):
     @cached_property
     def dina(self) -> "Assessment | None":
         """Under the model "auto": DINA's own plain indices, whichever model was chosen."""
-        choice = self.fit.calibration.estimation.choice
-        if not choice:
+        fit = dina_of_auto(self.fit)
+        if not fit:
             return None
-        fit = Fit(choice.dina_recipe, self.fit.data, choice.dina)
         request = replace(self.estimates.request, replicates=0, custom={})
         return Assessment(fit, estimate_indices(fit, request))
 

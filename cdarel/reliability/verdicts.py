@@ -75,7 +75,7 @@ def percent(share: float) -> str:
 
 def sample_shortfall(fit: Fit) -> str | None:
     """Why the plain indices support no verdict. The judge's always do."""
-    size = fit.data.size**2 / fit.data.squares.sum()
+    size = fit.data.effective_size
     if size >= _EXAMINEES_PER_PARAMETER * fit.n_parameters:
         return None
     worth = f" (worth {math.floor(size):,} under these weights)" * fit.data.sample.weights_differ

@@ -1,10 +1,8 @@
 """All that a report shows beyond its assessment. Nothing after this fits, checks or plans."""
 
-from copy import copy
 from dataclasses import dataclass
 
 from cdarel.cdm.checks import Checks, StandardErrors, check, standard_errors
-from cdarel.cdm.groups.findings import dif_problems
 from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.irt.fitting import fit_validated
@@ -12,6 +10,7 @@ from cdarel.irt.result import IrtFit
 from cdarel.planning.planning import plan
 from cdarel.planning.result import Plan
 from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.checking import with_dif
 from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.support.errors import CdarelError
 
@@ -28,10 +27,7 @@ class Evidence:
 def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence:
     fit, seed = result.fit, result.estimates.request.seed
     advice = None if result.shortfall else plan(result, target=target, seed=seed)
-    checks = copy(checks) if checks else check(fit)
-    if groups := result.estimates.groups:
-        unfair = dif_problems(groups.item_tests, groups.names)
-        checks.problems = list(dict.fromkeys([*unfair, *checks.problems]))
+    checks = with_dif(checks or check(fit), result)
     return Evidence(result, checks, standard_errors(fit), _one_ability(fit), advice)
 
 

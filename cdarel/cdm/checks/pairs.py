@@ -8,6 +8,7 @@ from cdarel.cdm.checks.evidence import Checked, examining
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.support.arithmetic import ratio
+from cdarel.support.multiple_tests import holm
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats
 
@@ -82,8 +83,6 @@ def pair_residuals(tables: PairTables) -> pd.DataFrame:
     noise = evidence.calibration_noise[evidence.positions[evidence.ladders.firsts]]
     z /= np.sqrt(1 + np.maximum(noise[first], noise[second]) * _CALIBRATION_SHARE)
     p, order = 2 * ndtr(-np.abs(z)), np.lexsort((second, first, -np.abs(z).round(9)))
-    holm = np.empty(len(p))
-    holm[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     columns = {
         "examinees": np.rint(tables.effective[first, second]).astype(int),
         "observed": seen,
@@ -91,7 +90,7 @@ def pair_residuals(tables: PairTables) -> pd.DataFrame:
         "residual": seen - expected,
         "z": z,
         "p": p,
-        "p_adjusted": np.minimum(holm, 1),
+        "p_adjusted": holm(p, order, len(p)),
     }
     names = pd.Index(evidence.ladders.items)
     index = pd.MultiIndex([names, names], [first, second], names=["first", "second"])

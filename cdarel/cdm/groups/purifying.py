@@ -11,6 +11,7 @@ from cdarel.cdm.groups.scores import Scorer, Sums
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.support.errors import CdarelError
+from cdarel.support.multiple_tests import holm
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
 
@@ -134,10 +135,7 @@ class _Tester:
 
 
 def _holm(tests: Tests) -> Floats:
-    order, adjusted = tests.p.argsort(kind="stable"), np.empty(len(tests.p))
-    left = np.maximum(np.count_nonzero(tests.df) - np.arange(len(order)), 1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(tests.p[order] * left), 1)
-    return adjusted
+    return holm(tests.p, tests.p.argsort(kind="stable"), int(np.count_nonzero(tests.df)))
 
 
 def _directions(base: Layout, asked: Layout) -> list[tuple[Integers, Floats]]:

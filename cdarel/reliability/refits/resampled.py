@@ -84,7 +84,9 @@ class Resampler:
         classifier, kept = calibration.classifier, None
         if self.kept and (patterns := self.kept.posteriors.patterns):
             decisions = self.kept.decisions
-            kept = tally(posteriors_of(classifier, patterns), decisions, 0 * decisions).moments
+            # Only accuracy is read from these, and it needs no second pass by node.
+            posteriors = replace(posteriors_of(classifier, patterns), by_node=None)
+            kept = tally(posteriors, decisions, 0 * decisions).moments
         custom = Values({}, {})
         if self.custom:
             custom = custom_values(

@@ -118,7 +118,7 @@ def halves_finding(result: Assessment) -> str:
 def _halves(result: Assessment) -> pd.DataFrame:
     """With Wilson's interval, on the effective number of examinees."""
     data, frame = result.fit.data, _without_needless_whole(result.halves)
-    size = data.size**2 / data.squares.sum()
+    size = data.effective_size
     rate, pull = frame["observed"], _NORMAL_95**2 / size
     middle = (rate + pull / 2) / (1 + pull)
     reach = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
