@@ -1,6 +1,5 @@
 """Read text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
-import codecs
 import csv
 import re
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cdarel.inputs.cells import BINARY, Column, empty, token
+from cdarel.inputs.encoding import NAME_IT, encoding_of
 from cdarel.inputs.layout import HEAD_ROWS, Expected, Rows, build, find_header
 from cdarel.inputs.names import ID, ITEM
 from cdarel.inputs.table import Table
@@ -21,8 +21,7 @@ from cdarel.support.errors import CdarelError
 
 _WHOLE_CELL = re.compile(r"\d+,\d+|[^\t;|,]+")
 _OLD_LINE_END = re.compile(rb"\r(?!\0{0,3}\n)")
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
-_NAME_IT = "name its encoding with --encoding (in Python, encoding=), such as gbk or cp1252"
+_NAME_IT = f"{NAME_IT}, such as gbk or cp1252"
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class _TextFile:
 
 def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Table:
     data = path.read_bytes()
-    codec = _codec(path, data, encoding)
+    codec = encoding_of(path, data, encoding)
     try:
         file = _separated(path, codec)
         head = file.head()
@@ -70,25 +69,6 @@ def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Tabl
     if encoding is None and not codec.startswith("utf"):
         return table.noting(f"Read {path} as {codec}. If names look wrong, {_NAME_IT}.")
     return table
-
-
-def _codec(path: Path, data: bytes, given: str | None) -> str:
-    """One option serves all of a run's files, so it yields to a file that is plainly Unicode."""
-    import chardet
-
-    found = chardet.detect(
-        data,
-        max_bytes=len(data),
-        include_encodings=_UNICODE if given else None,
-        no_match_encoding=None,
-    )["encoding"]
-    codec = codecs.lookup(name).name if (name := found or given) else ""
-    if not codec or (b"\0" in data and not codec.startswith(("utf-16", "utf-32"))):
-        raise CdarelError(
-            f"{path} is not a text file, a workbook, or a file of R, SPSS, Stata or SAS with its "
-            f"usual ending. Save it as CSV or, if it is text, {_NAME_IT}."
-        )
-    return "utf-8" if codec == "ascii" else codec  # pandas is at its fastest on UTF-8
 
 
 def _separated(path: Path, encoding: str) -> _TextFile:
