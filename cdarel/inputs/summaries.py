@@ -71,8 +71,11 @@ def _labelled_summaries(
         if label in KEY:
             rows += [row] * (row in ends and _is_key(table, row, answers, key, may_be_name))
             continue
+        is_full = label in FULL_POINTS and (values >= np.fmax.reduce(scores, initial=0)).all()
         words = ["" if word in missing else word for word in row_tokens(table, row, answers)]
         odd, is_extreme = _compared(words, values, scores)
+        if may_be_name and is_full and not odd and row in ends:
+            may_be_name = _is_perfect_pupil(table, row, answers, labels)
         if not (row in ends or may_be_name or is_extreme):  # it may describe the class above it
             start = max((n + 1 for n in labels if n < row and n + 1 not in labels), default=0)
             group = [n for n in range(start, row) if n not in labels]
@@ -86,6 +89,24 @@ def _labelled_summaries(
                 pairs = zip(table.named(answers), values.tolist(), strict=True)
                 points |= {name: full for name, full in pairs if full > 0}
     return rows, points
+
+
+def _is_perfect_pupil(
+    table: Table, row: int, answers: Sequence[int], labels: dict[int, str]
+) -> bool:
+    """Whether a row of full marks under a label such as Max is written as the examinees are."""
+    others = [n for n in range(min(len(table), _CLASS_FILE)) if n not in labels]
+    filled = _filled(table, row, answers)
+    if not any(row_label(table, n).isalpha() for n in others):
+        return False
+    if filled < min(_filled(table, n, answers) for n in others):
+        return False
+    if filled > 1:
+        return True
+    raise CdarelError(
+        f"{table.place(row)}: {labels[row]} has every item's highest score, and may be a pupil or "
+        "the full points. Add an initial to a pupil's name, or label the row Max points."
+    )
 
 
 def drop_totals(table: Table, marks: Sequence[int]) -> Table:

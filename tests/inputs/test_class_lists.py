@@ -39,6 +39,24 @@ def test_rows_between_classes(kind, side, marked, quiz, write):
     assert read.notes[0].startswith("Left out rows")
 
 
+@pytest.mark.parametrize("side", [1, -1], ids=["top", "bottom"])
+def test_max_with_full_marks_is_a_pupil_only_if_written_as_the_others(side, marked, quiz, write):
+    scores, options, right = marked
+    first_names = [f"Al{letter}" for letter in "abcdefghijklmnopqrstuvwxyzäöüé"]
+
+    def read(names, **more):
+        rows = [scores.max().to_frame("Max").T, scores.set_axis(names)][::side]
+        frame = pd.concat(rows).rename_axis("name").assign(**more)
+        return read_test(write(frame.to_csv()), quiz.qmatrix, **options)[0]
+
+    for names in (quiz.ids, NAMES):
+        np.testing.assert_array_equal(read(names).values, right)
+    np.testing.assert_array_equal(read(first_names, room=["", *"ab" * 15][::side]).values, right)
+    assert len(read(first_names, room="7a").values) == 31
+    with pytest.raises(CdarelError, match="may be a pupil or the full points"):
+        read(first_names)
+
+
 @pytest.mark.parametrize("label", ["Max. Punkte", "Barème", "Perfect score", ""])
 def test_full_points_are_no_examinee(label, marked, quiz, write):
     scores, options, right = marked
@@ -118,7 +136,7 @@ def test_who_is_one_person(kind, quiz, write, same):
 
 def test_pupils_beside_words_for_summaries_stay(quiz, write):
     scores = pd.DataFrame(np.eye(8, 6, dtype=int), columns=quiz.items)
-    scores.iloc[0], scores.iloc[1:3, 0], scores.iloc[7] = 2, [2, 1], 0
+    scores.iloc[0], scores.iloc[1:3, 0], scores.iloc[7] = [1, 2, 2, 2, 2, 2], [2, 1], 0
     for people in (
         {"name": ["Max", *NAMES[:6], "Al"]},
         {"level": ["low", "high"] * 3 + ["low", "average"]},
