@@ -11,7 +11,7 @@ from cdarel.simulation.folder import REPORT
 def execute(options: Namespace) -> None:
     study = Study.from_toml(options.config)
     try:
-        results = study.run(options.out, options.jobs, options.scheduler)
+        results = study.run(options.out, options.jobs, options.scheduler, isolate=True)
     except KeyboardInterrupt:
         notify(["Finished replications are stored. The same command resumes the study."])
         raise

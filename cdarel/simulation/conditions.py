@@ -29,7 +29,7 @@ from cdarel.simulation.factors import (
 )
 from cdarel.simulation.generators import read_ranges, read_true_rules
 from cdarel.simulation.instruments import INSTRUMENT_FACTORS, Instrument, read_instruments
-from cdarel.simulation.qmatrices import count_of, with_errors
+from cdarel.simulation.qmatrices import can_list, count_of, with_errors
 from cdarel.simulation.skills import Skills
 from cdarel.support.errors import CdarelError, check_choice, check_count, listed
 from cdarel.support.typing import Floats, Integers
@@ -40,6 +40,7 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
 }
 # Conditions that agree on these and on the Q-matrix share their random numbers.
 _SEEDING = ("rho", "N", "guess", "slip", "mastery_rate", "true_model", "hierarchy")
+_MOST_STATES = 2**12  # where the profiles are not listed
 _FIXED_BY_POPULATION = (
     "qmatrix", "K", "steps", "levels", "rho", "guess", "slip", "mastery_rate", "true_model",
     "hierarchy", "continuous", "impact",
@@ -73,6 +74,23 @@ class Condition:
         return replace(self, levels=self.levels | {"starts": starts}, fitted=fitted)
 
     @cached_property
+    def tops(self) -> Integers:
+        """Each attribute's highest level."""
+        return self.qmatrix.values.max(axis=0).astype(int)
+
+    @cached_property
+    def skills(self) -> list[Skills]:
+        """Of the reference groups, then of the focal group."""
+        rho, impact = self.levels["rho"], self.levels["impact"]
+        rates = read_rates(self.levels["mastery_rate"], self.qmatrix.attributes)
+        return [Skills.of(rho, rates, self.tops, shift) for shift in (0, impact)]
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the true world lists every permitted profile. The next three need that."""
+        return bool(self.population or self.truth.hierarchy) or can_list(self.qmatrix)
+
+    @cached_property
     def layout(self) -> Layout:
         return self.population.layout if self.population else Layout(self.qmatrix, self.truth)
 
@@ -80,13 +98,6 @@ class Condition:
     def profiles(self) -> Integers:
         """The permitted ones × attributes."""
         return self.layout.space.values(self.layout.space.profiles)
-
-    @cached_property
-    def skills(self) -> list[Skills]:
-        """Of the reference groups, then of the focal group."""
-        levels, tops = self.levels, self.qmatrix.values.max(axis=0).astype(int)
-        rates = read_rates(levels["mastery_rate"], self.qmatrix.attributes)
-        return [Skills.of(levels["rho"], rates, tops, shift) for shift in (0, levels["impact"])]
 
     @cached_property
     def shares(self) -> list[Floats]:
@@ -219,9 +230,19 @@ def _check_groups(levels: dict[str, Any]) -> None:
 
 def _check_size(condition: Condition, checked: set[Any]) -> None:
     """Laying a test out refuses one past the size limits."""
-    for settings in filter(None, (condition.truth, condition.fitted)):
-        if (key := (condition.qmatrix, settings.hierarchy)) not in checked:
-            Layout(condition.qmatrix, condition.truth._replace(hierarchy=settings.hierarchy))
+    if condition.is_listed:
+        layouts = [(condition.qmatrix, condition.truth)]
+    else:
+        states = ((condition.qmatrix.values > 0) * condition.tops + 1).prod(axis=1, dtype=float)
+        check_count(
+            "The number of states of one item's attributes", int(states.max()), 2, _MOST_STATES
+        )
+        layouts = []
+    if condition.fitted:
+        layouts.append((condition.given, condition.fitted))
+    for qmatrix, settings in layouts:
+        if (key := (qmatrix, settings.hierarchy, settings.name)) not in checked:
+            Layout(qmatrix, settings)
             checked.add(key)
 
 

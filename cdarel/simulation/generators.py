@@ -1,6 +1,5 @@
 """Random profiles, item parameters and responses, for loops of your own."""
 
-import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -23,12 +22,14 @@ from cdarel.simulation.factors import (
     read_number,
     read_rates,
 )
+from cdarel.simulation.qmatrices import can_list
 from cdarel.simulation.returned import as_profiles
 from cdarel.simulation.skills import Skills
 from cdarel.support.errors import CdarelError, check_count, check_type, listed
 from cdarel.support.typing import Floats, Integers
 
 Seed = int | np.random.Generator | None
+_CHANCES_AT_ONCE = 2**21
 
 
 def profiles(
@@ -82,10 +83,7 @@ def profiles(
         return pd.DataFrame(
             permitted[draw_classes(skills.shares(permitted), count, rng)], columns=names
         )
-    normals = rng.standard_normal((count, len(names) + 1))
-    latent = math.sqrt(rho) * normals[:, :1] + math.sqrt(1 - rho) * normals[:, 1:]
-    passed = sum(latent > cuts for cuts in np.transpose(skills.cuts)[1:-1])
-    return pd.DataFrame(passed, columns=names)
+    return pd.DataFrame(skills.profiles_of(skills.draw(count, rng)), columns=names)
 
 
 def item_parameters(
@@ -151,8 +149,15 @@ def responses(
         array([[1, 0, 0]])
     """
     needs = read_qmatrix(qmatrix, levels=levels)
-    _, chances, columns = read_examinees(profiles, needs, items, model)
-    scores = draw_scores(Ladders.of(needs), chances, columns, read_seed(seed))
+    known, rng = read_profiles(profiles, needs), read_seed(seed)
+    # With many attributes, nearly every examinee has a column of chances of their own.
+    blocks = 1 if can_list(needs) else -(-len(known) * len(needs.values) // _CHANCES_AT_ONCE)
+    scores = np.vstack(
+        [
+            draw_scores(Ladders.of(needs), *read_chances(block, needs, items, model), rng)
+            for block in np.array_split(known, blocks)
+        ]
+    )
     index = profiles.index if isinstance(profiles, pd.DataFrame) else None
     return pd.DataFrame(scores.astype(int), index, needs.items)
 
@@ -201,28 +206,21 @@ def draw_scores(
     return ladders.to_scores(answers)
 
 
-def read_examinees(
-    profiles: Any, qmatrix: QMatrix, items: Any, model: ModelChoice
-) -> tuple[Integers, Floats, Integers]:
-    """Their profiles, the chances as steps × columns, and each examinee's column."""
-    known = _read_profiles(profiles, qmatrix)
-    check_count("Examinees × items", len(known) * len(qmatrix.values), 1, MOST_ANSWERS)
+def read_chances(
+    known: Integers, qmatrix: QMatrix, items: Any, model: ModelChoice
+) -> tuple[Floats, Integers]:
+    """Steps × columns, and the column of each of the `known` profiles."""
     layout = Layout(qmatrix, read_true_rules(qmatrix, model), known=known)
     guess, slip = _read_items(items, layout.ladders)
     cells, own = assumed_cells(layout, guess, slip), layout.items.order[layout.cell_items]
-    saturated = np.array([RULES[rule] == RULES["gdina"] for rule in layout.rules])[
-        layout.cell_items
-    ]
+    saturated = np.array([RULES[rule] == RULES["gdina"] for rule in layout.rules])
     interacting = guess[own] + (1 - slip - guess)[own] * layout.cell_progress() ** 2
-    chances = np.where(saturated, interacting, cells)[layout.cell_by_class[layout.items.positions]]
-    return (
-        known,
-        chances,
-        layout.class_of[layout.space.profiles.searchsorted(layout.space.masks(known))],
-    )
+    cells = np.where(saturated[layout.cell_items], interacting, cells)
+    places = layout.space.profiles.searchsorted(layout.space.masks(known))
+    return cells[layout.cell_by_class[layout.items.positions]], layout.class_of[places]
 
 
-def _read_profiles(profiles: Any, qmatrix: QMatrix) -> Integers:
+def read_profiles(profiles: Any, qmatrix: QMatrix) -> Integers:
     names = list(qmatrix.attributes)
     if isinstance(profiles, pd.DataFrame) and not isinstance(profiles.columns, pd.RangeIndex):
         labels = [str(label) for label in profiles.columns]
@@ -232,7 +230,9 @@ def _read_profiles(profiles: Any, qmatrix: QMatrix) -> Integers:
             raise CdarelError(f"The profiles have {listed(labels)}, the Q-matrix {listed(names)}.")
         profiles = profiles.to_numpy()
     check_type("profiles", profiles, Collection, "examinees × attributes")
-    return as_profiles(profiles, max(len(profiles), 1), qmatrix, "The profiles")
+    known = as_profiles(profiles, max(len(profiles), 1), qmatrix, "The profiles")
+    check_count("Examinees × items", len(known) * len(qmatrix.values), 1, MOST_ANSWERS)
+    return known
 
 
 def _read_items(items: Any, ladders: Ladders) -> list[Floats]:

@@ -20,9 +20,10 @@ from cdarel.simulation.recovery import recovered
 from cdarel.simulation.replication import Replication
 from cdarel.simulation.returned import as_outcomes, finite
 from cdarel.simulation.store import Record
+from cdarel.simulation.streams import Part, Streams
 from cdarel.simulation.truth import NEW_TRUTHS, OWN_TRUTHS, Truths, as_data
 from cdarel.simulation.user_code import Functions
-from cdarel.simulation.world import Part, Streams, World, draw_world
+from cdarel.simulation.world import World, draw_world
 from cdarel.support.parallel import generator
 from cdarel.support.typing import Flags
 

@@ -1,5 +1,6 @@
 """The Q-matrices that a study can name, and the changes that its factors make to one."""
 
+import math
 from collections import deque
 from dataclasses import replace
 from itertools import chain, combinations, cycle, islice
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.ladders import Ladders
+from cdarel.cdm.layout import MOST_TABLE_CELLS
+from cdarel.cdm.profiles import MOST_PROFILES
 from cdarel.inputs import QMatrix
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Integers
@@ -23,7 +26,7 @@ _PAPER = {
 
 
 def built_in(name: str, attributes: int, items: int | None) -> QMatrix:
-    """ "identified" has two items on each attribute alone, then items on two and on three."""
+    """In "identified", two items are on each attribute alone, then come pairs and triples."""
     if name == "paper":
         if attributes not in _PAPER:
             raise CdarelError(
@@ -64,6 +67,12 @@ def first_items(qmatrix: QMatrix, items: int | None, name: str) -> QMatrix:
         )
     kept = {name: getattr(qmatrix, name)[:items] for name in ("items", "steps", "scores")}
     return replace(qmatrix, values=values, **kept)
+
+
+def can_list(qmatrix: QMatrix) -> bool:
+    """Whether there is room for a table of its rows by every profile."""
+    profiles = math.prod(top + 1 for top in qmatrix.values.max(axis=0).tolist())
+    return profiles <= MOST_PROFILES and profiles * len(qmatrix.values) <= MOST_TABLE_CELLS
 
 
 def has_every_level(values: Integers, tops: Integers) -> bool:

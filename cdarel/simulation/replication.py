@@ -14,6 +14,7 @@ from cdarel.simulation.conditions import Condition
 from cdarel.simulation.diagnosers import Diagnoser, answer_frame
 from cdarel.simulation.qmatrices import as_frame
 from cdarel.simulation.world import World
+from cdarel.support.errors import CdarelError
 
 
 class Replication:
@@ -87,17 +88,22 @@ class Replication:
     @property
     def true_success_probabilities(self) -> pd.DataFrame:
         """Items × profiles, outside the focal group and before `residual` and `continuous`."""
+        index = self.true_class_probabilities.index
         items, order = self._world.items, self._condition.layout.space.display_order
         return pd.DataFrame(
             (items.node_shares @ items.success)[:, order],
             self._diagnoser.data.ladders.index(),
-            self.true_class_probabilities.index,
+            index,
         )
 
     @property
     def true_class_probabilities(self) -> pd.Series:
         """The population's share of each permitted profile, labelled as in a fit."""
         condition, groups = self._condition, self.condition["groups"]
+        if not condition.is_listed:
+            raise CdarelError(
+                "This world has too many profiles to list. Work from true_profiles and true_items."
+            )
         order, (others, focal) = condition.layout.space.display_order, condition.shares
         index = pd.Index(labels_of(condition.profiles[order]), name="profile")
         return pd.Series((others + (focal - others) / groups)[order], index, name="probability")

@@ -29,6 +29,23 @@ class Skills:
         even = [ndtri(np.linspace(0, 1, top + 2)) for top in tops]
         return Skills(rho, [c - ndtri(rate) - shift for c, rate in zip(even, rates, strict=True)])
 
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        """Examinees × attributes."""
+        normals = rng.standard_normal((count, len(self.cuts) + 1))
+        return math.sqrt(self.rho) * normals[:, :1] + math.sqrt(1 - self.rho) * normals[:, 1:]
+
+    def profiles_of(self, skills: Floats) -> Integers:
+        passed = [cuts.searchsorted(own) for cuts, own in zip(self.cuts, skills.T, strict=True)]
+        return np.transpose(passed) - 1
+
+    @property
+    def mastery_rates(self) -> Floats:
+        """Where every profile is permitted."""
+        return ndtr([-cuts[1] for cuts in self.cuts])
+
+    def of_attributes(self, attributes: Integers) -> "Skills":
+        return Skills(self.rho, [self.cuts[k] for k in attributes])
+
     def shares(self, profiles: Integers) -> Floats:
         parts = np.array_split(profiles, -(-len(profiles) * len(_FACTOR) // _CELLS_AT_ONCE))
         totals = np.concatenate([self._with_factor(part).sum(axis=1) for part in parts])

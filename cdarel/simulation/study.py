@@ -29,11 +29,11 @@ from cdarel.simulation.user_code import Loader, pack
 from cdarel.simulation.workers import open_workers
 from cdarel.support.errors import CdarelError, check_choice, check_count, check_flag, listed
 from cdarel.support.files import PathLike, as_path
-from cdarel.support.parallel import job_count
 
 DEFAULT_INDICES = (*PAPERS, "retest", "retest_refit", "accuracy")
 MOST_REPLICATIONS, MOST_IN_ALL = 10**6, 10**7
-# With a residual ability, continuous skills or a user's generator, each answer has its own chance.
+# With a residual ability, continuous skills, a user's generator or too many profiles to list, each
+# answer has its own chance.
 MOST_CHANCES = 25 * 10**6
 _SETTINGS = ("replications", *(field.name for field in fields(Procedure)))
 
@@ -167,6 +167,7 @@ class Study:
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: bool = True,
+        isolate: bool = False,
     ) -> StudyResults:
         """Run the replications that a folder does not hold yet, and write its summaries.
 
@@ -175,6 +176,8 @@ class Study:
             jobs: processes, by default one per core. The numbers do not depend on it.
             scheduler: the address of a Dask scheduler, whose workers then do the work.
             progress: show it on standard error, once the work has taken a second.
+            isolate: give `jobs=1` a worker too, as the command does, so that a replication which
+                kills its process only fails. Without one, a debugger reaches your own code.
 
         Returns:
             The results.
@@ -188,7 +191,7 @@ class Study:
             0
         """
         folder, progress = as_path(out), check_flag("progress", progress)
-        with open_workers(job_count(jobs), scheduler) as workers:
+        with open_workers(jobs, scheduler, check_flag("isolate", isolate)) as workers:
             if (folder / stored.MANIFEST).exists():
                 before = stored.Manifest.read(folder)
             else:
@@ -281,6 +284,7 @@ def _check_size(condition: Condition, procedure: Procedure) -> None:
         check_administrations(procedure.administrations, levels["N"])
     examinees = levels["N"] + procedure.newcomers * bool(truths & set(NEW_TRUTHS))
     own = levels["residual"] or levels["continuous"] or procedure.custom_generators
+    own = own or not condition.is_listed
     answers, most = examinees * len(condition.qmatrix.values), MOST_CHANCES if own else MOST_ANSWERS
     check_count("(N + newcomers) × items", answers, 1, most)
 

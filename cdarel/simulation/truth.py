@@ -15,7 +15,7 @@ from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.inputs import QMatrix, Responses, read_qmatrix
 from cdarel.reliability.refits.retesting import real_accuracy, real_agreement
 from cdarel.simulation.diagnosers import Diagnoser, FittedModel
-from cdarel.simulation.generators import Seed, draw_scores, read_examinees, read_seed
+from cdarel.simulation.generators import Seed, draw_scores, read_chances, read_profiles, read_seed
 from cdarel.support.errors import CdarelError, check_count
 from cdarel.support.parallel import checkpoint, counting_steps
 from cdarel.support.typing import Floats, Integers
@@ -155,7 +155,8 @@ def retest_truth(
     """
     needs, rng = read_qmatrix(qmatrix, levels=levels), read_seed(seed)
     settings = read_settings(needs, model, **fit_options)
-    known, chances, columns = read_examinees(profiles, needs, items, model)
+    known = read_profiles(profiles, needs)
+    chances, columns = read_chances(known, needs, items, model)
     count = check_administrations(administrations, len(known))
     data = as_data(draw_scores(Ladders.of(needs), chances, columns, rng), needs)
     with counting_steps("Retesting", "steps"):

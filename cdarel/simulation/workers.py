@@ -16,7 +16,7 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor
 
 from cdarel.support.errors import CdarelError, check_type
-from cdarel.support.parallel import checkpoint
+from cdarel.support.parallel import checkpoint, job_count
 
 _POLL_SECONDS = 0.5
 _ANSWER_SECONDS = 10
@@ -183,12 +183,15 @@ class DaskWorkers(Workers):
         return CdarelError(f"Lost the Dask scheduler at {self._address}. {_RESUME}")
 
 
-def open_workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Workers | None]:
-    """One job needs none."""
+def open_workers(
+    jobs: int | None, scheduler: str | None, isolate: bool
+) -> AbstractContextManager[Workers | None]:
+    """None if one job was asked for, and need not be isolated."""
+    count = job_count(jobs)
     check_type("scheduler", scheduler, str | None, 'an address such as "tcp://HOST:8786"')
     if scheduler is not None:
         return closing(DaskWorkers(scheduler))
-    return closing(LocalWorkers(jobs)) if jobs > 1 else nullcontext()
+    return nullcontext() if jobs == 1 and not isolate else closing(LocalWorkers(count))
 
 
 def _returned(future: Future) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,25 +10,18 @@ from scipy.special import expit, logit
 
 from cdarel.cdm.assumed import assumed_cells
 from cdarel.cdm.ladders import Ladders
-from cdarel.cdm.layout import Layout
 from cdarel.engine.draw import draw_classes
 from cdarel.inputs import MISSING, QMatrix
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.generators import draw_item_values, draw_scores
+from cdarel.simulation.people import FromShares, FromSkills, People
 from cdarel.simulation.qmatrices import as_frame, count_of, with_errors
 from cdarel.simulation.returned import as_array, as_profiles
+from cdarel.simulation.streams import Part, Streams
 from cdarel.simulation.truth import Examinees
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Floats, Integers
 
-# Each part has its own random numbers, so that a factor changes nothing but its own part.
-Part = IntEnum(
-    "Part",
-    "SAMPLE INDICES OWN_INDICES RETESTS NEWCOMERS NEW_SITTINGS RULES IMPACT DIF NODES SKILLS "
-    "RESIDUAL GENERATOR GAPS Q_ERRORS CLASSIFIER OUTCOMES",
-    start=0,
-)
-Streams = Callable[[int], np.random.Generator]
 MIXED_RULES = ("dina", "dino", "acdm", "gdina")
 _DIF_BOUNDS = (0.01, 0.99)
 
@@ -58,21 +50,12 @@ def draw_world(
     condition: Condition, newcomers: int, generator: Callable[..., Any] | None, stream: Streams
 ) -> World:
     levels, ladders, rng = condition.levels, Ladders.of(condition.qmatrix), stream(Part.SAMPLE)
-    size, shares = levels["N"], condition.shares
-    places = np.concatenate(
-        [
-            draw_classes(shares[0], size, rng),
-            draw_classes(shares[0], newcomers, stream(Part.NEWCOMERS)),
-        ]
-    )
-    groups = np.arange(len(places)) % levels["groups"]
-    focal = groups == max(levels["groups"] - 1, 1)
-    if levels["impact"]:
-        places = np.where(focal, draw_classes(shares[1], len(places), stream(Part.IMPACT)), places)
-    items = _draw_items(condition, rng, stream)
+    size = levels["N"]
+    people = (FromShares if condition.is_listed else FromSkills)(condition, newcomers, rng, stream)
+    places, items = people.places, _draw_items(condition, people, rng, stream)
     dif = stream(Part.DIF).permutation(levels["J"]) < count_of(levels["dif_items"], levels["J"])
     everyone = Examinees(
-        condition.profiles[places], groups, *_chances(condition, items, dif, places, focal, stream)
+        people.profiles[places], people.groups, *_chances(condition, people, items, dif, stream)
     )
     if generator:
         everyone = _from_generator(generator, condition.qmatrix, items, everyone, stream)
@@ -91,7 +74,9 @@ def draw_world(
     return World(items, dif, sample, everyone.part(slice(size, None)), scores, given)
 
 
-def _draw_items(condition: Condition, rng: np.random.Generator, stream: Streams) -> Items:
+def _draw_items(
+    condition: Condition, people: People, rng: np.random.Generator, stream: Streams
+) -> Items:
     levels, rules = condition.levels, condition.truth.rules
     if calibration := condition.population:
         layout, nodes = calibration.layout, calibration.classifier.joint_shares
@@ -100,10 +85,9 @@ def _draw_items(condition: Condition, rng: np.random.Generator, stream: Streams)
         ends = calibration.success[steps][:, layout.class_of[[0, -1]]]
         success = table[:, :, layout.class_of]
         return Items(rules, ends[:, 0], 1 - ends[:, 1], success, nodes.sum(axis=1))
-    layout = condition.layout
     if levels["true_model"] == "mixed":
         rules = _mixed_rules(condition.qmatrix, stream(Part.RULES))
-        layout = Layout(condition.qmatrix, condition.truth._replace(rules=rules))
+    layout = people.layout(condition.truth._replace(rules=rules))
     guess, slip = draw_item_values(np.array([levels["guess"], levels["slip"]]), layout.steps, rng)
     cells = layout.cell_by_class[layout.items.positions][:, layout.class_of]
     return Items(
@@ -119,27 +103,22 @@ def _mixed_rules(qmatrix: QMatrix, rng: np.random.Generator) -> tuple[str, ...]:
 
 
 def _chances(
-    condition: Condition, items: Items, dif: Flags, places: Integers, focal: Flags, stream: Streams
+    condition: Condition, people: People, items: Items, dif: Flags, stream: Streams
 ) -> tuple[Floats, Integers]:
     """Steps × columns, and each examinee's column."""
-    levels, profiles = condition.levels, condition.profiles
+    levels, places = condition.levels, people.places
     tables = [items.success.reshape(len(items.guess), -1)] * 2
     if dif.any():
         steps = dif[Ladders.of(condition.qmatrix).item_of]
         shifted = _shifted(tables[0], items, levels["dif_guess"], levels["dif_slip"])
         tables[1] = np.where(steps[:, None], shifted, tables[0])
-    if not levels["continuous"]:
-        nodes = draw_classes(items.node_shares, len(places), stream(Part.NODES))
-        columns = places + len(profiles) * nodes
-        if not dif.any():
-            return np.ascontiguousarray(tables[0]), columns
-        return np.hstack(tables), columns + focal * tables[0].shape[1]
-    chances, rng = np.empty((len(items.guess), len(places))), stream(Part.SKILLS)
-    for skills, table, members in zip(condition.skills, tables, (~focal, focal), strict=True):
-        if members.any():
-            values = skills.behind(profiles[places[members]], rng)
-            chances[:, members] = skills.blend(values, levels["continuous"], profiles, table)
-    return chances, np.arange(len(places))
+    if levels["continuous"]:
+        return people.blended(tables, stream(Part.SKILLS)), np.arange(len(places))
+    nodes = draw_classes(items.node_shares, len(places), stream(Part.NODES))
+    columns = places + len(people.profiles) * nodes
+    if not dif.any():
+        return np.ascontiguousarray(tables[0]), columns
+    return np.hstack(tables), columns + people.focal * tables[0].shape[1]
 
 
 def _shifted(success: Floats, items: Items, more_guess: float, more_slip: float) -> Floats:

@@ -42,6 +42,12 @@ def test_responses_follow_the_item_parameters():
     )
 
 
+def test_responses_to_thirty_attributes_need_no_list_of_profiles():
+    q, people = built_in("identified", 30, 120).values, simulation.profiles(20_000, 30, seed=0)
+    answers = simulation.responses(people, q, {"guess": 0, "slip": 0}, seed=0)
+    np.testing.assert_array_equal(answers, people.to_numpy() @ q.T == q.sum(axis=1))
+
+
 @pytest.mark.parametrize("model", ["gdina", "acdm", "llm", "rrum"])
 def test_random_items_are_monotone_between_guess_and_slip(model):
     q = built_in("identified", 4, 30)

@@ -57,6 +57,12 @@ def test_a_replication_that_kills_local_workers_fails_alone(
     assert is_as_finished(tmp_path / "out")
 
 
+def test_the_command_outlives_a_replication_that_kills_its_one_job(tmp_path, config, killer):
+    assert main(["study", str(config), "--out", str(tmp_path / "out"), "--jobs", "1"]) == 0
+    results = load_study(tmp_path / "out")
+    assert (results.finished, results.failed) == (16, 1)
+
+
 def test_a_replication_that_kills_dask_workers_fails_alone(tmp_path, config, killer, finished):
     # With no failure allowed, the tasks that merely wait on the dying worker are blamed too.
     with (

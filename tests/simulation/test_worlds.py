@@ -44,6 +44,23 @@ def test_continuous_skills_and_a_residual_ability_match_a_direct_simulation():
     )
 
 
+def test_a_world_of_unlisted_profiles_matches_a_direct_simulation():
+    def nobody(responses, qmatrix, rng):
+        return np.zeros((len(responses), qmatrix.shape[1]))
+
+    size, own = 20_000, {"model": "nobody", "custom_classifiers": {"nobody": nobody}}
+    factors = EVEN | own | {"K": 25, "J": 80, "N": size, "rho": 0.6, "mastery_rate": 0.3}
+    rng, q = np.random.default_rng(0), built_in("identified", 25, 80).values
+    skills = rng.multivariate_normal(np.zeros(25), 0.6 + 0.4 * np.eye(25), size) + ndtri(0.3)
+    skills[1::2] -= 0.5
+    for slope, mastery in ((0, skills > 0), (3, expit(3 * skills))):
+        world = world_of(**factors, continuous=slope, impact=-0.5)
+        chances = 0.1 + 0.7 * np.transpose([mastery[:, row > 0].prod(axis=1) for row in q])
+        found = np.c_[world.scores, world.sample.profiles, world.sample.groups].astype(float)
+        expected = np.c_[rng.random(chances.shape) < chances, skills > 0, np.arange(size) % 2] * 1.0
+        np.testing.assert_allclose(found.T @ found / size, expected.T @ expected / size, atol=0.02)
+
+
 def test_dif_moves_only_its_items_in_the_focal_group():
     world = world_of(**EVEN, dif_items=0.25, dif_guess=0.2, dif_slip=0.1)
     sample, scores = world.sample, pd.DataFrame(world.scores)
