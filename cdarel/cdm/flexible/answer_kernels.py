@@ -125,19 +125,57 @@ def compare(
 
 
 @nonallocating
-def fit_line(answers: Integers, weights: Floats, command: Floats) -> tuple[Any, Any]:
-    """An item's chances at no command and at full, by least squares."""
-    # One examinee at each end, with a chance of 0.2 and of 0.8, keeps the line defined.
-    count, held, squares = np.float32(2), _ONE, _ONE
-    right, both = _ONE, np.float32(0.8)
-    for i in range(len(weights)):
-        weight = weights[i] * np.float32(answers[i] >= 0)
-        part, answer = weight * command[i], np.float32(answers[i] > 0)
-        count, held, squares = count + weight, held + part, squares + part * command[i]
-        right, both = right + weight * answer, both + part * answer
+def compare_skill(
+    answers: Integers, logits: Floats, needs: int, terms: Floats, effects: Floats, skill: int,
+    degrees: Floats, ratios: Floats,
+) -> None:  # fmt: skip
+    """As `compare`, for new `degrees` of one skill of an item with cells, in half the time."""
+    # The chance is a line in this skill. An attribute that the item lacks has terms of 0.
+    below = count_bits(needs & (1 << skill) - 1)
+    own, first, second = 1 << below, 1 if below else 2, 2 if below == 2 else 4
+    others = needs ^ 1 << skill
+    last = others & others - 1
+    a = effects[skill]
+    b = effects[count_bits((others ^ last) - 1) if others else skill]
+    c = effects[count_bits(last - 1) if last else skill]
+    low = np.float32(logistic(logits[0]))
+    rise, odds = np.float32(logistic(logits[1])) - low, effects[-1]
+    t1, t2, t3 = rise * terms[first], rise * terms[second], rise * terms[first | second]
+    t4, t5, t6 = rise * terms[own], rise * terms[own | first], rise * terms[own | second]
+    t7 = rise * terms[7]
+    for i in range(len(ratios)):
+        base = low + b[i] * t1 + c[i] * (t2 + b[i] * t3)
+        slope = t4 + b[i] * t5 + c[i] * (t6 + b[i] * t7)
+        old, new, excess = base + slope * a[i], base + slope * degrees[i], odds[i] - _ONE
+        above = (new if answers[i] > 0 else _ONE - new) * (_ONE + excess * old)
+        under = (old if answers[i] > 0 else _ONE - old) * (_ONE + excess * new)
+        ratios[i] *= above / under if answers[i] >= 0 else _ONE
+
+
+@inlined
+def _line(count: Any, right: Any, held: Any, squares: Any, both: Any) -> tuple[Any, Any]:
     mean = np.float64(held) / count
     slope = (both - mean * right) / (squares - mean * held)
     return right / count - slope * mean, right / count + slope * (1 - mean)
+
+
+@nonallocating
+def shift_line(answers: Integers, weights: Floats, old: Floats, new: Floats) -> tuple[Any, Any]:
+    """How an item's least-squares chances, at no command and at full, move with the command."""
+    # One examinee at each end, with a chance of 0.2 and of 0.8, keeps the line defined.
+    count, right, both = np.float32(2), _ONE, np.float32(0.8)
+    held, squares, new_held, new_squares, new_both = _ONE, _ONE, _ONE, _ONE, both
+    for i in range(len(weights)):
+        weight = weights[i] if answers[i] >= 0 else _ZERO
+        answer = weights[i] if answers[i] > 0 else _ZERO
+        part, new_part = weight * old[i], weight * new[i]
+        count, right = count + weight, right + answer
+        held, squares, both = held + part, squares + part * old[i], both + answer * old[i]
+        new_held, new_squares = new_held + new_part, new_squares + new_part * new[i]
+        new_both += answer * new[i]
+    low, high = _line(count, right, held, squares, both)
+    new_low, new_high = _line(count, right, new_held, new_squares, new_both)
+    return new_low - low, new_high - high
 
 
 @nonallocating
@@ -157,7 +195,7 @@ def score_item(
     low, rise = np.float32(guess), np.float32(sure - guess)
     loglik = slope = top_slope = curve = mixed_curve = top_curve = _ZERO
     for i in range(len(weights)):
-        weight, held = weights[i] * np.float32(answers[i] >= 0), command[i]
+        weight, held = weights[i] if answers[i] >= 0 else _ZERO, command[i]
         chance = low + rise * held
         right, wrong = chance * odds[i], _ONE - chance
         inverse = _ONE / ((right + wrong) * chance * wrong)

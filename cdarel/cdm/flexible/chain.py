@@ -1,6 +1,7 @@
 """Starting a chain of the flexible model's sampler, and running it."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,13 @@ from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
 
 _LANES = 64
-_LEAST_NOISE = 2**12
+_LEAST_NOISE = 2**13
 # One compiled call visits about this many answers, so that Ctrl-C is heard in time.
 _ANSWERS_PER_CALL = 3 * 10**7
 # Drawing a profile's share, and the rest of a sweep, take as long as visiting this many answers.
 _ANSWERS_PER_PROFILE, _OVERHEAD = 20, 8000
 _SETTLING_SWEEPS = 20
+PACE = np.array([1, 0.35, 0.35, 0.5, 2, 3, 1, 4, 0.35, 2, 10.0])
 
 
 class Observed(NamedTuple):
@@ -82,8 +84,16 @@ class Runner:
             np.empty(len(world.shares)), np.empty(len(world.shares)),
             np.empty((2 * len(world.centres) + 1, len(NODES))),
         )  # fmt: skip
-        examinees = _examinees(observed, world, latent, rng)
-        self.chain = state.Chain(items, examinees, population, world.scalars.copy(), PRIOR)
+        examinees = _examinees(observed, world, latent)
+        self.chain = state.Chain(
+            items,
+            examinees,
+            population,
+            world.scalars.copy(),
+            rng.choice([-1.0, 1.0], 2 + 2 * len(world.centres)),
+            PRIOR,
+            PACE,
+        )
         self.arguments = (observed.weights.sum(), observed.answered, rng)
         self.run(PLACING, 2)
 
@@ -98,10 +108,13 @@ class Runner:
         scores = (right.sum(axis=0) - np.einsum("j,ji->i", rates, given))[:count]
         # Those with higher scores start with more attributes.
         ranks = (scores + rng.random(count)).argsort().argsort() / count
-        by_size = np.lexsort((rng.random(len(profiles)), np.bitwise_count(profiles)))
-        places = by_size[(ranks * len(profiles)).astype(int)]
+        if len(profiles):
+            by_size = np.lexsort((rng.random(len(profiles)), np.bitwise_count(profiles)))
+            masks = profiles[by_size[(ranks * len(profiles)).astype(int)]]
+        else:
+            masks = to_masks(rng.random((count, layout.space.width)) < ranks[:, None])
         world = _first_world(layout, rates, rule)
-        runner = Runner(layout, observed, world, latent_for(observed, world, places, rng), rng)
+        runner = Runner(layout, observed, world, latent_for(observed, world, masks, rng), rng)
         runner.run(SETTLING, _SETTLING_SWEEPS)
         return runner
 
@@ -115,7 +128,7 @@ class Runner:
         return self.chain.examinees.latent[state.NOW].copy()
 
     def world(self) -> World:
-        items, _, population, scalars, _ = self.chain
+        items, _, population, scalars, *_ = self.chain
         return World(
             population.profiles, population.shares / population.shares.sum(), items.needs.copy(),
             items.rules.copy(), items.logits[state.NOW].copy(), items.seeds[:-1].copy(),
@@ -126,6 +139,8 @@ class Runner:
 
 def _prerequisites(world: World) -> Integers:
     bits, profiles = 1 << np.arange(len(world.centres)), world.profiles
+    if len(profiles) in (0, 2 ** len(bits)):
+        return 0 * bits
     return np.array([np.bitwise_and.reduce(profiles[profiles & bit > 0]) ^ bit for bit in bits])
 
 
@@ -143,27 +158,30 @@ def _first_world(layout: Layout, rates: Floats, rule: int) -> World:
 
 
 def latent_for(
-    observed: Observed, world: World, places: Integers, rng: np.random.Generator
+    observed: Observed, world: World, masks: Integers, rng: np.random.Generator
 ) -> Floats:
-    """Skills and abilities for examinees whose profiles are at these places."""
-    skills = world.draw_skills(np.resize(places, len(observed.weights)), rng)
+    """Skills and abilities for examinees with these profiles."""
+    skills = world.draw_skills(np.resize(masks, len(observed.weights)), rng)
     return np.vstack([skills, skills.mean(axis=0), rng.standard_normal(skills.shape[1])])
 
 
-def _examinees(
-    observed: Observed, world: World, latent: Floats, rng: np.random.Generator
-) -> state.Examinees:
+def _examinees(observed: Observed, world: World, latent: Floats) -> state.Examinees:
     count, skills = latent.shape[1], latent[: state.GENERAL_ROW]
-    places = world.profiles.searchsorted(to_masks(skills.T > 0))
     effects = np.zeros((2, *latent.shape), np.float32)
     effects[:, : len(skills)] = degrees_of(skills, world.softness)
     effects[:, state.RESIDUAL_ROW] = np.exp(world.residual * latent[state.RESIDUAL_ROW])
-    # Mirrored, so that the pool's own mean cannot push the chain.
-    half = _LEAST_NOISE + 2 * count
-    normals, uniforms = rng.standard_normal(half), rng.uniform(1e-9, 1 - 1e-9, half)
-    noise = np.array([np.r_[normals, -normals] / normals.std(), np.r_[uniforms, 1 - uniforms]])
     return state.Examinees(
         observed.weights.astype(np.float32), np.array([latent, latent], np.float32), effects,
-        np.array([world.profiles[places]] * 2), np.array([places] * 2),
-        np.empty((4, count), np.float32), noise.astype(np.float32),
+        np.array([to_masks(skills.T > 0)] * 2), np.ones((2, count), np.float32),
+        np.empty((4, count), np.float32), _noise(count),
     )  # fmt: skip
+
+
+@lru_cache(maxsize=1)
+def _noise(count: int) -> Floats:
+    """Even quantiles in a random order, so that the pool's own moments cannot push a chain."""
+    from scipy.special import ndtri  # slow to import
+
+    size, rng = _LEAST_NOISE + 4 * count, np.random.default_rng(0)
+    uniforms = (np.arange(size) + 0.5) / size
+    return rng.permuted(np.array([ndtri(uniforms), uniforms], np.float32), axis=1)

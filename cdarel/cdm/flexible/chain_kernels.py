@@ -23,29 +23,36 @@ def sweep(
     chain: Chain, stage: int, sweeps: int, size: float, answers: float, rng: Generator
 ) -> None:
     """`size` and `answers` count the examinees and their answers, by weight."""
-    items, examinees, population, scalars, prior = chain
+    items, examinees, population, scalars, headings, prior, pace = chain
     skills, step = len(population.centres), 1 / math.sqrt(answers + 100)
     for item in range(len(items.needs) if stage == PLACING else 0):
         count = count_bits(items.needs[item])
         fill_terms(items.rules[item], count, items.seeds[item], items.terms[item])
-    if stage == PLACING:
+    if stage == PLACING and len(population.profiles):
         move_shares(examinees, population, scalars, size, prior, rng)
+    settling, entries = stage == SETTLING, (skills + 1) // 2 if stage == DOUBTING else 0
     for _ in range(sweeps):
-        move_examinees(items, examinees, population, scalars, rng)
+        soft = scalars[ROOT_SOFTNESS] ** 2 > _SOFT
+        often = (pace[0] if soft or scalars[RESIDUAL] > 0.2 else pace[1], pace[2])
+        move_examinees(items, examinees, population, scalars, often, rng)
         if stage > PLACING:
-            move_items(items, examinees, scalars, stage == SETTLING, stage == DOUBTING, rng)
+            share, rules = (1.0, 0) if settling else (pace[3], int(pace[4]))
+            move_items(items, examinees, scalars, settling, share, rules, entries, rng)
             move_item_priors(items, skills, scalars, prior, rng)
             move_structure(examinees, population, scalars, size, prior, rng)
-        move_shares(examinees, population, scalars, size, prior, rng)
+        if len(population.profiles):
+            move_shares(examinees, population, scalars, size, prior, rng)
         if stage > SETTLING:
             # An answer's information on its skills is the rise in chance times that in logits.
             own = step / math.sqrt(max(scalars[GAP] * math.tanh(scalars[GAP] / 4), 0.5))
-            for which, reach, often in (
-                (ROOT_SOFTNESS, 3.5 * own, 1.0),
-                (RESIDUAL, 4.5 * step, 0.35),
+            for which, reach, share in (
+                (ROOT_SOFTNESS, pace[5] * own, pace[6]),
+                (RESIDUAL, pace[7] * step, pace[8]),
             ):
-                if rng.random() < often:
-                    move_scale(items, examinees, population, scalars, which, reach, prior, rng)
-            for _ in range(2 if scalars[ROOT_SOFTNESS] ** 2 > _SOFT else 0):
-                reach = 12 * own * scalars[ROOT_SOFTNESS] * math.sqrt(skills)
-                move_skill(items, examinees, population, scalars, reach, size, prior, rng)
+                if rng.random() < share:
+                    move_scale(
+                        items, examinees, population, scalars, which, reach, headings, prior, rng
+                    )
+            for _ in range(int(pace[9]) if soft else 0):
+                reach = pace[10] * own * scalars[ROOT_SOFTNESS] * math.sqrt(skills)
+                move_skill(items, examinees, population, scalars, reach, size, headings, prior, rng)

@@ -5,8 +5,16 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from cdarel.cdm.flexible.answer_kernels import compare, fill_command, fill_effects
+from cdarel.cdm.flexible.answer_kernels import (
+    MOST_IN_CELLS,
+    compare,
+    compare_skill,
+    count_bits,
+    fill_command,
+    fill_effects,
+)
 from cdarel.cdm.flexible.item_kernels import follow_command
+from cdarel.cdm.flexible.population_kernels import place_of
 from cdarel.cdm.flexible.state_kernels import (
     GENERAL_ROW,
     NOW,
@@ -19,7 +27,7 @@ from cdarel.cdm.flexible.state_kernels import (
     Population,
 )
 from cdarel.engine.jit import inlined, nonallocating
-from cdarel.support.typing import Floats, Integers
+from cdarel.support.typing import Floats
 
 RATIOS = 2  # the row of `work` that holds each examinee's Metropolis ratio
 
@@ -58,7 +66,10 @@ def try_rows(
         needs, terms, answers = items.needs[item], items.terms[item], items.answers[item]
         logits, new_logits = items.logits[NOW, item], items.logits[TRIAL, item]
         new_logits[0], new_logits[1] = logits[0], logits[1]
-        if needs & rows or rows >> skills + 1:
+        if needs & rows == rows and not following and count_bits(needs) <= MOST_IN_CELLS:
+            skill = count_bits(rows - 1)
+            compare_skill(answers, logits, needs, terms, old, skill, new[skill], ratios)
+        elif needs & rows or rows >> skills + 1:
             before, after = work[0], work[1 if needs & rows else 0]
             fill_command(needs, terms, old, work, before)
             if needs & rows:
@@ -70,63 +81,55 @@ def try_rows(
 
 
 @nonallocating
-def _place_of(profiles: Integers, mask: int) -> int:
-    """Past the last profile for one that is not permitted."""
-    place, size = 0, len(profiles)
-    while size > 1:
-        place += size // 2 if profiles[place + size // 2] <= mask else 0
-        size -= size // 2
-    return place if profiles[place] == mask else len(profiles)
-
-
-@nonallocating
 def try_profiles(examinees: Examinees, population: Population, rows: int) -> None:
     """Find the trial profiles, and multiply the ratios by those of their tilts."""
-    skills, tilts, ratios = len(population.centres), population.tilts, examinees.work[RATIOS]
+    skills, profiles, ratios = len(population.centres), population.profiles, examinees.work[RATIOS]
     masks, new_masks = examinees.masks[NOW], examinees.masks[TRIAL]
-    places, new_places = examinees.places[NOW], examinees.places[TRIAL]
+    tilts, new_tilts, by_place = examinees.tilts[NOW], examinees.tilts[TRIAL], population.tilts
+    rows &= (1 << skills) - 1
+    if not (rows and len(profiles)):
+        return
     for i in range(len(masks)):
-        new_masks[i] = masks[i] & ~(rows & (1 << skills) - 1)
+        new_masks[i] = masks[i] & ~rows
     for k in range(skills):
         if rows >> k & 1:
             skill = examinees.latent[TRIAL, k]
             for i in range(len(masks)):
-                new_masks[i] |= np.int64(skill[i] > 0) << k
-    free = len(population.profiles) == 1 << skills
+                new_masks[i] |= 1 << k if skill[i] > 0 else 0
+    for i in range(len(masks) if len(profiles) == 1 << skills else 0):
+        new_tilts[i] = by_place[np.uint64(new_masks[i])]
+    for i in range(len(masks) if len(profiles) < 1 << skills else 0):
+        changed = new_masks[i] != masks[i]
+        new_tilts[i] = by_place[place_of(profiles, new_masks[i])] if changed else tilts[i]
     for i in range(len(masks)):
-        if free:
-            new_places[i] = new_masks[i]
-        elif new_masks[i] == masks[i]:
-            new_places[i] = places[i]
-        else:
-            new_places[i] = _place_of(population.profiles, new_masks[i])
-    for i in range(len(masks)):
-        ratios[i] *= tilts[np.uint64(new_places[i])] / tilts[np.uint64(places[i])]
+        ratios[i] *= new_tilts[i] / tilts[i]
+
+
+@nonallocating
+def _keep(now: Floats, trial: Floats, ratios: Floats, bars: Floats) -> None:
+    for i in range(len(ratios)):
+        before, after = now[i], trial[i]
+        now[i] = trial[i] = after if ratios[i] > bars[i] else before
 
 
 @nonallocating
 def settle(examinees: Examinees, rows: int, bars: Floats) -> None:
     """Keep an examinee's trial values if the ratio is above the bar, and else put them back."""
     ratios = examinees.work[RATIOS]
-    for pair in (examinees.masks, examinees.places):
-        now, trial = pair[NOW], pair[TRIAL]
-        for i in range(len(ratios)):
-            old, new = now[i], trial[i]
-            now[i] = new if ratios[i] > bars[i] else old
-    for rowed in (examinees.latent, examinees.effects):
-        for row in range(rowed.shape[1]):
-            if rows >> row & 1:
-                present, tried = rowed[NOW, row], rowed[TRIAL, row]
-                for i in range(len(ratios)):
-                    before, after = present[i], tried[i]
-                    present[i] = tried[i] = after if ratios[i] > bars[i] else before
+    _keep(examinees.masks[NOW], examinees.masks[TRIAL], ratios, bars)
+    _keep(examinees.tilts[NOW], examinees.tilts[TRIAL], ratios, bars)
+    for row in range(examinees.latent.shape[1]):
+        if rows >> row & 1:
+            _keep(examinees.latent[NOW, row], examinees.latent[TRIAL, row], ratios, bars)
+            _keep(examinees.effects[NOW, row], examinees.effects[TRIAL, row], ratios, bars)
 
 
 @nonallocating
 def move_examinees(
-    items: Items, examinees: Examinees, population: Population, scalars: Floats, rng: Generator
-) -> None:
-    """Each skill alone, then the general ability with every skill, then the residual ability.
+    items: Items, examinees: Examinees, population: Population, scalars: Floats,
+    often: tuple[float, float], rng: Generator,
+) -> None:  # fmt: skip
+    """Each skill alone; then, so `often`, the general ability with all, and the residual ability.
 
     Every proposal leaves the normal priors as they are, so only likelihood and tilt decide.
     """
@@ -134,6 +137,8 @@ def move_examinees(
     skills, size, general = len(now) - 2, now.shape[1], now[GENERAL_ROW]
     centres, loadings, change = population.centres, population.loadings, examinees.work[0]
     for row in range(skills + 2):
+        if row >= skills and rng.random() > often[row - skills]:
+            continue
         noise, rows = _window(examinees.noise[0], size, rng), 1 << row
         if row < skills:
             own = math.sqrt(1 - loadings[row] ** 2)
@@ -143,6 +148,8 @@ def move_examinees(
             # general one against the residual, then the residual alone.
             angle = -rng.random() * min(scalars[RESIDUAL], 1.0) if row == skills else math.pi / 2
             along, across, step = math.cos(angle), math.sin(angle), 0.4 + 0.6 * rng.random()
+            # The more skills there are, the better they pin the general ability down.
+            step *= min(5 / skills, 1.0) if row == skills else 1.0
             blend(trial[row], 0.0, along, general, across, now[RESIDUAL_ROW])
             blend(change, 0.0, math.sqrt(1 - step * step) - 1, trial[row], step, noise)
             blend(trial[RESIDUAL_ROW], 0.0, 1.0, now[RESIDUAL_ROW], across, change)

@@ -9,9 +9,9 @@ from cdarel.cdm.flexible.answer_kernels import (
     MOST_IN_CELLS,
     count_bits,
     fill_command,
-    fit_line,
     logistic,
     score_item,
+    shift_line,
 )
 from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
@@ -90,12 +90,11 @@ def follow_command(
 
     Those are the first two rows of `work`. Returns the log ratio of the chances' prior densities.
     """
-    low, high = fit_line(answers, examinees.weights, examinees.work[0])
-    new_low, new_high = fit_line(answers, examinees.weights, examinees.work[1])
+    low, high = shift_line(answers, examinees.weights, examinees.work[0], examinees.work[1])
     nothing, log_ratio = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0
     for end in range(2):
         old = logistic(logits[end])
-        new = min(max(old + (new_high - high if end else new_low - low), 1e-5), 1 - 1e-5)
+        new = min(max(old + (high if end else low), 1e-5), 1 - 1e-5)
         new_logits[end] = math.log(new / (1 - new))
         log_ratio += math.log(old * (1 - old) / (new * (1 - new)))
     if not -_MOST_LOGIT < new_logits[0] < new_logits[1] < _MOST_LOGIT:
@@ -158,54 +157,69 @@ def _draw_rule(shares: Floats, rng: Generator) -> int:
 
 
 @nonallocating
-def move_items(
-    items: Items, examinees: Examinees, scalars: Floats, settling: bool, doubting: bool,
-    rng: Generator,
-) -> None:  # fmt: skip
-    """Only the chances change if `settling`, and the Q-matrix's rows only if `doubting`."""
-    effects, weights, work = examinees.effects[NOW], examinees.weights, examinees.work
-    odds, seeds, terms, command = effects[-1], items.seeds[-1], items.terms[-1], work[0]
-    for item in range(len(items.needs)):
-        answers, logits = items.answers[item], items.logits[NOW, item]
-        needs, rule, stated = items.needs[item], items.rules[item], items.stated[item]
-        fill_command(needs, items.terms[item], effects, work, command)
-        loglik = _move_chances(answers, weights, command, odds, logits, scalars, settling, rng)
+def _move_rule(
+    items: Items, item: int, examinees: Examinees, scalars: Floats, loglik: float,
+    doubting: np.bool_, rng: Generator,
+) -> float:  # fmt: skip
+    """The rule or its seeds, or if `doubting` an entry of the row. Returns the likelihood."""
+    effects, work = examinees.effects[NOW], examinees.work
+    answers, logits, seeds = items.answers[item], items.logits[NOW, item], items.seeds[-1]
+    needs, rule, stated = items.needs[item], items.rules[item], items.stated[item]
+    # Steps of many sizes on the seeds, all of which leave their normal prior as it is.
+    step, log_ratio, terms = math.exp(-2.5 * rng.random()), 0.0, items.terms[-1]
+    if doubting:
+        before = count_bits(needs ^ stated)
+        needs ^= 1 << int(rng.random() * (len(effects) - 2))
+        after = count_bits(needs ^ stated)
+        if not needs or after > _MOST_WRONG_IN_A_ROW:
+            return loglik
+        log_ratio = (after - before) * math.log(scalars[DOUBT] / (1 - scalars[DOUBT]))
+        rule, step = _draw_rule(items.rule_shares, rng), 1.0
+    elif not needs & (needs - 1):
+        return loglik
+    elif rng.random() < 0.3:
+        # Even proposals let a rule that no item has yet come back.
+        rule, step = (rule + 1 + int(rng.random() * GENERAL)) % (GENERAL + 1), 1.0
+        log_ratio = math.log(items.rule_shares[rule] / items.rule_shares[items.rules[item]])
+    elif rule <= DINO:
+        return loglik
+    count = count_bits(needs)
+    for place in range(1 << count if count <= MOST_IN_CELLS else count + 2):
+        kept = math.sqrt(1 - step * step) * items.seeds[item, place]
+        seeds[place] = kept + step * rng.standard_normal()
+    fill_terms(rule, count, seeds, terms)
+    fill_command(needs, terms, effects, work, work[1])
+    bottom, top, trial = logits[0], logits[1], items.logits[TRIAL, item]
+    # In a small sample the fitted line is too rough to be followed every time.
+    if rng.random() < 0.7:
+        log_ratio += follow_command(answers, examinees, logits, trial, scalars)
+        bottom, top = trial[0], trial[1]
+    new = score_item(answers, examinees.weights, work[1], effects[-1], bottom, top)[0]
+    if not math.log(rng.random()) < log_ratio + new - loglik:
+        return loglik
+    logits[0], logits[1] = bottom, top
+    items.needs[item], items.rules[item] = needs, rule
+    for place in range(len(terms)):
+        items.seeds[item, place], items.terms[item, place] = seeds[place], terms[place]
+    fill_command(needs, terms, effects, work, work[0])
+    return new
 
-        # Steps of many sizes on the seeds, all of which leave their normal prior as it is.
-        step, log_ratio = math.exp(-3 * rng.random()), 0.0
-        if doubting and rng.random() < 0.5:
-            before = count_bits(needs ^ stated)
-            needs ^= 1 << int(rng.random() * (len(effects) - 2))
-            after = count_bits(needs ^ stated)
-            if not needs or after > _MOST_WRONG_IN_A_ROW:
-                continue
-            log_ratio = (after - before) * math.log(scalars[DOUBT] / (1 - scalars[DOUBT]))
-            rule, step = _draw_rule(items.rule_shares, rng), 1.0
-        elif settling or not needs & (needs - 1):
-            continue
-        elif rng.random() < 0.4:
-            # Even proposals let a rule that no item has yet come back.
-            rule, step = (rule + 1 + int(rng.random() * GENERAL)) % (GENERAL + 1), 1.0
-            log_ratio = math.log(items.rule_shares[rule] / items.rule_shares[items.rules[item]])
-        elif rule <= DINO:
-            continue
-        count = count_bits(needs)
-        for place in range(1 << count if count <= MOST_IN_CELLS else count + 2):
-            kept = math.sqrt(1 - step * step) * items.seeds[item, place]
-            seeds[place] = kept + step * rng.standard_normal()
-        fill_terms(rule, count, seeds, terms)
-        fill_command(needs, terms, effects, work, work[1])
-        bottom, top, trial = logits[0], logits[1], items.logits[TRIAL, item]
-        # In a small sample the fitted line is too rough to be followed every time.
-        if rng.random() < 0.7:
-            log_ratio += follow_command(answers, examinees, logits, trial, scalars)
-            bottom, top = trial[0], trial[1]
-        log_ratio += score_item(answers, weights, work[1], odds, bottom, top)[0] - loglik
-        if math.log(rng.random()) < log_ratio:
-            logits[0], logits[1] = bottom, top
-            items.needs[item], items.rules[item] = needs, rule
-            for place in range(len(terms)):
-                items.seeds[item, place], items.terms[item, place] = seeds[place], terms[place]
+
+@nonallocating
+def move_items(
+    items: Items, examinees: Examinees, scalars: Floats, settling: bool, share: float,
+    rules: int, entries: int, rng: Generator,
+) -> None:  # fmt: skip
+    """For a `share` of the items: their chances, then so many tries of `rules` and of `entries`."""
+    effects, weights, command = examinees.effects[NOW], examinees.weights, examinees.work[0]
+    for item in range(len(items.needs)):
+        if rng.random() < share:
+            answers, logits, odds = items.answers[item], items.logits[NOW, item], effects[-1]
+            fill_command(items.needs[item], items.terms[item], effects, examinees.work, command)
+            loglik = _move_chances(answers, weights, command, odds, logits, scalars, settling, rng)
+            for turn in range(rules + entries):
+                doubting = np.bool_(turn >= rules)
+                loglik = _move_rule(items, item, examinees, scalars, loglik, doubting, rng)
 
 
 @nonallocating

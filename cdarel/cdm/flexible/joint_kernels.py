@@ -1,7 +1,8 @@
 """Moves of one parameter that carry every examinee and item along.
 
 Given the examinees' skills these parameters are far better known than given the answers, so moves
-of each alone would take thousands of sweeps to cross the posterior.
+of each alone would take thousands of sweeps to cross the posterior. Each keeps its heading until
+a step is refused, which covers more ground than a random walk (Gustafson, 1998).
 """
 
 import math
@@ -29,8 +30,8 @@ from cdarel.support.typing import Floats
 
 @nonallocating
 def _stride(size: float, rng: Generator) -> float:
-    """A random walk mixes faster if it wastes no turn on a tiny step."""
-    return size * (0.5 + rng.random()) * (1 if rng.random() < 0.5 else -1)
+    """A walk mixes faster if it wastes no turn on a tiny step."""
+    return size * (0.5 + rng.random())
 
 
 @nonallocating
@@ -64,31 +65,34 @@ def _density(scale: float, prior: Prior) -> float:
 @nonallocating
 def move_scale(
     items: Items, examinees: Examinees, population: Population, scalars: Floats, which: int,
-    step: float, prior: Prior, rng: Generator,
+    step: float, headings: Floats, prior: Prior, rng: Generator,
 ) -> None:  # fmt: skip
     """The root of the softness, or the residual ability's spread."""
     skills, soft, old = len(population.centres), which == ROOT_SOFTNESS, scalars[which]
-    scalars[which] = abs(old + _stride(step, rng))
+    new = old + headings[which] * _stride(step, rng)
+    scalars[which] = abs(new)
     log_ratio = math.log(_density(scalars[which], prior) / _density(old, prior))
     rows = (1 << skills) - 1 if soft else 2 << skills
-    if not _accept_all(items, examinees, population, rows, scalars, log_ratio, rng):
-        scalars[which] = old
+    accepted = _accept_all(items, examinees, population, rows, scalars, log_ratio, rng)
+    scalars[which] = abs(new) if accepted else old
+    headings[which] *= 1 if accepted and new > 0 else -1
 
 
 @nonallocating
 def move_skill(
     items: Items, examinees: Examinees, population: Population, scalars: Floats, step: float,
-    size: float, prior: Prior, rng: Generator,
+    size: float, headings: Floats, prior: Prior, rng: Generator,
 ) -> None:  # fmt: skip
     """One skill's centre or loading. Each examinee keeps the part of it that is their own."""
     k, now = int(rng.random() * len(population.centres)), examinees.latent[NOW]
     centre, loading = population.centres[k], population.loadings[k]
     new_centre, angle = centre, math.atanh(loading)
-    new_angle = angle
-    if rng.random() < 0.6:
-        new_centre += _stride(step, rng)
+    new_angle, which = angle, 2 + 2 * k + (rng.random() < 0.4)
+    if which % 2:
+        new_angle += headings[which] * _stride(2 * step, rng)
     else:
-        new_angle += _stride(2 * step, rng)
+        new_centre += headings[which] * _stride(step, rng)
+    headings[which] *= -1
     new_loading = math.tanh(new_angle)
     if abs(new_loading) >= MOST_LOADING:
         return
@@ -104,5 +108,7 @@ def move_skill(
         examinees.latent[TRIAL, k], new_centre - scale * centre, scale, now[k],
         new_loading - scale * loading, now[GENERAL_ROW],
     )  # fmt: skip
-    if not _accept_all(items, examinees, population, 1 << k, scalars, log_ratio, rng):
+    if _accept_all(items, examinees, population, 1 << k, scalars, log_ratio, rng):
+        headings[which] *= -1
+    else:
         population.centres[k], population.loadings[k] = centre, loading

@@ -11,18 +11,31 @@ from cdarel.cdm.flexible.state_kernels import (
     GENERAL_ROW,
     LOADING,
     NOW,
+    TRIAL,
     Examinees,
     Population,
 )
 from cdarel.engine.jit import nonallocating
 from cdarel.engine.simd import WIDE, load, total, zeros
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Floats, Integers
 
 NODES = np.linspace(-4, 4, WIDE)
 NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 # Beyond this loading the nodes are too far apart, and single skills hardly move.
 MOST_LOADING = 0.97
 _STEPS = 4
+
+
+@nonallocating
+def place_of(profiles: Integers, mask: int) -> int:
+    """Past the last profile for one that is not permitted."""
+    place, size = 0, len(profiles)
+    if profiles[-1] == size - 1:
+        return mask
+    while size > 1:
+        place += size // 2 if profiles[place + size // 2] <= mask else 0
+        size -= size // 2
+    return place if profiles[place] == mask else len(profiles)
 
 
 @nonallocating
@@ -81,6 +94,8 @@ def fill_smooth(population: Population) -> float:
     """The higher-order structure's shares of the permitted profiles, and their sum when tilted."""
     skills, zero, everyone, tilted = len(population.centres), zeros(WIDE), 0.0, 0.0
     sides, smooth = population.sides, population.smooth
+    if not len(smooth):
+        return 1.0
     for k in range(skills):
         loading = population.loadings[k]
         for node in range(WIDE):
@@ -146,8 +161,8 @@ def move_shares(
     rng: Generator,
 ) -> None:  # fmt: skip
     """Dirichlet shares around the smooth ones, at a learned concentration."""
-    shares, places, old = population.shares, examinees.places[NOW], scalars[CONCENTRATION]
-    smooth = population.smooth
+    shares, masks, old = population.shares, examinees.masks[NOW], scalars[CONCENTRATION]
+    smooth, places = population.smooth, examinees.masks[TRIAL]
     fill_smooth(population)
     if len(shares) < 1 << len(population.centres):
         _fill_expected(population, examinees, size)
@@ -155,6 +170,7 @@ def move_shares(
     for place in range(len(shares)):
         shares[place] = 0
     for i in range(len(places)):
+        places[i] = place_of(population.profiles, masks[i])
         shares[np.uint64(places[i])] += examinees.weights[i]
     new = old + rng.standard_normal()
     gain = _evidence(shares, smooth, size, new, prior) - _evidence(shares, smooth, size, old, prior)
@@ -164,3 +180,7 @@ def move_shares(
     for place in range(len(shares)):
         shares[place] = rng.standard_gamma(weight * smooth[place] + shares[place]) / (weight + size)
         population.tilts[place] = min(max(shares[place] / population.smooth[place], 1e-15), 1e15)
+    tilts, new_tilts = examinees.tilts[NOW], examinees.tilts[TRIAL]
+    for i in range(len(places)):
+        tilts[i] = new_tilts[i] = population.tilts[np.uint64(places[i])]
+        places[i] = masks[i]

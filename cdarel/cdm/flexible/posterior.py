@@ -12,7 +12,14 @@ from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING
 from cdarel.cdm.flexible.mixing import Mixing, mixing_of
-from cdarel.cdm.flexible.state_kernels import ADDITIVE, DINA, DINO, ROOT_SOFTNESS
+from cdarel.cdm.flexible.state_kernels import (
+    ADDITIVE,
+    DINA,
+    DINO,
+    GENERAL_ROW,
+    RESIDUAL_ROW,
+    ROOT_SOFTNESS,
+)
 from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
 from cdarel.cdm.layout import Layout
 from cdarel.engine.likelihood import expected_counts, make_table
@@ -161,8 +168,14 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
 
     def pilot(rule: int) -> tuple[float, World, Floats]:
         runner = Runner.pilot(layout, observed, rule, generator(seed, _STREAM + 2, rule))
-        table = mean_classifier(layout, [runner.world()], nodes=False).table
-        return expected_counts(observed.patterns, table)[1], runner.world(), runner.latent()
+        world, latent = runner.world(), runner.latent()
+        if len(world.profiles):
+            table = mean_classifier(layout, [world], nodes=False).table
+            return expected_counts(observed.patterns, table)[1], world, latent
+        # The likelihood given the skills that were drawn has to do.
+        success = world.success(latent[:GENERAL_ROW] > 0, latent[RESIDUAL_ROW])
+        logs = np.log(np.where(observed.answers > 0, success, 1 - success))
+        return float((logs * (observed.answers >= 0)).sum(axis=0) @ observed.weights), world, latent
 
     _, world, latent = max(in_threads(pilot, (DINA, DINO, ADDITIVE), jobs), key=lambda run: run[0])
 

@@ -91,7 +91,7 @@ class Flexible(Recipe):
         rng = generator(self.settings.seed, _REFIT_STREAM, zlib.crc32(observed.patterns.codes.data))
         world = posterior.trusting[int(rng.integers(len(posterior.trusting)))]
         places = draw_places(start.classifier, observed.patterns, rng)
-        latent = latent_for(observed, world, places, rng)
+        latent = latent_for(observed, world, layout.space.profiles[places], rng)
         runner, worlds = Runner(layout, observed, world, latent, rng), []
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
         runner.run(PLACING, 2)

@@ -36,13 +36,13 @@ class Examinees(NamedTuple):
     latent: Floats  # (now, trial) × (skills, general ability, residual ability)
     effects: Floats  # the same: degrees of mastery, a row of 0, and the factor on the odds
     masks: Integers  # (now, trial)
-    places: Integers  # (now, trial): each mask's place among the profiles
+    tilts: Floats  # (now, trial): those of the masks
     work: Floats  # scratch rows
     noise: Floats  # (normals, uniforms): a pool, read from a random start
 
 
 class Population(NamedTuple):
-    profiles: Integers  # ascending masks
+    profiles: Integers  # ascending masks; with none, the higher-order structure is all there is
     prerequisites: Integers  # by skill: the mask of those that nobody can hold it without
     centres: Floats  # by attribute: the skill's mean, with mastery above 0
     loadings: Floats  # by attribute: the skill's correlation with the general ability
@@ -58,4 +58,6 @@ class Chain(NamedTuple):
     examinees: Examinees
     population: Population
     scalars: Floats
+    headings: Floats  # ±1: where the softness, the residual, each centre and each loading go next
     prior: Prior
+    pace: Floats

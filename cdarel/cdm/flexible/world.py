@@ -8,7 +8,7 @@ import numpy as np
 from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS, fill_success
 from cdarel.cdm.flexible.population_kernels import NODE_WEIGHTS, NODES
 from cdarel.cdm.flexible.state_kernels import DINA, RESIDUAL, ROOT_SOFTNESS
-from cdarel.cdm.profiles import to_bits
+from cdarel.cdm.profiles import to_bits, to_masks
 from cdarel.engine.draw import draw_classes
 from cdarel.support.typing import Floats, Integers
 
@@ -24,7 +24,10 @@ _SHARP = 0.004
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """Items and profiles are in the layout's order, and a skill is a bit of a mask."""
+    """Items and profiles are in the layout's order, and a skill is a bit of a mask.
+
+    Where the profiles are too many to list, there are none, and no shares.
+    """
 
     profiles: Integers
     shares: Floats
@@ -52,23 +55,29 @@ class World:
 
         Their profiles are drawn from the shares, unless their `places` among those are given.
         """
+        if not len(self.profiles):
+            general, own = rng.standard_normal(count), np.sqrt(1 - self.loadings**2)[:, None]
+            skills = self.centres[:, None] + self.loadings[:, None] * general
+            skills += own * rng.standard_normal(skills.shape, np.float32)
+            degrees = degrees_of(skills, self.softness)
+            return to_masks(skills.T > 0), self.success(degrees, rng.standard_normal(count))
         places = draw_classes(self.shares, count, rng) if places is None else places
         masks = self.profiles[places]
         if self.softness > _SHARP:
-            degrees = degrees_of(self.draw_skills(places, rng), self.softness)
+            degrees = degrees_of(self.draw_skills(masks, rng), self.softness)
         else:
             degrees = to_bits(masks, np.arange(len(self.centres))).T
         return masks, self.success(degrees, rng.standard_normal(count))
 
-    def draw_skills(self, places: Integers, rng: np.random.Generator) -> Floats:
-        """Skills × examinees, on the sides of 0 that the profiles at these places give."""
+    def draw_skills(self, masks: Integers, rng: np.random.Generator) -> Floats:
+        """Skills × examinees, on the sides of 0 that their profiles give."""
         from scipy.special import ndtr, ndtri  # slow to import
 
         own, every = np.sqrt(1 - self.loadings**2)[:, None], np.arange(len(self.centres))
         means = (self.centres[:, None] + self.loadings[:, None] * NODES) / own
         sides = np.maximum(ndtr(np.array([-means, means])), 1e-15)
-        distinct, which = np.unique(places, return_inverse=True)
-        bits = to_bits(self.profiles[distinct], every)
+        distinct, which = np.unique(masks, return_inverse=True)
+        bits = to_bits(distinct, every)
         logs = bits @ np.log(sides[1]) + (1 - bits) @ np.log(sides[0])
         edges = (np.exp(logs - logs.max(axis=1, keepdims=True)) * NODE_WEIGHTS).cumsum(axis=1)
         edges = edges / edges[:, -1:] + np.arange(len(edges))[:, None]
