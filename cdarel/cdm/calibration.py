@@ -1,7 +1,7 @@
 """What a recipe makes of data: the items' table and the profiles' shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -11,7 +11,9 @@ from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.cohort import Cohort, Roster
 from cdarel.cdm.data import Data
 from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
 from cdarel.cdm.settings import MODEL_TITLES, Settings
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.draw import draw_classes
 from cdarel.engine.likelihood import ClassTable, make_table
 from cdarel.support.typing import Floats, Integers
@@ -78,14 +80,44 @@ class Calibration:
 
     @cached_property
     def cells(self) -> Floats:
+        if isinstance(self.classifier, Network):
+            return self.cells_by_node @ self.classifier.node_weights
         cells = np.full(len(self.layout.cell_masks), 0.5)
         cells[self.layout.cell_by_class] = self.success
+        return cells
+
+    @cached_property
+    def cells_by_node(self) -> Floats:
+        """Cells × nodes."""
+        if isinstance(self.classifier, Network):
+            return self.classifier.parameters.chances
+        joint = self.classifier.joint_shares
+        by_class = self.table.success[:, : joint.size].reshape(-1, *joint.shape)
+        cells = np.full((len(self.layout.cell_masks), len(joint)), 0.5)
+        cells[self.layout.cell_by_class] = by_class.swapaxes(1, 2)
         return cells
 
     @cached_property
     def shares(self) -> Floats:
         by_class = self.classifier.joint_shares.sum(axis=0)
         return by_class[self.layout.class_of] * self.classifier.classes.within
+
+    @property
+    def mean_levels(self) -> Floats:
+        """By attribute: in the population, the share of masters or the mean level."""
+        return np.bincount(self.layout.space.owners, self.classifier.rates)
+
+    def listed(self, task: str) -> "Calibration":
+        """With a share for each profile, for a task that needs them, or else a refusal."""
+        layout, settings = self.layout, self.settings
+        if not isinstance(self.classifier, Network):
+            return self
+        if layout.space.width > MOST_LISTED_ATTRIBUTES:
+            raise layout.space.refusal(task)
+        general = settings._replace(rules=("gdina",) * len(settings.rules))
+        every_item = replace(layout.items, answered=np.ones(layout.steps, bool))
+        layout = Layout(layout.qmatrix, general, every_item)
+        return replace(self, layout=layout, classifier=self.classifier.tabulated(layout.space))
 
     @property
     def rule_title(self) -> str:
@@ -106,6 +138,8 @@ class Calibration:
 
     def cohort(self, roster: Roster, rng: np.random.Generator) -> Cohort:
         """Draw the roster's profiles, each from its group's shares where those are known."""
+        if isinstance(self.classifier, Network):
+            return self.classifier.cohort(roster, rng)
         places = draw_classes(self.shares, roster.size, rng)
         if roster.groups and self.group_shares:
             for code, name in enumerate(roster.groups.names):

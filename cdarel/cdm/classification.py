@@ -10,7 +10,6 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule, read_rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.fixed import FixedItems
-from cdarel.engine.likelihood import expected_counts
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.inputs import Responses
 from cdarel.support.display import Block, Displayable
@@ -54,7 +53,7 @@ class Classification(Displayable):
         """The log-likelihood of these answers under the calibration."""
         if self.responses.values.max() < 0:
             return 0.0
-        return float(expected_counts(self.data.patterns, self.calibration.table)[1])
+        return self._classifier.loglik(self.data.patterns)
 
     @cached_property
     def mastery(self) -> pd.DataFrame:
@@ -67,16 +66,17 @@ class Classification(Displayable):
         if not space.has_levels:
             return self._by_attribute(reached[:, space.first_bits][row_of])
         columns: dict[tuple[str, int], Any] = {}
-        for name, first, top in zip(space.attributes, space.first_bits, space.levels, strict=True):
-            exactly = np.abs(np.diff(reached[:, first : first + top], prepend=1, append=0))
-            columns |= {(name, level): exactly[row_of, level] for level in range(top + 1)}
+        for name, exactly in zip(space.attributes, space.level_shares(reached), strict=True):
+            columns |= {(name, level): own[row_of] for level, own in enumerate(exactly.T)}
         table = pd.DataFrame(columns, self.responses.examinees)
         return table.rename_axis(columns=["attribute", "level"])
 
     @cached_property
     def posterior(self) -> pd.DataFrame:
         """Examinees × profiles."""
-        (patterns, row_of), classes, space = self._packed, self._classifier.classes, self._space
+        classifier = self.calibration.listed("The posterior").classifier
+        (patterns, row_of), classes = self._packed, classifier.classes
+        space = classes.space
         shape = len(row_of), len(space.profiles)
         if shape[0] * shape[1] > MOST_POSTERIOR_CELLS:
             raise CdarelError(
@@ -85,8 +85,8 @@ class Classification(Displayable):
             )
         order, values = space.display_order, np.empty(shape)
         patterns = patterns.rows(row_of)
-        for rows in self._classifier.chunks(patterns):
-            by_class = self._classifier.posterior(patterns.rows(rows))
+        for rows in classifier.chunks(patterns):
+            by_class = classifier.posterior(patterns.rows(rows))
             values[rows] = by_class[:, classes.class_of[order]] * classes.within[order]
         columns = pd.Index(space.profile_labels, name="profile")
         frame = pd.DataFrame(values, self.responses.examinees, columns, copy=False)
@@ -201,7 +201,7 @@ class Classification(Displayable):
         columns = {
             "cohort": self._mean_levels(own),
             "diagnosed": np.average(decided, 0, patterns.weights),
-            "calibration": self.calibration.shares @ space.values(space.profiles),
+            "calibration": self.calibration.mean_levels,
         }
         return pd.DataFrame(columns, pd.Index(space.attributes, name="attribute"))
 
@@ -214,16 +214,16 @@ class Classification(Displayable):
         """If the cohort is unlike the calibration's. `own` has its shares, if they are at hand."""
         if self.answered.gt(0).sum() < _LEAST_COHORT:
             return []
-        expected = self.calibration.shares @ self._space.values(self._space.profiles)
+        expected = self.calibration.mean_levels
         # A mean of probabilities has a standard error of at most ½ / √n.
         noise = _SHIFT_ERRORS * self.data.squares.sum() ** 0.5 / (2 * self.data.size)
         if np.abs(self._mean_levels(self.calibration) - expected).max() < max(noise, _LEAST_SHIFT):
             return []
         rates = self._rates(own) if own else self.mastery_rates
-        cohort, diagnosed, before = (listed(rates[name].map("{:.2f}".format), 16) for name in rates)
+        cohort, diagnosed, before = (listed(rates[name].map("{:.2f}".format), 60) for name in rates)
         what = "mean levels" if self._space.has_levels else "mastery rates"
         return [
-            f"This cohort is unlike the calibration's. Its {what} on {listed(rates.index, 16)} are "
+            f"This cohort is unlike the calibration's. Its {what} on {listed(rates.index, 60)} are "
             f"{cohort}, where the calibration's were {before}. The diagnoses lean towards the old "
             f"rates, and counting them gives {diagnosed}: report the cohort's own rates instead."
         ]
@@ -242,7 +242,7 @@ class Classification(Displayable):
         _, decisions, undetermined = last
         undetermined = undetermined[row_of]
         if patterns.radix == 3:
-            undetermined[self.answered.to_numpy() == 0] = self._space.profiles[-1]
+            undetermined[self.answered.to_numpy() == 0] = 2**self._space.width - 1
         return decisions[row_of], undetermined
 
     def _by_attribute(self, values: np.ndarray) -> pd.DataFrame:

@@ -11,14 +11,16 @@ import pandas as pd
 from cdarel.cdm.data import Data
 from cdarel.cdm.decision_kernels import TIE, ClassSummary, likeliest, mastery_of, summarise_classes
 from cdarel.cdm.profiles import ProfileSpace, to_masks
-from cdarel.engine.likelihood import ClassTable, chunks, padded, posterior
+from cdarel.engine.likelihood import ClassTable, chunks, expected_counts, padded, posterior
 from cdarel.engine.patterns import Patterns
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import CdarelError, check_between, check_choice, listed
-from cdarel.support.typing import Floats, Integers
+from cdarel.support.typing import Flags, Floats, Integers
 
 DECISION_RULES = ("map", "eap", "mle")
 DEFAULT_THRESHOLD = 0.5
+# A larger table takes the mean over its nodes.
+MOST_NODE_CELLS = 2**22
 
 
 class Rule(NamedTuple):
@@ -46,6 +48,14 @@ def read_rule(name: str, threshold: Any, attributes: tuple[str, ...] | None = No
     if len(values) != len(attributes):
         raise CdarelError(f"Found {len(values)} thresholds for {len(attributes)} attributes.")
     return Rule(name, values)
+
+
+def decide_by_mastery(
+    space: ProfileSpace, mastery: Floats, rule: Rule
+) -> tuple[Integers, Integers]:
+    """Masks of the bits above their thresholds, and of those on them."""
+    excess = mastery - np.broadcast_to(rule.threshold, len(space.levels))[space.owners]
+    return to_masks(excess > TIE), to_masks(np.abs(excess) <= TIE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +94,7 @@ class Classes:
     def decide(self, by_class: Floats, rule: Rule) -> tuple[Integers, Integers]:
         """Masks of the decisions and of the undetermined attributes; MLE takes likelihoods."""
         if rule.name == "eap":
-            thresholds = np.broadcast_to(rule.threshold, len(self.space.levels))
-            excess = self.mastery(by_class) - thresholds[self.space.owners]
-            return to_masks(excess > TIE), to_masks(np.abs(excess) <= TIE)
+            return decide_by_mastery(self.space, self.mastery(by_class), rule)
         return likeliest(by_class, self.summary if rule.name == "map" else self._without_prior)
 
 
@@ -105,9 +113,30 @@ class Classifier:
         """Nodes × classes."""
         return self.table.shares[: self.nodes * self.classes.count].reshape(self.nodes, -1)
 
+    @property
+    def node_weights(self) -> Floats:
+        return self.joint_shares.sum(axis=1)
+
+    @property
+    def work(self) -> int:
+        """What one examinee costs, in columns of a table."""
+        return len(self.table.shares)
+
+    @property
+    def rates(self) -> Floats:
+        """By bit: the share of the population who hold it."""
+        return self.classes.summary.attributes[:, : self.classes.count] @ self.joint_shares.sum(0)
+
+    def on_steps(self, steps: Flags) -> "Classifier":
+        """The one that diagnoses, on these steps alone. A chance of ½ weighs nothing."""
+        if self.operational:
+            return self.operational.on_steps(steps)
+        success = np.where(steps[:, None], self.table.success, 0.5)
+        return replace(self, table=self.table._replace(success=success))
+
     def with_shares(self, by_class: Floats) -> "Classifier":
         """The same items and nodes in a population with other shares of the classes."""
-        joint = np.outer(self.joint_shares.sum(axis=1), by_class).ravel()
+        joint = np.outer(self.node_weights, by_class).ravel()
         shares = np.zeros(len(self.table.shares))
         shares[: len(joint)] = joint
         return Classifier(self.classes, self.table._replace(shares=shares), self.nodes)
@@ -152,6 +181,17 @@ class Classifier:
         for rows in self.chunks(patterns):
             result[rows] = self.classes.mastery(self.posterior(patterns.rows(rows)))
         return result
+
+    def draw_profiles(self, patterns: Patterns, rng: np.random.Generator) -> Integers:
+        """For each pattern, a mask from its posterior. Every profile must be a class."""
+        places = []
+        for rows in self.chunks(patterns):
+            edges = self.posterior(patterns.rows(rows)).cumsum(axis=1)
+            places.append((edges < rng.random((len(edges), 1)) * edges[:, -1:]).sum(axis=1))
+        return self.classes.space.profiles[np.concatenate(places)]
+
+    def loglik(self, patterns: Patterns) -> float:
+        return float(expected_counts(patterns, self.table)[1])
 
     def chunks(self, patterns: Patterns) -> list[slice]:
         return chunks(len(patterns.codes), len(self.table.shares))

@@ -11,19 +11,46 @@ import numpy as np
 from cdarel.cdm.data import ItemOrder
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.layout_kernels import lay_out
-from cdarel.cdm.profiles import ProfileSpace
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES, ProfileSpace, subsets_of
 from cdarel.cdm.settings import RULES, Settings
 from cdarel.inputs import QMatrix
-from cdarel.support.errors import CdarelError
+from cdarel.support.errors import CdarelError, listed
 from cdarel.support.typing import Floats, Integers
 
 MOST_TABLE_CELLS = 2**25
+# Beyond so many free attributes, the flexible model lists no profiles.
+MOST_SAMPLED_IN_A_LIST = 10
+# An item then has a cell for each subset of its attributes.
+_MOST_NEEDED, _MOST_UNLISTED_CELLS = 12, 2**15
+
+
+def lists_profiles(qmatrix: QMatrix, settings: Settings) -> bool:
+    """Whether a model of this test keeps a share for each profile."""
+    count, rows = len(qmatrix.attributes), qmatrix.values
+    if settings.name not in ("flexible", "auto") or settings.hierarchy or rows.max() > 1:
+        return True
+    if count <= MOST_SAMPLED_IN_A_LIST:
+        return True
+    needed = rows.sum(axis=1)
+    cells = (2.0**needed).sum()
+    if needed.max() <= _MOST_NEEDED and cells <= _MOST_UNLISTED_CELLS:
+        return False
+    if count > MOST_LISTED_ATTRIBUTES:
+        widest = np.array(Ladders.of(qmatrix).names)[needed == needed.max()]
+        raise CdarelError(
+            f"With {count} attributes, an item may need at most {_MOST_NEEDED} of them, and the "
+            f"sum over items of 2 to the power of that number may be {_MOST_UNLISTED_CELLS:,}. "
+            f"Here it is {cells:,.0f}, and {needed.max()} are needed by {listed(widest, 4)}. Keep "
+            "only the attributes that matter most to each item, or split the test."
+        )
+    return True
 
 
 class Layout:
     """Of the settings, only the rules and the hierarchy matter here.
 
     `known` (examinees × attributes) limits the profiles to theirs, for generating their answers.
+    Where no profile is listed there are no classes, and only the cells remain.
     """
 
     def __init__(
@@ -35,7 +62,8 @@ class Layout:
     ) -> None:
         self.qmatrix, self.ladders = qmatrix, Ladders.of(qmatrix)
         self.items = items = items or ItemOrder.of(self.ladders.names)
-        self.space = ProfileSpace.of(qmatrix, settings.hierarchy, items.order, known)
+        self._hierarchy, in_a_list = settings.hierarchy, lists_profiles(qmatrix, settings)
+        self.space = ProfileSpace.of(qmatrix, settings.hierarchy, items.order, known, in_a_list)
         self.steps, profiles = len(items.order), self.space.profiles
         if self.steps * len(profiles) > MOST_TABLE_CELLS:
             raise CdarelError(
@@ -47,10 +75,23 @@ class Layout:
         self.rules = [settings.rules[item] for item in owners.tolist()]
         self.groupings: Integers = np.array([RULES[rule][0] for rule in self.rules])
         self.links: Integers = np.array([RULES[rule][1] for rule in self.rules])
-        self.class_of, self.sizes, self.cell_of, self.cell_starts, self.cell_masks = lay_out(
-            profiles, self.needs, self.groupings, items.answered
-        )
-        self.classes = len(self.sizes)
+        if self.space.is_listed:
+            self.class_of, self.sizes, self.cell_of, self.cell_starts, self.cell_masks = lay_out(
+                profiles, self.needs, self.groupings, items.answered
+            )
+            self.classes = len(self.sizes)
+        else:
+            cells = list(map(subsets_of, self.needs.tolist()))
+            self.cell_starts = np.cumsum([0, *map(len, cells)])
+            self.cell_masks = np.concatenate(cells)
+
+    @cached_property
+    def for_sampler(self) -> "Layout":
+        """With the same steps and bits, and no list of profiles if the sampler needs none."""
+        settings = Settings(("flexible",) * len(self.qmatrix.items), hierarchy=self._hierarchy)
+        if not self.space.is_listed or lists_profiles(self.qmatrix, settings):
+            return self
+        return Layout(self.qmatrix, settings, self.items)
 
     @cached_property
     def cell_items(self) -> Integers:
@@ -70,6 +111,8 @@ class Layout:
     @cached_property
     def inseparable(self) -> tuple[str, ...]:
         """The attributes on which profiles of one class differ."""
+        if not self.space.is_listed:
+            return self.space.names(~np.bitwise_or.reduce(self.needs[self.items.answered]))
         member, profiles = np.empty(self.classes, np.int64), self.space.profiles
         member[self.class_of] = profiles
         return self.space.names(np.bitwise_or.reduce(profiles ^ member[self.class_of]))

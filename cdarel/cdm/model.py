@@ -81,15 +81,22 @@ class Model(Displayable):
     @cached_property
     def class_probabilities(self) -> pd.Series:
         """By profile, labelled "010" in the Q-matrix's column order."""
-        space = self._layout.space
+        calibration = self.calibration.listed("The table of the profiles' shares")
+        space = calibration.layout.space
         index = pd.Index(space.profile_labels, name="profile")
-        return pd.Series(self.calibration.shares[space.display_order], index, name="probability")
+        return pd.Series(calibration.shares[space.display_order], index, name="probability")
+
+    @cached_property
+    def mastery_rates(self) -> pd.Series:
+        """By attribute: the share of the population who have it, or their mean level."""
+        index = pd.Index(self.attributes, name="attribute")
+        return pd.Series(self.calibration.mean_levels, index, name="mastery_rate")
 
     @cached_property
     def group_probabilities(self) -> pd.DataFrame:
         """Profiles × groups: each group's own shares. Without groups there are no columns."""
-        order, groups = self._layout.space.display_order, self.calibration.group_shares
-        columns = {name: shares[order] for name, shares in groups.items()}
+        space, groups = self._layout.space, self.calibration.group_shares
+        columns = {name: shares[space.display_order] for name, shares in groups.items()}
         return pd.DataFrame(columns, self.class_probabilities.index).rename_axis(columns="group")
 
     @property
@@ -100,9 +107,10 @@ class Model(Displayable):
     @cached_property
     def success_probabilities(self) -> pd.DataFrame:
         """Items × profiles: the probability of a correct answer, or of clearing a step reached."""
-        layout = self._layout
+        calibration = self.calibration.listed("The table of items by profiles")
+        layout = calibration.layout
         places = np.ix_(layout.items.positions, layout.class_of[layout.space.display_order])
-        values = self.calibration.success[places]
+        values = calibration.success[places]
         return pd.DataFrame(values, layout.ladders.index(), self.class_probabilities.index)
 
     def effects(self, link: str | None = None) -> pd.Series:

@@ -12,10 +12,12 @@ import numpy as np
 
 from cdarel.inputs import QMatrix
 from cdarel.support.errors import CdarelError, check_choice
-from cdarel.support.typing import Flags, Integers
+from cdarel.support.typing import Flags, Floats, Integers
 
 MOST_PROFILES = 2**16
 MOST_ATTRIBUTES = 60
+# Without a hierarchy: where every profile is listed, and where none is.
+MOST_LISTED_ATTRIBUTES, MOST_FREE_ATTRIBUTES = MOST_PROFILES.bit_length() - 1, 30
 # A profile's label has one digit for each attribute.
 HIGHEST_LEVEL = 9
 
@@ -29,12 +31,13 @@ class ProfileSpace:
     attributes: tuple[str, ...]
     levels: tuple[int, ...]  # each attribute's highest
     first_bits: Integers  # each attribute's bit for level 1; those of higher levels follow it
-    profiles: Integers  # ascending masks
+    profiles: Integers  # ascending masks; empty if all are permitted and none is listed
 
     @staticmethod
     def of(
-        qmatrix: QMatrix, hierarchy: Hierarchy, order: Integers, known: Integers | None = None
-    ) -> "ProfileSpace":
+        qmatrix: QMatrix, hierarchy: Hierarchy, order: Integers, known: Integers | None = None,
+        listed: bool = True,
+    ) -> "ProfileSpace":  # fmt: skip
         """Bits follow the Q-matrix's columns with its rows in `order`, not the user's order.
 
         `known` (examinees × attributes) limits the profiles to theirs, to generate their answers.
@@ -47,7 +50,10 @@ class ProfileSpace:
         if max(levels) > HIGHEST_LEVEL:
             raise CdarelError(f"The highest level is {max(levels)}; the limit is {HIGHEST_LEVEL}.")
         firsts = np.array(first_bits)
-        if known is None:
+        if known is None and not (hierarchy or max(levels) > 1):
+            _check_free(width, listed)
+            profiles = np.arange(2**width if listed else 0)
+        elif known is None:
             profiles = _permitted(names, levels, first_bits, hierarchy)
         else:
             profiles = np.union1d(((1 << known) - 1) @ (1 << firsts), [0, 2**width - 1])
@@ -63,6 +69,25 @@ class ProfileSpace:
     def width(self) -> int:
         """The number of bits."""
         return sum(self.levels)
+
+    @property
+    def is_listed(self) -> bool:
+        return len(self.profiles) > 0
+
+    @property
+    def count(self) -> int:
+        """Of the permitted profiles, listed or not."""
+        return len(self.profiles) or 2**self.width
+
+    def refusal(self, task: str) -> CdarelError:
+        """For a task that needs the list, where there is none."""
+        remedy = "Choose a model such as dina, which lists them."
+        if self.width > MOST_LISTED_ATTRIBUTES:
+            remedy = f"It takes a hierarchy, or at most {MOST_LISTED_ATTRIBUTES} attributes."
+        return CdarelError(
+            f"{task} needs a list of all profiles, and the flexible model does not list the "
+            f"{self.count:,} of {self.width} attributes. {remedy}"
+        )
 
     @property
     def has_levels(self) -> bool:
@@ -119,6 +144,11 @@ class ProfileSpace:
         """Masks × attributes: whether the mask has a bit of the attribute."""
         return masks[..., None] & self.attribute_masks > 0
 
+    def level_shares(self, reached: Floats) -> list[Floats]:
+        """By attribute, with a last axis over its levels from 0; from the chance of each bit."""
+        ends = zip(self.first_bits, self.first_bits + self.levels, strict=True)
+        return [np.abs(np.diff(reached[..., a:b], prepend=1, append=0)) for a, b in ends]
+
     def labels(self, masks: Integers) -> list[str]:
         return labels_of(self.values(masks))
 
@@ -157,9 +187,6 @@ def _permitted(
     names: Sequence[str], levels: Sequence[int], first_bits: Sequence[int], hierarchy: Hierarchy
 ) -> Integers:
     """Ascending masks of the profiles in which level 1 of an attribute has its prerequisites'."""
-    if not hierarchy and max(levels) == 1:
-        _check_size(2 ** len(names), len(names))
-        return np.arange(2 ** len(names))
     bit, top = dict(zip(names, first_bits, strict=True)), dict(zip(names, levels, strict=True))
     before = {name: {first for first, then in hierarchy if then == name} for name in names}
     try:
@@ -181,7 +208,22 @@ def check_attribute_count(count: int) -> None:
     if count > MOST_ATTRIBUTES:
         raise CdarelError(
             f"{count} attributes are too many: the limit is {MOST_ATTRIBUTES} under "
-            f"a hierarchy and {MOST_PROFILES.bit_length() - 1} without."
+            f"a hierarchy and {MOST_FREE_ATTRIBUTES} without."
+        )
+
+
+def _check_free(attributes: int, listed: bool) -> None:
+    if attributes > MOST_FREE_ATTRIBUTES:
+        raise CdarelError(
+            f"{attributes} attributes are more than the limit of {MOST_FREE_ATTRIBUTES} without a "
+            "hierarchy. Merge attributes, split the test, or state a hierarchy."
+        )
+    if listed and attributes > MOST_LISTED_ATTRIBUTES:
+        raise CdarelError(
+            f"{attributes} attributes give more profiles than the limit of {MOST_PROFILES:,} "
+            f"({MOST_LISTED_ATTRIBUTES} free attributes) for a model that lists them. Choose "
+            f'model="auto" or "flexible", which take up to {MOST_FREE_ATTRIBUTES} attributes, or '
+            "state a hierarchy."
         )
 
 
@@ -189,9 +231,15 @@ def _check_size(profiles: int, attributes: int) -> None:
     if profiles > MOST_PROFILES:
         raise CdarelError(
             f"{attributes} attributes give more profiles than the limit of {MOST_PROFILES:,} "
-            f"({MOST_PROFILES.bit_length() - 1} free attributes). Merge attributes, split the "
-            "test, or state a hierarchy."
+            "under a hierarchy or with levels. Merge attributes or split the test. Without "
+            f"either, the flexible model takes up to {MOST_FREE_ATTRIBUTES} attributes."
         )
+
+
+def subsets_of(mask: int) -> Integers:
+    """Ascending."""
+    bits = np.flatnonzero(to_bits(np.array(mask), np.arange(int(mask).bit_length())))
+    return to_bits(np.arange(1 << len(bits)), np.arange(len(bits))) @ (1 << bits)
 
 
 def to_masks(bits: Integers) -> Integers:

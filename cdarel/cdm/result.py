@@ -56,6 +56,7 @@ class Fit(Displayable):
     items: pd.DataFrame = _from(Model, "items")
     rules: pd.DataFrame = _from(Model, "rules")
     class_probabilities: pd.Series = _from(Model, "class_probabilities")
+    mastery_rates: pd.Series = _from(Model, "mastery_rates")
     group_probabilities: pd.DataFrame = _from(Model, "group_probabilities")
     anchors: tuple[str, ...] = _from(Model, "anchors")
     success_probabilities: pd.DataFrame = _from(Model, "success_probabilities")
@@ -112,7 +113,7 @@ class Fit(Displayable):
         """What a reader of any result of this fit should know."""
         layout, notices = self.calibration.layout, self.search_notices()
         notices += self.calibration.estimation.remarks
-        if self.inseparable:
+        if self.inseparable and layout.space.is_listed:
             notices.append(
                 f"The Q-matrix cannot separate {listed(self.inseparable, 16)}: its "
                 f"{len(layout.space.profiles):,} profiles give only {layout.classes:,} "
@@ -139,7 +140,9 @@ class Fit(Displayable):
 
     def blocks(self, full: bool) -> list[Block]:
         blocks: list[Block] = [*self.headline()]
-        if full:
+        if full and not self.calibration.layout.space.is_listed:
+            blocks += [self.model.item_table(), self.mastery_rates.to_frame()]
+        elif full:
             shares = self.class_probabilities
             blocks.append(self.model.item_table())
             if len(shares) > _PROFILES_SHOWN:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.flexible.storage import to_document, with_document
+from cdarel.cdm.flexible.storage import from_document, stored_order, to_document
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace, labels_of
 from cdarel.cdm.settings import read_settings
@@ -33,8 +33,9 @@ def dumps(calibration: Calibration) -> str:
         "attributes": space.attributes,
         **{key: getattr(settings, key) for key in _CHOICES},
         "items": _items(calibration),
-        "class_probabilities": _by_label(space, calibration.shares),
     }
+    if space.is_listed:
+        document["class_probabilities"] = _by_label(space, calibration.shares)
     if groups := calibration.group_shares:
         document["groups"] = {name: _by_label(space, shares) for name, shares in groups.items()}
     if calibration.anchors:
@@ -85,14 +86,13 @@ def _parse(document: dict[str, Any]) -> Calibration:
     qmatrix = _qmatrix(items, steps, tuple(map(str, document["attributes"])))
     choices = {key: document[key] for key in _CHOICES}
     settings = read_settings(qmatrix, [item["model"] for item in items], **choices)
-    layout = Layout(qmatrix, settings)
+    layout = Layout(qmatrix, settings, stored_order(document))
     labels, cells = layout.space.labels(layout.cell_masks), np.empty(len(layout.cell_masks))
     for place, step in enumerate(steps):
         own = layout.cells_of_item(place)
         cells[own] = [step["success"][label] for label in labels[own]]
     if not ((cells > 0) & (cells < 1)).all():
         raise ValueError("it holds a probability outside 0 to 1")
-    shares = _shares(layout.space, document["class_probabilities"])
     groups = {name: _shares(layout.space, own) for name, own in document.get("groups", {}).items()}
     anchors = tuple(document.get("anchors", ()))
     counts = {item: float(count) for item, count in document.get("answer_counts", {}).items()}
@@ -100,11 +100,16 @@ def _parse(document: dict[str, Any]) -> Calibration:
         raise ValueError("it names an item that it does not have")
     if not all(0 <= count < np.inf for count in counts.values()):
         raise ValueError("it holds an impossible number of answers")
-    found = Calibration.from_cells(
-        layout, settings, cells, shares, group_shares=groups, anchors=anchors, answer_counts=counts,
-        vetted=document.get("vetted") is True,
-    )  # fmt: skip
-    return with_document(found, document["flexible"]) if settings.name == "flexible" else found
+    more = {
+        "group_shares": groups, "anchors": anchors, "answer_counts": counts,
+        "vetted": document.get("vetted") is True,
+    }  # fmt: skip
+    shares = np.empty(0)
+    if layout.space.is_listed:
+        shares = _shares(layout.space, document["class_probabilities"])
+    if settings.name == "flexible":
+        return from_document(document["flexible"], layout, settings, cells, shares, **more)
+    return Calibration.from_cells(layout, settings, cells, shares, **more)
 
 
 def _qmatrix(items: list[Any], steps: list[Any], attributes: tuple[str, ...]) -> QMatrix:

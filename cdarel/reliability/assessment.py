@@ -19,13 +19,13 @@ from cdarel.reliability.formulas.catalogue import (
 )
 from cdarel.reliability.formulas.confusion import accuracy_by_profile, confusion_matrix
 from cdarel.reliability.formulas.indices import why_undefined
-from cdarel.reliability.formulas.moments import agreement_tables
 from cdarel.reliability.group_tables import gap_table, item_sentences
 from cdarel.reliability.printing import index_blocks
 from cdarel.reliability.refits.groups import Groups
 from cdarel.reliability.summary_tables import (
     SummaryEstimate,
     by_value_table,
+    estimate_summaries,
     overall_table,
 )
 from cdarel.reliability.tables import WHOLE_PROFILE, tidy_table
@@ -100,10 +100,8 @@ class Assessment(Displayable):
 
     @cached_property
     def _summary_estimates(self) -> list[SummaryEstimate]:
-        tally, summaries = self.estimates.tally, self.estimates.request.summaries
-        plain = agreement_tables(tally.posteriors, tally.decisions, summaries)
-        trials = self.estimates.trials
-        return [SummaryEstimate(*pair, trials) for pair in zip(summaries, plain, strict=True)]
+        found = self.estimates
+        return estimate_summaries(found.request.summaries, found.tally, found.trials)
 
     @cached_property
     def dina(self) -> "Assessment | None":
@@ -116,7 +114,10 @@ class Assessment(Displayable):
 
     @cached_property
     def by_profile(self) -> pd.DataFrame:
-        """By true profile: its share, the share diagnosed so, and how often it is recognised."""
+        """By true profile: its share, the share diagnosed so, and how often it is recognised.
+
+        A model that lists no profiles gives the 256 commonest.
+        """
         return accuracy_by_profile(self.estimates.tally, self.estimates.trials)
 
     @cached_property

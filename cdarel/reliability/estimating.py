@@ -17,7 +17,7 @@ from cdarel.reliability.formulas.draws import DEFAULT_DRAWS
 from cdarel.reliability.formulas.indices import Values, all_indices, headline
 from cdarel.reliability.formulas.moments import Tally, stack
 from cdarel.reliability.formulas.plain import plain_indices
-from cdarel.reliability.formulas.summaries import Summary
+from cdarel.reliability.formulas.summaries import Summary, Unlisted
 from cdarel.reliability.refits.budget import Budget
 from cdarel.reliability.refits.groups import Groups
 from cdarel.reliability.refits.intervals import Intervals, Spread
@@ -41,7 +41,7 @@ class Request:
     seed: int
     draws: int | None = DEFAULT_DRAWS
     custom: CustomIndices = field(default_factory=dict)
-    summaries: tuple[Summary, ...] = ()
+    summaries: tuple[Summary | Unlisted, ...] = ()
     wanted: Collection[str] = tuple(MEANINGS)
     intervals: bool = True  # of the plain indices; the adjusted ones always have theirs
     jobs: int = 1
@@ -103,7 +103,7 @@ def has_too_few_examinees(fit: Fit) -> bool:
 
 
 def _profiles(fit: Fit) -> int:
-    return len(fit.calibration.layout.space.profiles)
+    return fit.calibration.layout.space.count
 
 
 def _add_item_tests(fit: Fit, found: Estimates) -> None:

@@ -1,6 +1,7 @@
 """The reliability of each summary of the profile, as tables under the user's labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.reliability.formulas import agreement
-from cdarel.reliability.formulas.summaries import Summary
+from cdarel.reliability.formulas.moments import Posteriors, Tally, agreement_tables
+from cdarel.reliability.formulas.summaries import Summary, Unlisted
 from cdarel.reliability.tables import interval_text
 from cdarel.support.display import Block
 from cdarel.support.typing import Floats, Integers
@@ -25,6 +27,8 @@ SUMMARY_MEANINGS = {
     "share": "The share of examinees who truly have this value.",
     "standard_error": "The root mean square distance of the reported value from this true one.",
 }
+# A user's function is called on the profiles of so many examinees, where none is listed.
+_CALLED_PLAIN, _CALLED_JUDGED = 4000, 12_800
 _FIGURES = ["estimate", "lower", "upper"]
 _HEADINGS = {
     "accuracy": "right",
@@ -40,6 +44,34 @@ class SummaryEstimate(NamedTuple):
     summary: Summary
     plain: Floats
     trials: Trials | None
+
+
+def estimate_summaries(
+    summaries: Sequence[Summary | Unlisted], tally: Tally, trials: Trials | None
+) -> list[SummaryEstimate]:
+    if isinstance(tally.posteriors, Posteriors):
+        known = [summary for summary in summaries if isinstance(summary, Summary)]
+        plain = agreement_tables(tally.posteriors, tally.decisions, known)
+        return [SummaryEstimate(*pair, trials) for pair in zip(known, plain, strict=True)]
+    found = []
+    for summary in summaries:
+        own, judged = tally.posteriors.rehearsal.trials, trials
+        if isinstance(summary, Unlisted):
+            own, judged = _first(own, _CALLED_PLAIN), trials and _first(trials, _CALLED_JUDGED)
+            masks = [np.ravel(_masks(each)) for each in (own, judged) if each]
+            summary = summary.on(np.concatenate(masks))
+        found.append(SummaryEstimate(summary, _count(summary, *_masks(own))[0], judged))
+    return found
+
+
+def _masks(trials: Trials) -> list[Integers]:
+    return [trials.truth, trials.first, trials.second]
+
+
+def _first(trials: Trials, count: int) -> Trials:
+    """About so many examinees in all, the first of each world."""
+    truth, first, second = (own[:, : count // len(own)] for own in _masks(trials))
+    return replace(trials, truth=truth, first=first, second=second)
 
 
 def overall_table(estimates: list[SummaryEstimate]) -> pd.DataFrame:

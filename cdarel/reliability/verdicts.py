@@ -93,12 +93,12 @@ def verdicts_of(fit: Fit, tidy: pd.DataFrame, judgement: Judgement | None) -> li
         rows[rows["index"] == name]
         for name in (*(ADJUSTED if judgement else PLAIN), "undetermined")
     )
-    shares = judgement.shares if judgement else fit.calibration.shares
+    shares = space.level_shares((judgement or fit.calibration.classifier).rates)
     gains = judgement.clear_gains if judgement else np.zeros(len(fit.attributes))
-    values, evidence, verdicts = space.values(space.profiles), _evidence(fit), []
+    evidence, verdicts = _evidence(fit), []
     for k, name in enumerate(fit.attributes):
         estimate, lower, upper = accuracy[["estimate", "lower", "upper"]].iloc[k]
-        by_value, undetermined = np.bincount(values[:, k], shares), ties["estimate"].iloc[k]
+        by_value, undetermined = shares[k], ties["estimate"].iloc[k]
         ends = [_grade(end, by_value.max()) for end in np.nan_to_num([lower, upper], nan=estimate)]
         sentences = [_limit(fit, name, evidence[k], undetermined, "dependable" in ends)]
         if "uninformative" in ends:

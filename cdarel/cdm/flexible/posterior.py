@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.classifier import Classes, Classifier
+from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING
@@ -22,10 +22,10 @@ from cdarel.cdm.flexible.state_kernels import (
 )
 from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
 from cdarel.cdm.layout import Layout
+from cdarel.cdm.unlisted.network import Network, Parameters
 from cdarel.engine.likelihood import expected_counts, make_table
-from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import generator, in_threads, job_count
-from cdarel.support.typing import Floats, Integers
+from cdarel.support.typing import Floats
 
 # One chain starts at each root of the softness. Steps shrink with the root of the number of
 # answers, so beyond the square of the reach the starts do too.
@@ -37,7 +37,8 @@ _SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 6, 40, 9
 # Where a sweep costs more than this, the most sweeps fall in proportion.
 _CHEAP_SWEEP = 17_000
 _MOSTLY = 0.75
-_MOST_NODE_CELLS = 2**22
+# In logits: the standard deviation of a chance over the nodes.
+_LEAST_NODE_SPREAD = 0.15
 _SHARE_SWEEPS = 3
 _STREAM = 500
 
@@ -83,22 +84,25 @@ class Posterior:
 
     def draws(self) -> tuple[Floats, Floats]:
         """Worlds × the layout's cells, and worlds × profiles: the chances and the shares."""
-        layout = self.layout
-        masks, places = np.unique(layout.cell_masks, return_inverse=True)
-        tables = (ABILITY_WEIGHTS @ mean_success([world], masks) for world in self.trusting)
-        cells = np.array([table[layout.cell_items, places] for table in tables])
+        cells = np.array([_by_cell(self.layout, [w]) @ ABILITY_WEIGHTS for w in self.trusting])
         return cells, np.array([world.shares for world in self.trusting])
 
     def with_shares_of(self, data: Data, seed: int) -> "Posterior":
         """The same items, with the shares of other examinees of the test, such as one group."""
         patterns = Observed.of(data, self.mixing.examinees).patterns
         rng, shares, worlds = generator(seed, _STREAM + 1), self.worlds[0].shares, []
+        if isinstance(self.classifier, Network):
+            centres = self.classifier.centres_among(patterns, len(self.worlds), rng)
+            shifts = centres - self.classifier.parameters.centres
+            pairs = zip(self.worlds, shifts, strict=True)
+            return replace(self, worlds=[replace(w, centres=w.centres + by) for w, by in pairs])
         # A Gibbs sampler that passes through the worlds, after a first few for nothing.
         for world in [*self.worlds[:_DISCARDED], *self.worlds]:
             classifier = mean_classifier(self.layout, [world])
             prior = (self.layout.space.width + 1) * world.shares + 1e-9
             for _ in range(_SHARE_SWEEPS):
-                places = draw_places(classifier.with_shares(shares), patterns, rng)
+                masks = classifier.with_shares(shares).draw_profiles(patterns, rng)
+                places = world.profiles.searchsorted(masks)
                 shares = rng.dirichlet(prior + np.bincount(places, patterns.weights, len(prior)))
                 shares = (1 - 1e-6) * shares + 1e-6 * world.shares
             worlds.append(replace(world, shares=shares))
@@ -192,12 +196,14 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
 
 def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True) -> Classifier:
     """A class for each profile at each node of ability; the largest tables take the nodes' mean."""
+    if not layout.space.is_listed:
+        return mean_network(layout, worlds)
     space, needs = layout.space, np.bitwise_or.reduce([world.needs for world in worlds])
     cells = space.profiles & needs[:, None]
     masks = np.unique(np.concatenate([np.unique(row) for row in cells]))
     by_node, weights = mean_success(worlds, masks), ABILITY_WEIGHTS
     by_node[~layout.items.answered] = 0.5
-    if not nodes or cells.size * len(weights) > _MOST_NODE_CELLS:
+    if not nodes or cells.size * len(weights) > MOST_NODE_CELLS:
         by_node, weights = (weights @ by_node)[:, None], np.ones(1)
     success = np.take_along_axis(by_node, masks.searchsorted(cells)[:, None], axis=2)
     shares = np.mean([world.shares for world in worlds], axis=0)
@@ -205,10 +211,21 @@ def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True)
     return Classifier(Classes.distinct(space), table, len(weights))
 
 
-def draw_places(classifier: Classifier, patterns: Patterns, rng: np.random.Generator) -> Integers:
-    """For each pattern, a class from its posterior."""
-    places = []
-    for rows in classifier.chunks(patterns):
-        edges = classifier.posterior(patterns.rows(rows)).cumsum(axis=1)
-        places.append((edges < rng.random((len(edges), 1)) * edges[:, -1:]).sum(axis=1))
-    return np.concatenate(places)
+def mean_network(layout: Layout, worlds: Sequence[World]) -> Network:
+    """Nodes that differ too little to move a diagnosis are merged, which saves most of the time."""
+    chances, weights = _by_cell(layout, worlds), ABILITY_WEIGHTS
+    chances[~layout.items.answered[layout.cell_items]] = 0.5
+    logits = np.log(chances / (1 - chances))
+    if ((logits - (logits @ weights)[:, None]) ** 2 @ weights).mean() < _LEAST_NODE_SPREAD**2:
+        chances, weights = (chances @ weights)[:, None], np.ones(1)
+    centres, loadings = np.mean([(world.centres, world.loadings) for world in worlds], axis=0)
+    used = np.ones(layout.steps, bool)
+    return Network(
+        layout.space, Parameters(layout.needs, chances, weights, centres, loadings, used)
+    )
+
+
+def _by_cell(layout: Layout, worlds: Sequence[World]) -> Floats:
+    """The layout's cells × nodes: the mean chance of a right answer."""
+    masks, places = np.unique(layout.cell_masks, return_inverse=True)
+    return mean_success(worlds, masks)[layout.cell_items, :, places]

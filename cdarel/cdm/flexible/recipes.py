@@ -16,18 +16,16 @@ from cdarel.cdm.flexible.chain_kernels import PLACING, SAMPLING
 from cdarel.cdm.flexible.posterior import (
     Effort,
     Posterior,
-    draw_places,
     mean_classifier,
     sample_posterior,
 )
 from cdarel.cdm.flexible.state_kernels import ADDITIVE, GENERAL, RULE_NAMES
 from cdarel.cdm.flexible.trials import Newcomers
 from cdarel.cdm.flexible.world import World
-from cdarel.cdm.layout import Layout
+from cdarel.cdm.layout import MOST_SAMPLED_IN_A_LIST, Layout, lists_profiles
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.settings import Settings
-from cdarel.engine.likelihood import expected_counts
 from cdarel.inputs import QMatrix
 from cdarel.support.parallel import generator, job_count
 
@@ -45,6 +43,10 @@ CHAINS_DISAGREE = (
     "The flexible model's chains settled on different readings of the attributes. They are pooled, "
     "so the intervals carry the difference, but another seed may move the estimates. Longer chains "
     "may help: raise max_iter, or replicates if another model was fitted."
+)
+_DINA_NOT_TRIED = (
+    f"The flexible model was chosen, and DINA was not tried: beyond {MOST_SAMPLED_IN_A_LIST} "
+    "attributes its cost doubles with each one."
 )
 
 
@@ -90,8 +92,8 @@ class Flexible(Recipe):
         # Each resample needs a stream of its own, and only its answers tell it from the others.
         rng = generator(self.settings.seed, _REFIT_STREAM, zlib.crc32(observed.patterns.codes.data))
         world = posterior.trusting[int(rng.integers(len(posterior.trusting)))]
-        places = draw_places(start.classifier, observed.patterns, rng)
-        latent = latent_for(observed, world, layout.space.profiles[places], rng)
+        masks = start.classifier.draw_profiles(observed.patterns, rng)
+        latent = latent_for(observed, world, masks, rng)
         runner, worlds = Runner(layout, observed, world, latent, rng), []
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
         runner.run(PLACING, 2)
@@ -112,8 +114,9 @@ class Flexible(Recipe):
         )
         by_item = 2 + chances[:, ADDITIVE] * (sizes - 1) + chances[:, GENERAL] * cells
         # The shares, and the softness and the residual ability's spread.
-        parameters = round(by_item @ layout.items.answered) + len(layout.space.profiles) - 1 + 2
-        loglik = expected_counts(data.patterns, classifier.table)[1]
+        shares = layout.space.count - 1 if layout.space.is_listed else 2 * layout.space.width
+        parameters = round(by_item @ layout.items.answered) + shares + 2
+        loglik = classifier.loglik(data.patterns)
         estimation = Estimation(loglik, parameters, start_logliks=(loglik,))
         return Calibration(layout, self.settings, classifier, estimation, rule_chances=chances)
 
@@ -164,6 +167,10 @@ class Auto(Recipe):
         if start:
             recipe = self.dina if start.settings.name == "dina" else self.flexible
             return recipe.calibrate(data, start, threads)
+        if not lists_profiles(self.qmatrix, self.flexible.settings):
+            found = self.flexible.calibrate(data, None, threads)
+            remarks = (_DINA_NOT_TRIED, *found.estimation.remarks)
+            return replace(found, estimation=found.estimation._replace(remarks=remarks))
         dina, jobs = self.dina.calibrate(data, None, threads), job_count(threads)
         layout = Layout(self.qmatrix, self.flexible.settings, data.items)
         # A smaller sample often settles that DINA will do. If not, the larger one decides.

@@ -48,6 +48,15 @@ class World:
     def residual(self) -> float:
         return self.scalars[RESIDUAL]
 
+    @property
+    def rates(self) -> Floats:
+        """By skill: the share who hold it."""
+        from scipy.special import ndtr  # slow to import
+
+        if not len(self.profiles):
+            return ndtr(self.centres)
+        return self.shares @ to_bits(self.profiles, np.arange(len(self.centres)))
+
     def examinees(
         self, count: int, rng: np.random.Generator, places: Integers | None = None
     ) -> tuple[Integers, Floats]:

@@ -8,7 +8,12 @@ import pandas as pd
 
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.profiles import ProfileSpace
-from cdarel.reliability.formulas.moments import Tally, joint_by_decision, mass_on_decision
+from cdarel.reliability.formulas.moments import (
+    Marginals,
+    Tally,
+    joint_by_decision,
+    mass_on_decision,
+)
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Floats, Integers
 
@@ -17,9 +22,12 @@ MOST_CONFUSION_PROFILES = 2**12
 _EMPTY = 1e-7
 # With fewer of the judge's examinees in a profile, a rate's standard error could pass 0.05.
 _LEAST_TRIED = 100
+_COMMONEST = 256
 
 
 def accuracy_by_profile(found: Tally, trials: Trials | None = None) -> pd.DataFrame:
+    if isinstance(found.posteriors, Marginals):
+        return _commonest(found.posteriors, found.decisions, trials)
     classes = found.posteriors.classes
     by_class, (diagnosed, right) = 0.0, np.zeros((2, len(classes.space.profiles)))
     for masks, joint in joint_by_decision(found.posteriors, found.decisions):
@@ -42,7 +50,26 @@ def accuracy_by_profile(found: Tally, trials: Trials | None = None) -> pd.DataFr
     return table.set_axis(pd.Index(classes.space.profile_labels, name="profile"))
 
 
+def _commonest(marginals: Marginals, decisions: Integers, trials: Trials | None) -> pd.DataFrame:
+    """Among simulated examinees: the judge's, or else the model's own."""
+    trials, space = trials or marginals.rehearsal.trials, marginals.space
+    right = ((trials.truth == trials.first) * 1 + (trials.truth == trials.second)) / 2
+    by_truth = pd.Series(right.ravel()).groupby(trials.truth.ravel()).agg(["size", "sum"])
+    by_truth = by_truth.nlargest(_COMMONEST, "size")
+    masks, (true, hits) = by_truth.index.to_numpy(), by_truth.to_numpy().T
+    weights = marginals.patterns.weights
+    diagnosed = pd.Series(weights / weights.sum()).groupby(decisions).sum()
+    columns = {
+        "share": true / right.size,
+        "diagnosed": diagnosed.reindex(masks, fill_value=0).to_numpy(),
+        "accuracy": hits / _filled(true, trials),
+    }
+    return pd.DataFrame(columns, pd.Index(space.labels(masks), name="profile"))
+
+
 def confusion_matrix(found: Tally, trials: Trials | None = None) -> pd.DataFrame:
+    if isinstance(found.posteriors, Marginals):
+        raise found.posteriors.space.refusal("A confusion matrix")
     classes = found.posteriors.classes
     count = len(classes.space.profiles)
     if count > MOST_CONFUSION_PROFILES:

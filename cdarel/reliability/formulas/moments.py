@@ -8,11 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.classifier import Classes, Classifier, Rule
+from cdarel.cdm.data import Data
 from cdarel.cdm.layout_kernels import number_distinct
 from cdarel.cdm.profiles import ProfileSpace
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.likelihood import chunks, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.reliability.formulas import moment_kernels as kernels
+from cdarel.reliability.formulas.rehearsal import (
+    EXAMINEES,
+    LEAST_EXAMINEES,
+    Rehearsal,
+    certainty,
+    marginal_sums,
+)
 from cdarel.reliability.formulas.summaries import Summary, level_summaries
 from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats, Integers
@@ -95,11 +104,50 @@ def posteriors_of_array(
 @dataclass(frozen=True, eq=False)
 class Tally:
     moments: Moments
-    posteriors: Posteriors
+    posteriors: "Posteriors | Marginals"
     # By row:
     decisions: Integers
     mastery: Floats  # × attributes
-    consistency: Floats
+    consistency: Floats  # empty where no profile is listed
+
+
+class Marginals(NamedTuple):
+    """What stands in for the posteriors of a model that lists no profiles."""
+
+    space: ProfileSpace
+    patterns: Patterns
+    rehearsal: Rehearsal
+    certainty: float  # the mean chance of the diagnosed profile, as far as it is known
+
+
+def tally_data(classifier: Classifier, data: Data, rule: Rule, refit: bool = False) -> Tally:
+    """Where a part must be simulated, a `refit` makes do with fewer examinees."""
+    if not isinstance(classifier, Network):
+        return tally_patterns(classifier, data.patterns, rule)
+    space, patterns = classifier.space, data.patterns
+    mastery, decisions, undetermined = classifier.survey(patterns, rule)
+    sums, pattern = marginal_sums(mastery, decisions, patterns.weights), np.zeros(4)
+    count = min(max(2 * data.size, LEAST_EXAMINEES), EXAMINEES) if refit else EXAMINEES
+    rehearsal = Rehearsal.of(classifier, data, rule, count)
+    rehearsal.complete(sums, pattern)
+    moments = Moments(sums[:, space.first_bits], pattern, _NO_LEVELS)
+    _add_ties(moments, space, undetermined, patterns.weights)
+    sure = np.nan if refit else certainty(classifier, patterns, decisions)
+    marginals = Marginals(space, patterns, rehearsal, sure)
+    return Tally(moments, marginals, decisions, mastery[:, space.first_bits], np.empty(0))
+
+
+def retried(kept: Tally, classifier: Classifier) -> Moments:
+    """The same examinees and decisions under another posterior. Only accuracy may be read."""
+    old, decisions = kept.posteriors, kept.decisions
+    assert old.patterns
+    if isinstance(old, Posteriors):
+        posteriors = replace(posteriors_of(classifier, old.patterns), by_node=None)
+        return tally(posteriors, decisions, 0 * decisions).moments
+    assert isinstance(classifier, Network)
+    sums = marginal_sums(classifier.mastery(old.patterns), decisions, old.patterns.weights)
+    change = certainty(classifier, old.patterns, decisions) / old.certainty
+    return Moments(sums[:, old.space.first_bits], kept.moments.pattern * change, _NO_LEVELS)
 
 
 def tally_patterns(classifier: Classifier, patterns: Patterns, rule: Rule) -> Tally:
@@ -138,10 +186,16 @@ def tally(posteriors: Posteriors, decisions: Integers, undetermined: Integers) -
         for row in (kernels.PARALLEL, kernels.BOTH):
             moments.attribute[row] = finer.attribute[row]
         moments.pattern[kernels.RETEST] = finer.pattern[kernels.RETEST]
+    _add_ties(moments, space, undetermined, weights)
+    return Tally(moments, posteriors, decisions, mastery[:, space.first_bits], consistency)
+
+
+def _add_ties(
+    moments: Moments, space: ProfileSpace, undetermined: Integers, weights: Floats
+) -> None:
     in_doubt = kernels.share_set(undetermined, weights, space.attribute_masks)
     moments.attribute[kernels.UNDETERMINED] = in_doubt[:-1]
     moments.pattern[kernels.TIED] = in_doubt[-1]
-    return Tally(moments, posteriors, decisions, mastery[:, space.first_bits], consistency)
 
 
 def agreement_tables(

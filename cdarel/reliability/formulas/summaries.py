@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from numbers import Real
@@ -31,9 +32,24 @@ class Summary(NamedTuple):
         return np.array(self.values if numbers else range(len(self.values)), float)
 
 
-def read_summaries(space: ProfileSpace, bands: Any, functions: Any) -> tuple[Summary, ...]:
+class Unlisted(NamedTuple):
+    """A user's summary whose values are known only once there are profiles to call it on."""
+
+    name: str
+    space: ProfileSpace
+    function: Callable[[pd.Series], Any]
+
+    def on(self, masks: Integers) -> Summary:
+        ends = np.array([0, 2**self.space.width - 1])
+        seen = replace(self.space, profiles=np.union1d(masks, ends))
+        return _tabulated(seen, self.name, self.function)
+
+
+def read_summaries(
+    space: ProfileSpace, bands: Any, functions: Any
+) -> tuple[Summary | Unlisted, ...]:
     """Each attribute's level if there are levels, their total, and what the user adds."""
-    summaries = level_summaries(space) if space.has_levels else []
+    summaries: list[Summary | Unlisted] = [*level_summaries(space)] if space.has_levels else []
     if len(space.attributes) > 1:
         name = "sum of levels" if space.has_levels else "attributes mastered"
         summaries.append(Summary(name, tuple(range(space.width + 1)), partial(_count, _EVERY_BIT)))
@@ -46,7 +62,10 @@ def read_summaries(space: ProfileSpace, bands: Any, functions: Any) -> tuple[Sum
     for name, function in functions.items():
         if any(summary.name == str(name) for summary in summaries):
             raise CdarelError(f"There is a summary called {name!r} already. Choose another name.")
-        summaries.append(_tabulated(space, str(name), function))
+        if space.is_listed:
+            summaries.append(_tabulated(space, str(name), function))
+        else:
+            summaries.append(Unlisted(str(name), space, function))
     return tuple(summaries)
 
 

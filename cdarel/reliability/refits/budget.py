@@ -36,7 +36,7 @@ class Budget(NamedTuple):
         # A part of the sample would leave too little of a small group, and clusters go whole.
         if not (data.groups or data.clusters or data.replicates):
             size = min(size, max(_ENOUGH_EXAMINEES, _ENOUGH_PER_PARAMETER * fit.n_parameters))
-        affordable = _MOST_CELLS // fit.calibration.table.success.size
+        affordable = _MOST_CELLS // (fit.calibration.layout.steps * fit.calibration.classifier.work)
         resamples = np.clip(affordable // size, _LEAST_RESAMPLES, _MOST_RESAMPLES)
         retests = min(affordable // 2, _RETESTED_EXAMINEES) // data.size
         return Budget(int(resamples), size, int(np.clip(retests, _LEAST_RETESTS, _MOST_RETESTS)))

@@ -1,13 +1,12 @@
 """How often the diagnoses from two halves of the test agree: observed, and as models expect."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.classifier import Classifier, Rule
+from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.trials import Newcomers
 from cdarel.cdm.layout import Layout
@@ -39,7 +38,7 @@ def halves_of(
     calibration: Calibration, data: Data, newcomers: Newcomers, rule: Rule, seed: int, jobs: int
 ) -> Halves:
     layout, in_first = calibration.layout, first_half(calibration.layout)
-    first, second = (_on_steps(calibration.classifier, own) for own in (in_first, ~in_first))
+    first, second = (calibration.classifier.on_steps(own) for own in (in_first, ~in_first))
     attributes = layout.space.attribute_masks
 
     def agreement(of: Data) -> Floats:
@@ -71,10 +70,3 @@ def first_half(layout: Layout) -> Flags:
             sides[item] = (lead @ rows[item], lead.sum()) <= (0, 0)
         lead, last = lead + rows[item] * (2 * sides[item] - 1), item
     return sides[owners]
-
-
-def _on_steps(classifier: Classifier, steps: Flags) -> Classifier:
-    """A chance of ½ for everyone makes the other answers weigh nothing."""
-    source = classifier.operational or classifier
-    success = np.where(steps[:, None], source.table.success, 0.5)
-    return replace(source, table=source.table._replace(success=success))

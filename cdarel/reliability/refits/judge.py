@@ -44,9 +44,9 @@ class Judgement:
         return np.where((gain.estimate >= _CLEAR_GAIN) & (gain.lower > 0), gain.estimate, 0)
 
     @property
-    def shares(self) -> Floats:
-        """By profile."""
-        return np.mean([world.shares for world in self.posterior.worlds], axis=0)
+    def rates(self) -> Floats:
+        """By bit: the share who hold it."""
+        return np.mean([world.rates for world in self.posterior.worlds], axis=0)
 
     def add_to(self, values: Values, intervals: Intervals) -> None:
         count = len(self.posterior.layout.space.attributes)
@@ -84,7 +84,7 @@ def posterior_for(
     calibration: Calibration, data: Data, replicates: int, seed: int, jobs: int
 ) -> Posterior:
     """The one that the calibration was made from, if any, or else one given the data."""
-    layout, sweeps = calibration.layout, _SWEEPS_PER_REPLICATE * replicates
+    layout, sweeps = calibration.layout.for_sampler, _SWEEPS_PER_REPLICATE * replicates
     return calibration.estimation.posterior or sample_posterior(
         layout, data, judging_effort(layout, sweeps), seed, jobs
     )

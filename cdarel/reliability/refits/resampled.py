@@ -14,7 +14,7 @@ from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.indices import Values
-from cdarel.reliability.formulas.moments import Moments, Tally, posteriors_of, tally, tally_patterns
+from cdarel.reliability.formulas.moments import Moments, Tally, retried, tally_data
 from cdarel.reliability.refits.groups import moments_by_group
 from cdarel.support.parallel import generator
 from cdarel.support.typing import Flags
@@ -51,7 +51,7 @@ def replicate(data: Data, seed: int, number: int, size: int | None = None) -> Da
 def tally_part(fit: Fit, data: Data, rule: Rule, seed: int, size: int) -> Tally:
     """The fit's diagnoses of so many random examinees."""
     part = resample(data, generator(seed, _PART_STREAM), size)
-    return tally_patterns(fit.calibration.classifier, part.patterns, rule)
+    return tally_data(fit.calibration.classifier, part, rule)
 
 
 def without_noise(fit: Fit) -> Fit:
@@ -81,12 +81,8 @@ class Resampler:
     def __call__(self, number: int) -> Resample:
         data = replicate(self.data, self.seed, number, self.size)
         calibration = self.fit.recipe.calibrate(data, self.fit.calibration, threads=1)
-        classifier, kept = calibration.classifier, None
-        if self.kept and (patterns := self.kept.posteriors.patterns):
-            decisions = self.kept.decisions
-            # Only accuracy is read from these, and it needs no second pass by node.
-            posteriors = replace(posteriors_of(classifier, patterns), by_node=None)
-            kept = tally(posteriors, decisions, 0 * decisions).moments
+        classifier = calibration.classifier
+        kept = retried(self.kept, classifier) if self.kept else None
         custom = Values({}, {})
         if self.custom:
             custom = custom_values(
@@ -95,7 +91,7 @@ class Resampler:
                 lambda: generator(self.seed, _CUSTOM_STREAM, number),
             )
         return Resample(
-            tally_patterns(classifier, data.patterns, self.rule).moments,
+            tally_data(classifier, data, self.rule, refit=True).moments,
             kept,
             None
             if self.free is None

@@ -115,8 +115,7 @@ def cohort_table(result: Assessment) -> Table:
     frame = figures(tidy[tidy["index"] == rate], ["attribute"], column.write)
     columns = {rate: column}
     if isinstance(result.fit, CohortFit):
-        saved = result.fit.model.calibration
-        frame["calibration"] = saved.shares @ saved.layout.space.values(saved.layout.space.profiles)
+        frame["calibration"] = result.fit.model.calibration.mean_levels
         meaning = "The same among those whom the model was calibrated on."
         columns["calibration"] = Column("at calibration", meaning, write=column.write)
     return table_of(frame, columns)

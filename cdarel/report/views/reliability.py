@@ -138,7 +138,7 @@ def error_table(result: Assessment) -> Table:
     space, source = result.fit.calibration.layout.space, "the fitted model"
     if (judgement := result.estimates.judgement) and not space.has_levels:
         found, cleared, source = "sensitivity_adjusted", "specificity_adjusted", "the verdict"
-        frame["mastery_rate"] = judgement.shares @ space.values(space.profiles)
+        frame["mastery_rate"] = judgement.rates[space.first_bits]
     columns = {
         found: Column("sensitivity", "The share of true masters who are diagnosed as masters."),
         cleared: Column("specificity", "The share of the others who are diagnosed as not."),

@@ -1,0 +1,1 @@
+"""Diagnosis without a list of profiles, for many attributes; see docs/many-attributes.md."""

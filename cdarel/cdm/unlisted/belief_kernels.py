@@ -1,0 +1,191 @@
+"""Belief propagation for a block of examinees, who are on the last axis so that loops vectorise."""
+
+from typing import NamedTuple
+
+from cdarel.engine.jit import nonallocating, nonallocating_kernel
+from cdarel.support.typing import Floats, Integers
+
+# Within a factor, odds beyond this count as this, so that a product of twelve cannot overflow.
+_SURE = 1e15
+
+
+class Graph(NamedTuple):
+    """A factor is one or more steps, with a cell for each subset of the bits that they need."""
+
+    edge_starts: Integers  # by factor
+    edge_bits: Integers  # ascending within a factor
+    cell_starts: Integers  # by factor
+    member_starts: Integers  # by factor
+    members: Integers  # steps
+    member_cells: Integers  # for each member in turn, by cell of its factor: the step's own cell
+    strongest: float  # the most that one message may multiply the odds by
+
+
+class Beliefs(NamedTuple):
+    """A message about a bit is a likelihood ratio. Every array has a last axis over examinees."""
+
+    likelihoods: Floats  # factors' cells × nodes
+    cells: Floats  # by factors' cell: its probability, times a constant
+    messages: Floats  # by edge, to its bit
+    odds: Floats  # by bit: the product of the messages to it
+    priors: Floats  # by bit: the message from the general ability
+    general: Floats  # by point of the general ability: its probability, times a constant
+    node_messages: Floats  # factors × nodes
+    nodes: Floats  # by node: its probability
+    scales: Floats  # by factor: what its messages leave of its likelihood
+    cavities: Floats  # working rows, as are the rest
+    weights: Floats
+    node_cavities: Floats
+    sums: Floats
+
+
+@nonallocating
+def _fill(row: Floats, value: float) -> None:
+    for i in range(len(row)):
+        row[i] = value
+
+
+@nonallocating
+def _absorb(row: Floats, other: Floats, maximise: bool) -> None:
+    if maximise:
+        for i in range(len(row)):
+            row[i] = row[i] if row[i] > other[i] else other[i]
+    else:
+        for i in range(len(row)):
+            row[i] += other[i]
+
+
+@nonallocating_kernel
+def fill_likelihoods(graph: Graph, chances: Floats, answers: Integers, likelihoods: Floats) -> None:
+    """Of the answers to each factor's steps, given chances as cells × nodes."""
+    place = 0
+    for factor in range(len(graph.cell_starts) - 1):
+        for member in range(graph.member_starts[factor], graph.member_starts[factor + 1]):
+            given, fresh = answers[graph.members[member]], member == graph.member_starts[factor]
+            for cell in range(graph.cell_starts[factor], graph.cell_starts[factor + 1]):
+                for node in range(chances.shape[1]):
+                    row, right = likelihoods[cell, node], chances[graph.member_cells[place], node]
+                    for i in range(len(row)):
+                        chance = right if given[i] > 0 else 1 - right if given[i] == 0 else 1.0
+                        row[i] = chance if fresh else chance * row[i]
+                place += 1
+
+
+@nonallocating
+def _mix_nodes(beliefs: Beliefs, factor: int, first: int, count: int, frozen: bool) -> None:
+    """Weigh the factor's cells by their likelihoods over the nodes, and tell the nodes in turn."""
+    whole = beliefs.sums[0]
+    _fill(whole, 0.0)
+    for node in range(len(beliefs.nodes)):
+        cavity, belief = beliefs.node_cavities[node], beliefs.nodes[node]
+        message, new = beliefs.node_messages[factor, node], beliefs.sums[2 + node]
+        for i in range(len(cavity)):
+            cavity[i], new[i] = belief[i] / message[i], 0.0
+        for cell in range(count):
+            likelihood, weight = beliefs.likelihoods[first + cell, node], beliefs.weights[cell]
+            own = beliefs.cells[first + cell]
+            for i in range(len(own)):
+                part = likelihood[i] * weight[i]
+                new[i] += part
+                own[i] = part * cavity[i] + (own[i] if node else 0.0)
+        for i in range(len(cavity)):
+            whole[i] += new[i] * cavity[i]
+    for node in range(0 if frozen else len(beliefs.nodes)):
+        cavity, belief = beliefs.node_cavities[node], beliefs.nodes[node]
+        message, new = beliefs.node_messages[factor, node], beliefs.sums[2 + node]
+        for i in range(len(cavity)):
+            message[i] = new[i] / whole[i]
+            belief[i] = cavity[i] * message[i]
+    for cell in range(count):
+        own, weight = beliefs.cells[first + cell], beliefs.weights[cell]
+        for i in range(len(own)):
+            weight[i] = own[i]
+
+
+@nonallocating
+def _update_factor(graph: Graph, beliefs: Beliefs, factor: int, maximise: bool) -> None:
+    edge, first = graph.edge_starts[factor], graph.cell_starts[factor]
+    bits, weights = graph.edge_starts[factor + 1] - edge, beliefs.weights
+    _fill(weights[0], 1.0)
+    for place in range(bits):
+        odds, message = beliefs.odds[graph.edge_bits[edge + place]], beliefs.messages[edge + place]
+        cavity = beliefs.cavities[place]
+        for i in range(len(odds)):
+            odds[i] /= message[i]
+            cavity[i] = min(max(odds[i], 1 / _SURE), _SURE)
+        for cell in range(1 << place):
+            without, having = weights[cell], weights[cell + (1 << place)]
+            for i in range(len(cavity)):
+                having[i] = without[i] * cavity[i]
+    if len(beliefs.nodes) > 1:
+        _mix_nodes(beliefs, factor, first, 1 << bits, maximise)
+    else:
+        for cell in range(1 << bits):
+            own, weight = beliefs.cells[first + cell], weights[cell]
+            likelihood = beliefs.likelihoods[first + cell, 0]
+            for i in range(len(own)):
+                own[i] = weight[i] = weight[i] * likelihood[i]
+    lacking, holding, scale = beliefs.sums[0], beliefs.sums[1], beliefs.scales[factor]
+    most, least = graph.strongest, 1 / graph.strongest
+    # The two halves of the cells give the highest bit's message, and are then folded into one.
+    for place in range(bits - 1, -1, -1):
+        _fill(lacking, 0.0)
+        _fill(holding, 0.0)
+        for cell in range(1 << place):
+            _absorb(lacking, weights[cell], maximise)
+            _absorb(holding, weights[cell + (1 << place)], maximise)
+            _absorb(weights[cell], weights[cell + (1 << place)], maximise)
+        odds, message = beliefs.odds[graph.edge_bits[edge + place]], beliefs.messages[edge + place]
+        cavity = beliefs.cavities[place]
+        for i in range(len(odds)):
+            message[i] = min(max(holding[i] / (lacking[i] * cavity[i]), least), most)
+            odds[i] *= message[i]
+        for i in range(len(odds)):
+            share = 1.0 if place == bits - 1 else scale[i] / (lacking[i] + holding[i])
+            scale[i] = lacking[i] * share
+
+
+@nonallocating
+def _update_general(rates: Floats, point_weights: Floats, beliefs: Beliefs) -> None:
+    """`rates` are bits × points: the share who hold each bit there."""
+    lacking, holding = beliefs.sums[0], beliefs.sums[1]
+    for point in range(len(point_weights)):
+        _fill(beliefs.general[point], point_weights[point])
+    for bit in range(len(rates)):
+        odds, prior, doubt = beliefs.odds[bit], beliefs.priors[bit], beliefs.cavities[bit]
+        for i in range(len(odds)):
+            odds[i] /= prior[i]
+            doubt[i] = 1 / (1 + odds[i])
+        for point in range(len(point_weights)):
+            belief, rate = beliefs.general[point], rates[bit, point]
+            for i in range(len(belief)):
+                belief[i] *= rate + doubt[i] * (1 - 2 * rate)
+    for bit in range(len(rates)):
+        odds, prior, doubt = beliefs.odds[bit], beliefs.priors[bit], beliefs.cavities[bit]
+        _fill(lacking, 0.0)
+        _fill(holding, 0.0)
+        for point in range(len(point_weights)):
+            belief, rate = beliefs.general[point], rates[bit, point]
+            for i in range(len(belief)):
+                rest = belief[i] / (rate + doubt[i] * (1 - 2 * rate))
+                lacking[i] += rest * (1 - rate)
+                holding[i] += rest * rate
+        for i in range(len(odds)):
+            prior[i] = holding[i] / lacking[i]
+            odds[i] *= prior[i]
+
+
+@nonallocating_kernel
+def propagate(
+    graph: Graph, rates: Floats, point_weights: Floats, beliefs: Beliefs, sweeps: int,
+    maximise: bool,
+) -> None:  # fmt: skip
+    """To `maximise` is to seek the likeliest profile, with the abilities' messages as they are."""
+    for sweep in range(sweeps):
+        for factor in range(len(graph.cell_starts) - 1):
+            # The message about a bit that stands alone never changes.
+            alone = graph.cell_starts[factor + 1] - graph.cell_starts[factor] == 2
+            if not (alone and len(beliefs.nodes) == 1 and 0 < sweep < sweeps - 1):
+                _update_factor(graph, beliefs, factor, maximise)
+        if not maximise:
+            _update_general(rates, point_weights, beliefs)

@@ -1,0 +1,284 @@
+"""A classifier whose cost grows with the Q-matrix's entries, not with the number of profiles."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier, Rule, decide_by_mastery
+from cdarel.cdm.cohort import Cohort, Roster
+from cdarel.cdm.profiles import ProfileSpace, to_bits, to_masks
+from cdarel.cdm.unlisted.belief_kernels import Beliefs, Graph, fill_likelihoods, propagate
+from cdarel.cdm.unlisted.graph import graph_of, starts_of
+from cdarel.engine.draw import draw_classes
+from cdarel.engine.likelihood import chunks, make_table
+from cdarel.engine.patterns import Patterns
+from cdarel.support.parallel import checkpoint
+from cdarel.support.typing import Flags, Floats, Integers
+
+# The general ability's values. At half a unit apart they resolve the steepest loading.
+POINTS = np.linspace(-3, 3, 13)
+POINT_WEIGHTS = np.exp(-(POINTS**2) / 2) / np.exp(-(POINTS**2) / 2).sum()
+_LEAST_RATE = 1e-6
+_SWEEPS, _MAXIMISING_SWEEPS = 5, 2
+# A block holds about this many likelihoods, so that it stays in the processor's cache.
+_BLOCK_CELLS, _LANES, _MOST_IN_BLOCK = 2**16, 32, 256
+# A cell of a factor takes as long as this many columns of a table.
+_WORK_PER_CELL = 2
+# Other examinees' rates are steadied by so many with the present ones. EM finds them, in at most
+# so many rounds, until no centre moves by this much.
+_PULL, _RATE_ROUNDS, _SETTLED = 2.0, 30, 0.002
+# The standard error of a centre, times the root of the sample's size, beside that of the ability.
+_ERROR_OF_ONE = 1.2
+
+
+class Parameters(NamedTuple):
+    needs: Integers  # by step
+    chances: Floats  # cells × nodes. A step's cells are the subsets of its bits, ascending
+    node_weights: Floats
+    centres: Floats  # by bit, as in the flexible model
+    loadings: Floats
+    used: Flags  # by step: whether its answers count
+
+
+class Block(NamedTuple):
+    """Some patterns' answers (steps × patterns) and beliefs. The next block overwrites them."""
+
+    rows: slice
+    answers: Integers
+    beliefs: Beliefs
+
+    def of(self, padded: Floats) -> Floats:
+        return padded[..., : self.rows.stop - self.rows.start]
+
+    @property
+    def mastery(self) -> Floats:
+        """Patterns × bits."""
+        odds = self.of(self.beliefs.odds).T
+        return odds / (1 + odds)
+
+    @property
+    def logliks(self) -> Floats:
+        """Bethe's approximation, which is exact where the graph has no loop."""
+        beliefs = self.beliefs
+        parts = beliefs.scales, 1 + beliefs.odds / beliefs.priors, beliefs.general.sum(0)[None]
+        return np.log(self.of(np.vstack(parts))).sum(axis=0)
+
+
+class Network(Classifier):
+    """Attributes are independent given a general ability, and answers given attributes and node.
+
+    It has no classes and no table, and refuses whatever asks for them.
+    """
+
+    def __init__(
+        self, space: ProfileSpace, parameters: Parameters, operational: Classifier | None = None
+    ) -> None:
+        self.space, self.parameters = space, parameters
+        vars(self).update(nodes=len(parameters.node_weights), operational=operational)
+
+    @property
+    def classes(self) -> NoReturn:
+        raise self.space.refusal("This")
+
+    @property
+    def table(self) -> NoReturn:
+        raise self.space.refusal("This")
+
+    def __repr__(self) -> str:
+        return f"Network({self.space.width} bits, {len(self.parameters.needs)} steps)"
+
+    def changed(self, **parameters: Any) -> "Network":
+        return Network(self.space, self.parameters._replace(**parameters))
+
+    def on_steps(self, steps: Flags) -> Classifier:
+        if self.operational:
+            return self.operational.on_steps(steps)
+        return self.changed(used=self.parameters.used & steps)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(tuple(self.parameters.needs.tolist()), tuple(self.parameters.used.tolist()))
+
+    @cached_property
+    def cell_starts(self) -> Integers:
+        return starts_of(1 << np.bitwise_count(self.parameters.needs).astype(np.int64))
+
+    @property
+    def node_weights(self) -> Floats:
+        return self.parameters.node_weights
+
+    @property
+    def work(self) -> int:
+        return _WORK_PER_CELL * int(self.graph.cell_starts[-1]) * (3 + self.nodes) // 4 + 1
+
+    @cached_property
+    def rates_by_point(self) -> Floats:
+        """Bits × points: the share who hold each."""
+        from scipy.special import ndtr  # slow to import
+
+        centres, loadings = self.parameters.centres[:, None], self.parameters.loadings[:, None]
+        rates = ndtr((centres + loadings * POINTS) / np.sqrt(1 - loadings**2))
+        return rates.clip(_LEAST_RATE, 1 - _LEAST_RATE)
+
+    @property
+    def rates(self) -> Floats:
+        return self.rates_by_point @ POINT_WEIGHTS
+
+    @cached_property
+    def without_prior(self) -> "Network":
+        """Every profile is as likely as any other."""
+        return self.changed(centres=0 * self.rates, loadings=0 * self.rates)
+
+    def decide(self, patterns: Patterns, rule: Rule) -> tuple[Integers, Integers]:
+        if self.operational:
+            return self.operational.decide(patterns, rule)
+        source = self.without_prior if rule.name == "mle" else self
+        decisions, undetermined = np.empty((2, len(patterns.codes)), np.int64)
+        for block in source.blocks(patterns):
+            decisions[block.rows], undetermined[block.rows] = source._decide_in(block, rule)
+        return decisions, undetermined
+
+    def _decide_in(self, block: Block, rule: Rule) -> tuple[Integers, Integers]:
+        """Unless the rule is EAP, this spoils the block's beliefs."""
+        if rule.name != "eap":
+            self._propagate(block.beliefs, _MAXIMISING_SWEEPS, True)
+            rule = Rule("eap")
+        return decide_by_mastery(self.space, block.mastery, rule)
+
+    def mastery(self, patterns: Patterns) -> Floats:
+        result = np.empty((len(patterns.codes), self.space.width))
+        for block in self.blocks(patterns):
+            result[block.rows] = block.mastery
+        return result
+
+    def survey(self, patterns: Patterns, rule: Rule) -> tuple[Floats, Integers, Integers]:
+        """What `mastery` and `decide` give, in one pass where that is possible."""
+        if self.operational or rule.name == "mle":
+            return self.mastery(patterns), *self.decide(patterns, rule)
+        mastery = np.empty((len(patterns.codes), self.space.width))
+        decisions, undetermined = np.empty((2, len(mastery)), np.int64)
+        for block in self.blocks(patterns):
+            mastery[block.rows] = block.mastery
+            decisions[block.rows], undetermined[block.rows] = self._decide_in(block, rule)
+        return mastery, decisions, undetermined
+
+    def draw_profiles(self, patterns: Patterns, rng: np.random.Generator) -> Integers:
+        """Each attribute by itself, which is near enough for a chain to start from."""
+        mastery = self.mastery(patterns)
+        return to_masks(rng.random(mastery.shape) < mastery)
+
+    def chances_of(self, masks: Integers, patterns: Patterns) -> Floats:
+        """The posterior chance of each of these profiles, whose last axis is over the patterns."""
+        logs = np.empty(masks.shape)
+        for block in self.blocks(patterns):
+            joint = [self._log_joint(own, block.answers) for own in masks[:, block.rows]]
+            logs[:, block.rows] = np.array(joint) - block.logliks
+        return np.exp(np.minimum(logs, 0))
+
+    def among(self, patterns: Patterns) -> "Network":
+        """With the mastery rates of these examinees: those that their posteriors average to."""
+        from scipy.special import ndtr, ndtri  # slow to import
+
+        network, weights, centres = self, patterns.weights, self.parameters.centres
+        for _ in range(_RATE_ROUNDS):
+            held = weights @ network.mastery(patterns) + _PULL * self.rates
+            move = ndtri(held / (weights.sum() + _PULL)) - ndtri(network.rates)
+            centres = ndtri(ndtr(centres + move).clip(_LEAST_RATE, 1 - _LEAST_RATE))
+            network = self.changed(centres=centres)
+            if np.abs(move).max() < _SETTLED:
+                break
+        return network
+
+    def centres_among(self, patterns: Patterns, count: int, rng: np.random.Generator) -> Floats:
+        """So many draws × bits, with about the error that so few examinees leave."""
+        own, loadings = self.among(patterns).parameters.centres, self.parameters.loadings
+        errors = rng.standard_normal((count, 1)) * loadings + rng.standard_normal((count, len(own)))
+        return own + errors * _ERROR_OF_ONE / np.sqrt(patterns.weights.sum() + _PULL)
+
+    def tabulated(self, space: ProfileSpace) -> Classifier:
+        """The same model, exactly, on a space that lists the profiles."""
+        chances, weights = self.parameters.chances, self.parameters.node_weights
+        if len(self.parameters.needs) * len(space.profiles) * self.nodes > MOST_NODE_CELLS:
+            chances, weights = (chances @ weights)[:, None], np.ones(1)
+        success = chances[self.cells_of(space.profiles)].swapaxes(1, 2)
+        shares = np.outer(weights, self._shares_of(space.profiles)).ravel()
+        table = make_table(success.reshape(len(success), -1), shares)
+        return Classifier(Classes.distinct(space), table, len(weights))
+
+    def loglik(self, patterns: Patterns) -> float:
+        return float(sum(own.logliks @ patterns.weights[own.rows] for own in self.blocks(patterns)))
+
+    def chunks(self, patterns: Patterns) -> list[slice]:
+        return chunks(len(patterns.codes), patterns.items)
+
+    def blocks(self, patterns: Patterns) -> Iterator[Block]:
+        """Every pattern gets the same sweeps, so its beliefs do not depend on the others."""
+        graph, count, rates = self.graph, len(patterns.codes), self.rates[:, None]
+        size = _BLOCK_CELLS // (int(graph.cell_starts[-1]) * self.nodes + 1) // _LANES * _LANES
+        size = min(max(size, _LANES), _MOST_IN_BLOCK)
+        beliefs, answers = self._blank(size), np.empty((patterns.items, size), np.int8)
+        for part in self.chunks(patterns):
+            given, offset = patterns.rows(part).answers().T, part.start or 0
+            for first in range(0, given.shape[1], size):
+                checkpoint()
+                own = given[:, first : first + size]
+                answers[:, : own.shape[1]], answers[:, own.shape[1] :] = own, -1
+                fill_likelihoods(graph, self.parameters.chances, answers, beliefs.likelihoods)
+                beliefs.messages[:] = beliefs.node_messages[:] = 1
+                beliefs.odds[:] = beliefs.priors[:] = rates / (1 - rates)
+                beliefs.nodes[:] = self.parameters.node_weights[:, None]
+                self._propagate(beliefs, _SWEEPS, False)
+                start = offset + first
+                yield Block(slice(start, min(start + own.shape[1], count)), own, beliefs)
+
+    def cells_of(self, masks: Integers) -> Integers:
+        """Steps × profiles: the cell that each is in."""
+        every = np.arange(self.space.width)
+        needed = to_bits(self.parameters.needs, every)
+        worth = (needed << needed.cumsum(axis=1) >> 1).astype(np.float32)
+        places = worth @ to_bits(masks, every).T.astype(np.float32)
+        return places.astype(np.int32) + self.cell_starts[:-1, None].astype(np.int32)
+
+    def examinees(self, count: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+        """New examinees: their masks, and steps × examinees chances of a right answer."""
+        points = draw_classes(POINT_WEIGHTS, count, rng)
+        masks = to_masks(rng.random((count, self.space.width)) < self.rates_by_point.T[points])
+        nodes = draw_classes(self.parameters.node_weights, count, rng)
+        return masks, self.parameters.chances.take(self.cells_of(masks) * self.nodes + nodes)
+
+    def cohort(self, roster: Roster, rng: np.random.Generator) -> Cohort:
+        masks, success = self.examinees(roster.size, rng)
+        return Cohort(roster, success, np.arange(roster.size), masks)
+
+    def _shares_of(self, masks: Integers) -> Floats:
+        bits, rates = to_bits(masks, np.arange(self.space.width)), self.rates_by_point
+        return np.exp(bits @ np.log(rates) + (1 - bits) @ np.log(1 - rates)) @ POINT_WEIGHTS
+
+    def _log_joint(self, masks: Integers, answers: Integers) -> Floats:
+        """Of each profile together with its answers, which are steps × profiles."""
+        given = np.where(self.parameters.used[:, None], answers, -1)
+        by_node = self._log_chances[3 * self.cells_of(masks) + given + 1].sum(axis=0)
+        top = by_node.max(axis=1)
+        likelihoods = np.exp(by_node - top[:, None]) @ self.parameters.node_weights
+        return np.log(self._shares_of(masks) * likelihoods) + top
+
+    @cached_property
+    def _log_chances(self) -> Floats:
+        """By cell and answer (missing, wrong, right) × nodes."""
+        right = self.parameters.chances
+        return np.log(np.stack([right**0, 1 - right, right], axis=1)).reshape(-1, self.nodes)
+
+    def _propagate(self, beliefs: Beliefs, sweeps: int, maximise: bool) -> None:
+        propagate(self.graph, self.rates_by_point, POINT_WEIGHTS, beliefs, sweeps, maximise)
+
+    def _blank(self, size: int) -> Beliefs:
+        graph, bits, nodes = self.graph, self.space.width, self.nodes
+        cells, factors = graph.cell_starts[-1], len(graph.cell_starts) - 1
+        shapes = (
+            (cells, nodes), (cells,), graph.edge_bits.shape, (bits,), (bits,), POINTS.shape,
+            (factors, nodes), (nodes,), (factors,), (bits,),
+            (np.diff(graph.cell_starts).max(initial=1),), (nodes,), (2 + nodes,),
+        )  # fmt: skip
+        return Beliefs(*(np.empty((*shape, size)) for shape in shapes))
