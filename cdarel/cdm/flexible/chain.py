@@ -25,7 +25,7 @@ _ANSWERS_PER_CALL = 3 * 10**7
 # Drawing a profile's share, and the rest of a sweep, take as long as visiting this many answers.
 _ANSWERS_PER_PROFILE, _OVERHEAD = 20, 8000
 _SETTLING_SWEEPS = 20
-PACE = np.array([1, 0.35, 0.35, 0.5, 2, 3, 1, 4, 0.35, 2, 10.0])
+PACE = np.array([1, 0.35, 0.35, 0.5, 2, 3, 1, 4, 0.35, 2, 10.0, 1, 3])
 
 
 class Observed(NamedTuple):

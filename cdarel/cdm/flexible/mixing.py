@@ -33,6 +33,8 @@ def mixing_of(latents: Sequence[Sequence[Floats]], weights: Floats, sweeps: int)
     steps = (np.diff(chains, axis=1) ** 2).mean(axis=(0, 1))
     by_steps = variance * (4 * variance / (steps + 1e-12) - 1) / len(values)
     error = max(_spread(halves.var(axis=0, ddof=1) / len(halves)), _spread(by_steps))
+    # A drift that all chains share shows that they have not yet arrived.
+    error = max(error, _spread((halves[::2] - halves[1::2]).mean(axis=0) ** 2 / 4))
     between = _spread(chains.mean(axis=1).var(axis=0, ddof=1))
     within = _spread(chains.var(axis=1, ddof=1).mean(axis=0))
     allowed = max(_SMALL_ERROR, _ERROR_OF_ONE / weights.sum() ** 0.5, _SMALL_SHARE * within)

@@ -10,13 +10,14 @@ import numpy as np
 from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner
-from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING
+from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING, WARMING
 from cdarel.cdm.flexible.mixing import Mixing, mixing_of
 from cdarel.cdm.flexible.state_kernels import (
-    ADDITIVE,
     DINA,
     DINO,
+    GENERAL,
     GENERAL_ROW,
+    RESIDUAL,
     RESIDUAL_ROW,
     ROOT_SOFTNESS,
 )
@@ -29,11 +30,13 @@ from cdarel.support.typing import Floats
 
 # One chain starts at each root of the softness. Steps shrink with the root of the number of
 # answers, so beyond the square of the reach the starts do too.
-_FIRST_ROOTS, _REACH = (0.2, 0.55, 0.3, 0.45), 100
+_FIRST_ROOTS, _REACH = (0.2, 0.55, 0.3, 0.45), 70
+_FIRST_RESIDUAL = 0.25
 CHAINS = len(_FIRST_ROOTS)
 _DRAWS, _DISCARDED = 20, 4
-_DOUBTING_SWEEPS, _DOUBTING_SWEEPS_PER_SKILL = 60, 10
-_SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 6, 40, 9
+# Side chains: the sweeps that may show the Q-matrix sound, all before the draws, and between two.
+_PROBING_SWEEPS, _DOUBTING_SWEEPS, _DOUBTING_SPACING = 8, 48, 8
+_SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 2, 30, 4
 # Where a sweep costs more than this, the most sweeps fall in proportion.
 _CHEAP_SWEEP = 17_000
 _MOSTLY = 0.75
@@ -116,7 +119,7 @@ def sample_posterior(
     observed, jobs = Observed.of(data, effort.examinees), job_count(threads)
     affordable = max(effort.sweeps * _CHEAP_SWEEP // observed.cost(layout), _DRAWS * _LEAST_SPACING)
     widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
-    spacing = widest >> max((widest // _LEAST_SPACING).bit_length() - 1, 0)
+    spacing = min(_LEAST_SPACING << (observed.cost(layout) <= _CHEAP_SWEEP), widest)
 
     def lengthen(number: int) -> None:
         while len(draws[number]) < _DRAWS:
@@ -129,38 +132,43 @@ def sample_posterior(
         list(in_threads(lengthen, range(CHAINS), jobs))
         latents = [[latent for _, latent in chain[_DISCARDED:]] for chain in draws]
         mixing = mixing_of(latents, observed.weights, _DRAWS * spacing)
-        if mixing.precise or 2 * spacing > widest:
+        if mixing.precise or 1.4 * spacing > widest:
             break
         draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
     kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
-    worlds = _doubting(layout, observed, kept, spacing, seed, jobs)
-    return Posterior(layout, worlds, [world for world, _ in kept], mixing)
+    trusting = [world for world, _ in kept]
+    worlds = _doubting(layout, observed, kept, spacing, seed, jobs) or trusting
+    return Posterior(layout, worlds, trusting, mixing)
 
 
 def _doubting(
     layout: Layout, observed: Observed, draws: list[Draw], spacing: int, seed: int, jobs: int
 ) -> list[World]:
-    """Worlds from short side chains in which the Q-matrix may change.
+    """Worlds from short side chains in which the Q-matrix may change; none if it does not.
 
     A long one would drift, on real answers, to attributes other than those that the user means.
     """
-    gap = min(spacing, 2 * _LEAST_SPACING)
+    gap = min(spacing, _DOUBTING_SPACING)
     # The further apart the draws, the more of them start a side chain.
-    every = max((_DRAWS - _DISCARDED) >> (spacing // gap).bit_length() - 1, 1)
-    # Long enough for each wrong entry to be tried several times.
-    settling = min(_DOUBTING_SWEEPS + _DOUBTING_SWEEPS_PER_SKILL * layout.space.width, 24 * gap)
+    every = max((_DRAWS - _DISCARDED) * gap // spacing, 1)
 
-    def side_chain(number: int) -> list[World]:
-        rng, worlds = generator(seed, _STREAM + 3, number), []
-        runner = Runner(layout, observed, *draws[number], rng)
-        runner.run(DOUBTING, settling)
+    def probe(number: int) -> Runner:
+        runner = Runner(layout, observed, *draws[number], generator(seed, _STREAM + 3, number))
+        runner.run(DOUBTING, _PROBING_SWEEPS)
+        return runner
+
+    def side_chain(runner: Runner) -> list[World]:
+        runner.run(DOUBTING, _DOUBTING_SWEEPS - _PROBING_SWEEPS)
+        worlds = []
         for _ in range(max(every, 2)):
             runner.run(DOUBTING, gap)
             worlds.append(runner.world())
         return worlds
 
-    chains = in_threads(side_chain, range(every - 1, len(draws), every), jobs)
-    return [world for chain in chains for world in chain]
+    runners = list(in_threads(probe, range(every - 1, len(draws), every), jobs))
+    if all((runner.world().needs == layout.needs).all() for runner in runners):
+        return []
+    return [world for chain in in_threads(side_chain, runners, jobs) for world in chain]
 
 
 def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> list[Runner]:
@@ -181,14 +189,15 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
         logs = np.log(np.where(observed.answers > 0, success, 1 - success))
         return float((logs * (observed.answers >= 0)).sum(axis=0) @ observed.weights), world, latent
 
-    _, world, latent = max(in_threads(pilot, (DINA, DINO, ADDITIVE), jobs), key=lambda run: run[0])
+    _, world, latent = max(in_threads(pilot, (DINA, DINO, GENERAL), jobs), key=lambda run: run[0])
 
     def start(number: int) -> Runner:
         scalars, rng = world.scalars.copy(), generator(seed, _STREAM, number)
         scalars[ROOT_SOFTNESS] = _FIRST_ROOTS[number] * min(_REACH / observed.answered**0.5, 1)
+        scalars[RESIDUAL] = _FIRST_RESIDUAL
         runner = Runner(layout, observed, replace(world, scalars=scalars), latent, rng)
         runner.run(SETTLING, _SETTLING_SWEEPS)
-        runner.run(SAMPLING, _WARMING_SWEEPS)
+        runner.run(WARMING, _WARMING_SWEEPS)
         return runner
 
     return list(in_threads(start, range(CHAINS), jobs))
