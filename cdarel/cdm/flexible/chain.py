@@ -25,7 +25,6 @@ _ANSWERS_PER_CALL = 3 * 10**7
 # Drawing a profile's share, and the rest of a sweep, take as long as visiting this many answers.
 _ANSWERS_PER_PROFILE, _OVERHEAD = 20, 8000
 _SETTLING_SWEEPS = 20
-PACE = np.array([1, 0.35, 0.35, 0.5, 2, 3, 1, 4, 0.35, 2, 10.0, 1, 3])
 
 
 class Observed(NamedTuple):
@@ -85,15 +84,9 @@ class Runner:
             np.empty((2 * len(world.centres) + 1, len(NODES))),
         )  # fmt: skip
         examinees = _examinees(observed, world, latent)
-        self.chain = state.Chain(
-            items,
-            examinees,
-            population,
-            world.scalars.copy(),
-            rng.choice([-1.0, 1.0], 2 + 2 * len(world.centres)),
-            PRIOR,
-            PACE,
-        )
+        headings = rng.integers(2, size=2 + 2 * len(world.centres)) * 2.0 - 1
+        scalars = world.scalars.copy()
+        self.chain = state.Chain(items, examinees, population, scalars, headings, PRIOR)
         self.arguments = (observed.weights.sum(), observed.answered, rng)
         self.run(PLACING, 2)
 

@@ -8,9 +8,9 @@ import numpy as np
 from cdarel.cdm.flexible.state_kernels import GENERAL_ROW
 from cdarel.support.typing import Floats
 
-# Chains stop when the Monte Carlo error is this small; or this over the root of the sample's size;
-# or this share of the posterior's spread, which independent draws would only just pass.
-_SMALL_ERROR, _ERROR_OF_ONE, _SMALL_SHARE = 0.004, 0.1, 0.14
+# Chains stop when the part of the Monte Carlo error that longer ones could remove is this small; or
+# this over the root of the sample's size; or this share of the posterior's spread.
+_SMALL_ERROR, _ERROR_OF_ONE, _SMALL_SHARE = 0.0035, 0.08, 0.1
 # They disagree if their means' spread passes both this and the spread of their own draws.
 _DISAGREEMENT = 0.02
 
@@ -38,8 +38,9 @@ def mixing_of(latents: Sequence[Sequence[Floats]], weights: Floats, sweeps: int)
     between = _spread(chains.mean(axis=1).var(axis=0, ddof=1))
     within = _spread(chains.var(axis=1, ddof=1).mean(axis=0))
     allowed = max(_SMALL_ERROR, _ERROR_OF_ONE / weights.sum() ** 0.5, _SMALL_SHARE * within)
+    precise = error**2 - within**2 / len(values) <= allowed**2
     examinees, agreed = int(np.count_nonzero(weights)), between <= max(_DISAGREEMENT, within)
-    return Mixing(sweeps, examinees, error, error <= allowed, agreed)
+    return Mixing(sweeps, examinees, error, precise, agreed)
 
 
 def _monitored(latents: Sequence[Sequence[Floats]], weights: Floats) -> Floats:

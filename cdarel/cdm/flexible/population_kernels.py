@@ -163,6 +163,8 @@ def move_shares(
     """Dirichlet shares around the smooth ones, at a learned concentration."""
     shares, masks, old = population.shares, examinees.masks[NOW], scalars[CONCENTRATION]
     smooth, places = population.smooth, examinees.masks[TRIAL]
+    if not len(shares):
+        return
     fill_smooth(population)
     if len(shares) < 1 << len(population.centres):
         _fill_expected(population, examinees, size)

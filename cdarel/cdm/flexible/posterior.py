@@ -132,7 +132,7 @@ def sample_posterior(
         list(in_threads(lengthen, range(CHAINS), jobs))
         latents = [[latent for _, latent in chain[_DISCARDED:]] for chain in draws]
         mixing = mixing_of(latents, observed.weights, _DRAWS * spacing)
-        if mixing.precise or 1.4 * spacing > widest:
+        if mixing.precise or 2 * spacing > widest:
             break
         draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
     kept = [draw for chain in draws for draw in chain[_DISCARDED:]]

@@ -60,4 +60,3 @@ class Chain(NamedTuple):
     scalars: Floats
     headings: Floats  # ±1: where the softness, the residual, each centre and each loading go next
     prior: Prior
-    pace: Floats
