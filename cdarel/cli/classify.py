@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from cdarel.cdm.model import load
-from cdarel.cli.common import given, notify, show_json
+from cdarel.cli.common import given, notify, show_json_rows
 from cdarel.cli.feedback import check_feedback, give_feedback
 from cdarel.cli.reading import reading_options
 from cdarel.report.tables import examinee_table
@@ -28,7 +28,7 @@ def execute(options: Namespace) -> None:
         write_files({Path(options.out): csv_text(table)}, options.overwrite)
         notify([f"Wrote {options.out}."])
     if options.json:
-        show_json({"examinees": table.to_dict("records")})
+        show_json_rows("examinees", table)
     elif not options.out:
         sys.stdout.flush()
         sys.stdout.buffer.write(csv_text(table).encode())

@@ -8,9 +8,13 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
+import pandas as pd
+
 from cdarel import datasets
 from cdarel.support.display import Block, printable, text_of, without_nan
 from cdarel.support.errors import CdarelError
+
+_ROWS_AT_ONCE = 2000
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -53,6 +57,15 @@ def show(blocks: list[Block]) -> None:
 
 def show_json(document: dict[str, Any]) -> None:
     print(json.dumps(without_nan(document), indent=1))
+
+
+def show_json_rows(key: str, table: pd.DataFrame) -> None:
+    """One object that lists the rows under `key`, in memory that does not grow with them."""
+    print(f'{{"{key}": [', end="")
+    for first in range(0, len(table), _ROWS_AT_ONCE):
+        rows = without_nan(table[first : first + _ROWS_AT_ONCE].to_dict("records"))
+        print(",\n" if first else "\n", ",\n".join(map(json.dumps, rows)), sep="", end="")
+    print("\n]}")
 
 
 def notify(notices: Iterable[str]) -> None:

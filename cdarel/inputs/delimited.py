@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -21,6 +22,8 @@ from cdarel.support.errors import CdarelError
 
 _WHOLE_CELL = re.compile(r"\d+,\d+|[^\t;|,]+")
 _OLD_LINE_END = re.compile(rb"\r(?!\0{0,3}\n)")
+# pandas reads a wider file a few rows at a time, and would make each column's categories as often.
+_MOST_CATEGORICAL = 200
 _NAME_IT = f"{NAME_IT}, such as gbk or cp1252"
 
 
@@ -101,6 +104,7 @@ def _counts_rows(labels: list[str], body: Rows) -> bool:
     return is_named and labels == [str(n + 1) for n in range(len(labels))]
 
 
+@lru_cache(maxsize=256)
 def _is_answer(cell: str) -> bool:
     return not re.match(r"0\d", cell) and (len(token(cell)) <= 1 or set(cell) <= {"-", "9"})
 
@@ -113,6 +117,8 @@ def _columns(
     wordy = {n for row in body for n, cell in enumerate(row) if not _is_answer(cell)}
     wordy.update(n for n, name in enumerate(header) if name in ITEM)
     width = max(map(len, [header, *body]))
+    if width > _MOST_CATEGORICAL:
+        wordy = set(range(width))
     # When it skips rows that end in a lone carriage return, pandas may skip one too many.
     is_old = _OLD_LINE_END.search(data, 0, 1 << 20)
     frame = pd.read_csv(
@@ -129,9 +135,13 @@ def _columns(
         dtype={n: object if n in wordy else "category" for n in range(width)},
     )
     return [
-        np.asarray(series, dtype=object) if n in wordy else series.array.rename_categories(str)
+        np.asarray(series, dtype=object) if n in wordy else _as_text(series.array)
         for n, series in frame.items()
     ]
+
+
+def _as_text(column: pd.Categorical) -> pd.Categorical:
+    return column if column.categories.dtype.kind == "O" else column.rename_categories(str)
 
 
 def _ragged(

@@ -74,10 +74,11 @@ def find_header(rows: Rows, expected: Expected) -> tuple[int | None, int]:
 def _names_columns(rows: Rows, n: int) -> bool:
     """Whether a row's only numbers are the points that follow each question's text."""
     row = rows[n]
-    places = [place for place, cell in enumerate(row) if len(token(cell)) == 1 or is_number(cell)]
+    if any(map(any, rows[:n])):
+        return False
+    places = {place for place, cell in enumerate(row) if len(token(cell)) == 1 or is_number(cell)}
     questions = {row[place - 1] for place in places if place and place - 1 not in places}
-    is_paired = len(questions) == len(places) > 1 and "0" not in map(token, row)
-    return is_paired and not any(map(any, rows[:n]))
+    return len(questions) == len(places) > 1 and "0" not in map(token, row)
 
 
 def build(

@@ -54,11 +54,11 @@ def match_items(
 
 def followers(table: Table, free: list[int], items: Sequence[str] = ()) -> dict[int, int]:
     """Columns that only say "Score", or the points, or nothing, each after its question's."""
-    counts, families = Counter(table.names), defaultdict(list)
+    counts, families, known = Counter(table.names), defaultdict(list), set(items)
     for n in free:
         name = table.names[n]
         word = split_points(name)[0].rstrip("0123456789._? ")
-        if name in items and counts[name] == 1:
+        if name in known and counts[name] == 1:
             continue
         if is_number(name) or _RENAMED_POINTS.fullmatch(name):
             families["0"].append(n)
@@ -71,7 +71,8 @@ def followers(table: Table, free: list[int], items: Sequence[str] = ()) -> dict[
     ):
         del families["0"]
     marked: set[int] = max(map(set, families.values()), key=len, default=set())
-    after = {n - 1: n for n in sorted(marked) if n - 1 in free and n - 1 not in marked}
+    questions = set(free) - marked
+    after = {n - 1: n for n in sorted(marked) if n - 1 in questions}
     return after if len(after) > max(1, len(marked) / 2) else {}
 
 

@@ -17,6 +17,7 @@ from cdarel.support.errors import CdarelError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
+_DIGITS = {float(digit): str(digit) for digit in range(10)}
 # The reader lays out every cell up to the last filled one, so wider gaps than these are closed.
 _ROW_GAP, _COLUMN_GAP = 1000, 100
 _MOST_EMPTY_CELLS = 10_000_000
@@ -73,7 +74,7 @@ def _table(source: str, sheet: Any, expected: Expected) -> Table | None:
         if len(far) > 3:
             raise CdarelError(f"{source} has cells far from the table, as at {far[0]}. Move them.")
         notes.append(f"Left out {', '.join(far)} of {source}, far from the table.")
-    cells = np.array([[text(cell) for cell in row] for row in grid], dtype=object)
+    cells = np.array([list(map(_cell_text, row)) for row in grid], dtype=object)
     if not cells.any():
         return None
     head = cells[:HEAD_ROWS].tolist()
@@ -82,6 +83,11 @@ def _table(source: str, sheet: Any, expected: Expected) -> Table | None:
         source, None if header is None else head[header], list(cells[start:].T), head[:start]
     )
     return replace(table, has_formulas=bool((cells == UNCALCULATED).any())).noting(*notes)
+
+
+def _cell_text(cell: Any) -> str:
+    """Nearly every cell is a digit. TRUE equals 1 too, but is written otherwise."""
+    return _DIGITS[cell] if type(cell) is float and cell in _DIGITS else text(cell)
 
 
 def _prepared(path: Path) -> Path | BytesIO:

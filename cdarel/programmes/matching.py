@@ -57,7 +57,7 @@ def match(first: pd.Index, second: pd.Index) -> Matching:
         )
     keys = [first, second]
     if first.dtype != second.dtype or first.dtype.kind not in "iu":
-        keys = [pd.Index(list(map(text, ids)), object) for ids in keys]
+        keys = [pd.Index(list(map(text, ids.tolist())), object) for ids in keys]
     for own, ordinal in zip(keys, ORDINALS, strict=True):
         if not own.is_unique:
             raise CdarelError(

@@ -82,6 +82,12 @@ def test_encodings(encoding, given, quiz, write, same):
     assert same(responses, qmatrix, encoding=given)[0].items[0] == "题1"
 
 
+def test_a_file_of_hundreds_of_items(write):
+    values = np.random.default_rng(0).integers(-1, 2, (12, 300))
+    frame = pd.DataFrame(values).add_prefix("item").astype("Int8").mask(values == MISSING)
+    np.testing.assert_array_equal(read_responses(write(lines(frame))).values, values)
+
+
 def test_other_columns_are_kept_aside(quiz, write, same):
     frame = quiz.responses.assign(room=["3a", "3b"] * 15, total=quiz.values.sum(1), w=0.5)
     frame.insert(0, "female", [0, 1] * 15)
