@@ -1,7 +1,7 @@
 """What one cell says, whatever its type or spelling."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sized
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
@@ -9,6 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_list_like
 
 from cdarel.support.errors import CdarelError
 from cdarel.support.typing import Flags, Floats, Integers
@@ -67,14 +68,26 @@ def number(word: str) -> float:
     return float(word.replace(",", ".")) if is_number(word) else np.nan
 
 
+def is_flat(values: Any) -> bool:
+    """Whether this is a sequence of single cells."""
+    is_sequence = is_list_like(values, allow_sets=False) and isinstance(values, Sized)
+    if not is_sequence or isinstance(values, Mapping):
+        return False
+    return values.ndim == 1 if hasattr(values, "ndim") else not any(map(is_list_like, values))
+
+
+def _factorized(column: Column) -> tuple[Integers, Any]:
+    try:
+        return pd.factorize(column)
+    except TypeError as error:
+        raise CdarelError(f"Each cell must hold one number or word ({error}).") from None
+
+
 def distinct(column: Column) -> tuple[Integers, list[Any]]:
     """Codes into a list of values. An empty cell has code -1, and None ends the list for it."""
     if isinstance(column, pd.Categorical):
         return column.codes, [*column.categories.tolist(), None]
-    try:
-        codes, values = pd.factorize(column)
-    except TypeError as error:
-        raise CdarelError(f"Each cell must hold one number or word ({error}).") from None
+    codes, values = _factorized(column)
     return codes, [*values.tolist(), None]
 
 
@@ -136,7 +149,7 @@ def whole_ids(labels: pd.Index) -> pd.Index:
 
 def labelled(column: Column) -> tuple[Codes, pd.Index]:
     """Codes into the column's labels, in order of appearance. An empty cell has code -1."""
-    codes, values = pd.factorize(column)
+    codes, values = _factorized(column)
     labels = whole_ids(pd.Index(np.asarray(values)))
     if pd.api.types.is_string_dtype(labels.dtype) and not _are_single_words(np.asarray(values)):
         trimmed = [

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import UNCALCULATED, text, token
+from cdarel.inputs.cells import UNCALCULATED, is_flat, text, token
 from cdarel.inputs.files import Wanted
 from cdarel.inputs.headings import item_names, names_most
 from cdarel.inputs.margins import drop_remarks, row_label
@@ -27,7 +26,7 @@ def read_key(options: ReadOptions, items: Sequence[str]) -> tuple[list[str], lis
     names: Sequence[str]
     if isinstance(source, pd.Series) and not is_default(source.index):
         names, answers = [text(name) for name in source.index], source.tolist()
-    elif np.ndim(source) == 1:
+    elif is_flat(source):
         names, answers = list(items), list(source)
     else:
         expected = [items, ["key"], ["item"]]

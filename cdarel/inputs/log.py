@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import Codes, text
+from cdarel.inputs.cells import Codes, is_flat, text
 from cdarel.inputs.data import MISSING, AnswerLog
 from cdarel.inputs.files import Wanted
 from cdarel.inputs.key import read_key
@@ -67,7 +67,7 @@ def read_log(
 
 
 def _as_frame(arrays: tuple[Any, ...]) -> pd.DataFrame:
-    if len(arrays) != 3 or any(np.ndim(a) != 1 or len(a) != len(arrays[0]) for a in arrays):
+    if len(arrays) != 3 or not all(is_flat(a) and len(a) == len(arrays[0]) for a in arrays):
         raise CdarelError("A log needs three arrays of one length: learners, items and answers.")
     series = [array for array in arrays if isinstance(array, pd.Series)]
     if any(not other.index.equals(series[0].index) for other in series):

@@ -1,6 +1,5 @@
 """The options that say how to read a file of responses."""
 
-from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from pandas.api.types import is_list_like
@@ -51,7 +50,7 @@ def check_options(options: ReadOptions) -> None:
 def check_encoding(name: Any) -> None:
     try:
         "".encode(name)
-    except (LookupError, TypeError):
+    except (LookupError, TypeError, ValueError):
         raise CdarelError(f"Found the unknown encoding {name!r}. Try one such as cp1252.") from None
 
 
@@ -63,4 +62,4 @@ def several(value: Any) -> list[Any]:
     """An option that takes none, one or many values, as a list."""
     if value is None:
         return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return list(value) if is_list_like(value) else [value]

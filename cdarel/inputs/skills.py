@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from cdarel.inputs.cells import (
     BINARY,
@@ -104,7 +105,7 @@ def from_mapping(source: Any) -> Any:
 
 
 def _members(cell: Any) -> Iterable[Any]:
-    return cell if isinstance(cell, _LISTS) else [cell]
+    return cell if isinstance(cell, _LISTS) and is_list_like(cell) else [cell]
 
 
 def _with_item_column(table: Table) -> Table:

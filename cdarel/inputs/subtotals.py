@@ -89,7 +89,7 @@ def _describes(row: Floats, group: Floats) -> bool:
 
 def _only_fractions(numbers: Floats) -> Flags:
     """A few rows full of fractions such as 0.31, where all others hold whole and half points."""
-    is_fine = np.array([2 * column > np.floor(2 * column) for column in numbers.T]).T
+    is_fine = np.array([column % 0.5 > 0 for column in numbers.T]).T
     found = np.count_nonzero(is_fine, axis=1) > 0
     are_full = 3 * found.sum() <= len(found) and all(
         2 * fine.sum() > np.count_nonzero(~np.isnan(row)) and len(set(row[fine])) >= _UNLIKE

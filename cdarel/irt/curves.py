@@ -13,6 +13,7 @@ PARAMETERS = ["discrimination", "difficulty", "guessing"]
 MOST_GUESS = 0.99
 # A curve flatter than this crosses its midpoint nowhere that matters: it has no difficulty.
 FLAT = 1e-3
+_LARGEST = 1e100  # the square of a number, summed, must not overflow
 
 
 def logistic(logit: Floats) -> Floats:
@@ -75,6 +76,8 @@ def read_numbers(what: str, values: Any) -> Floats:
         numbers = np.atleast_1d(np.asarray(values, float))
     except (TypeError, ValueError, OverflowError) as error:
         raise CdarelError(f"{what} must be a number or a list of numbers: {error}.") from error
-    if numbers.ndim > 1 or not numbers.size or not np.isfinite(numbers).all():
-        raise CdarelError(f"{what} must be a flat list of finite numbers, with none missing.")
+    if numbers.ndim > 1 or not numbers.size or not (abs(numbers) < _LARGEST).all():
+        raise CdarelError(
+            f"{what} must be a flat list of finite numbers below {_LARGEST:g}, with none missing."
+        )
     return numbers

@@ -13,6 +13,7 @@ from cdarel.cdm.model import Model
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.inputs import read_qmatrix
+from cdarel.inputs.cells import is_flat
 from cdarel.programmes.published_items import (
     probabilities,
     profile_label,
@@ -91,7 +92,7 @@ def read_shares(space: ProfileSpace, given: Any) -> Floats:
     if isinstance(given, str | os.PathLike | pd.DataFrame):
         given = read_labelled(given, "class probabilities")
         given = given["probability"] if "probability" in given else given.squeeze(axis=1)
-    if np.ndim(given) != 1 and not isinstance(given, Mapping):
+    if not (is_flat(given) or isinstance(given, Mapping)):
         raise CdarelError(
             "class_probabilities must be one number for each profile, such as a Series by label."
         )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from cdarel.cdm.effects import Effects
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import labels_of
 from cdarel.engine.regression import EDGE, LOG, LOGIT
-from cdarel.inputs.cells import text
+from cdarel.inputs.cells import is_flat, number, text
 from cdarel.support.errors import CdarelError, check_choice, listed
 from cdarel.support.typing import Floats
 
@@ -71,10 +71,15 @@ def read_cells(layout: Layout, items: Items, link: str | None) -> Floats:
 
 
 def probabilities(what: str, values: Any, slack: float = 0) -> Floats:
-    numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(float)
+    numbers = _numbers(values)
     if not ((numbers >= -slack) & (numbers <= 1 + slack)).all():
         raise CdarelError(f"The {what} must all be numbers from 0 to 1.")
     return numbers
+
+
+def _numbers(values: Iterable[Any]) -> Floats:
+    """NaN for whatever is no number."""
+    return np.array([number(text(value).lower()) for value in values])
 
 
 def profile_label(label: Any, digits: int) -> str:
@@ -112,7 +117,9 @@ def _from_guess_and_slip(layout: Layout, items: Items) -> list[Floats]:
     columns = []
     for name in ("guess", "slip"):
         own = items[name]
-        own = pd.Series([own] * layout.steps if np.isscalar(own) else own)
+        own = pd.Series(
+            own if is_flat(own) or isinstance(own, Mapping) else [own] * layout.steps, dtype=object
+        )
         if not own.index.is_unique or (
             isinstance(own.index, pd.RangeIndex) and len(own) != layout.steps
         ):
@@ -171,9 +178,7 @@ def _from_effects(layout: Layout, effects: pd.Series, link: str | None) -> list[
                 f"{listed((term.name for term in own.terms), 16)}."
             )
         added = np.zeros(len(own.below))
-        added[[cell_of[term] for term in given]] = pd.to_numeric(
-            list(given.values()), errors="coerce"
-        )
+        added[[cell_of[term] for term in given]] = _numbers(given.values())
         sums = added + [added[below].sum() for below in own.below]
         chances = {LOGIT: expit, LOG: np.exp}.get(own.link, np.array)(sums)
         what = f"chances that the effects of {name} give (are they on another link?)"

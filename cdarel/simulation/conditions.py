@@ -31,7 +31,7 @@ from cdarel.simulation.generators import read_ranges, read_true_rules
 from cdarel.simulation.instruments import INSTRUMENT_FACTORS, Instrument, read_instruments
 from cdarel.simulation.qmatrices import can_list, count_of, with_errors
 from cdarel.simulation.skills import Skills
-from cdarel.support.errors import CdarelError, check_choice, check_count, listed
+from cdarel.support.errors import CdarelError, check_choice, check_count, check_flag, listed
 from cdarel.support.typing import Floats, Integers
 
 PROTOCOLS: dict[str, dict[str, Any]] = {
@@ -165,8 +165,7 @@ def _condition(
         levels[name] = read_number(name, levels[name])
     _check_groups(levels)
     for name in ("fit_hierarchy", "fit_groups"):
-        if not isinstance(levels[name], bool):
-            raise CdarelError(f"{name} must be true or false, not {levels[name]!r}.")
+        levels[name] = check_flag(name, levels[name])
     if test.population:
         settings = test.population.settings
         truth = settings._replace(rules=settings.rules[: levels["J"]])

@@ -101,7 +101,12 @@ def plain(name: str, value: Any) -> Any:
 
 def read_number(name: str, value: Any) -> float:
     least, most = RANGES[name]
-    if isinstance(value, Real) and not isinstance(value, bool) and least <= float(value) <= most:
+    if (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and value <= most
+        and not value < least
+    ):
         return float(value) + 0.0
     raise CdarelError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}.")
 

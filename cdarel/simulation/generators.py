@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from cdarel.cdm.assumed import assumed_cells, check_quality, read_item_values
 from cdarel.cdm.ladders import Ladders
@@ -25,7 +26,7 @@ from cdarel.simulation.factors import (
 from cdarel.simulation.qmatrices import can_list
 from cdarel.simulation.returned import as_profiles
 from cdarel.simulation.skills import Skills
-from cdarel.support.errors import CdarelError, check_count, check_type, listed
+from cdarel.support.errors import CdarelError, check_count, listed
 from cdarel.support.typing import Floats, Integers
 
 Seed = int | np.random.Generator | None
@@ -64,7 +65,7 @@ def profiles(
         [0.8, 0.3]
     """
     count, rng = check_count("examinees", examinees, 1, MOST_EXAMINEES), read_seed(seed)
-    if isinstance(attributes, Collection) and not isinstance(attributes, str):
+    if isinstance(attributes, Collection) and is_list_like(attributes):
         names = tuple(map(str, attributes))
     else:
         names = tuple(
@@ -229,8 +230,8 @@ def read_profiles(profiles: Any, qmatrix: QMatrix) -> Integers:
         elif labels != [f"A{k + 1}" for k in range(len(labels))]:
             raise CdarelError(f"The profiles have {listed(labels)}, the Q-matrix {listed(names)}.")
         profiles = profiles.to_numpy()
-    check_type("profiles", profiles, Collection, "examinees × attributes")
-    known = as_profiles(profiles, max(len(profiles), 1), qmatrix, "The profiles")
+    rows = len(profiles) if isinstance(profiles, Collection) and is_list_like(profiles) else 0
+    known = as_profiles(profiles, max(rows, 1), qmatrix, "The profiles")
     check_count("Examinees × items", len(known) * len(qmatrix.values), 1, MOST_ANSWERS)
     return known
 

@@ -22,7 +22,7 @@ def as_array(table: Any, rows: int, columns: pd.Index, what: str) -> Floats:
     shape = rows, len(columns)
     try:
         array = np.asarray(table, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         array = np.empty(())
     if array.shape != shape:
         found = f"of the shape {array.shape}" if array.ndim else type(table).__name__
