@@ -4,14 +4,13 @@ A monotone fit can only flatten a mis-keyed item, and a free one turns sound ite
 sample, so the evidence comes from the answers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from statistics import NormalDist
-from typing import Protocol
 
 import numpy as np
 
 from cdarel.classical.rows import Rows
-from cdarel.engine.likelihood import ClassTable, Counts, posterior
+from cdarel.engine.likelihood import ClassTable, posterior
 from cdarel.support.arithmetic import ratio
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
@@ -19,37 +18,26 @@ from cdarel.support.typing import Flags, Floats, Integers
 _MOST_ANSWERS = 1e7
 _MOST_PRODUCTS = 1e10
 
-
-class Fitted(Protocol):
-    """A latent class model, with the counts that it expects of the answers."""
-
-    @property
-    def table(self) -> ClassTable: ...
-
-    @property
-    def counts(self) -> Counts: ...
+# Pieces of the rows, their answers, and by item the standing that the other answers imply.
+Standings = Iterable[tuple[Rows, Integers, Floats]]
 
 
-def key_evidence(
-    rows: Rows, estimate: Fitted, standing: Floats, level: float
-) -> tuple[Floats, Flags]:
+def key_evidence(standings: Standings, proportions: Floats, level: float) -> tuple[Floats, Flags]:
     """By item: its correlation with the score on the rest, and whether it looks mis-keyed.
 
     That score can mislead if attributes are unrelated, and the model's view of an examinee if the
     bad item has bent the fit. So one must speak clearly against the key, and neither for it.
 
-    standing: classes × items (or × 1): how much of what the item needs each class has.
+    proportions: by item, of right answers.
     level: the chance of flagging any item when none goes against the others.
     """
-    correlations, z = _correlate(_sums(rows, estimate, standing))
+    correlations, z = _correlate(_sums(standings, proportions))
     critical = -NormalDist().inv_cdf(level / z.size)
     return correlations[0], (z.min(axis=0) < -critical) & (z.max(axis=0) < critical)
 
 
-def standings_on_the_rest(
-    rows: Rows, table: ClassTable, standing: Floats
-) -> Iterator[tuple[Rows, Integers, Floats]]:
-    """Pieces of the rows, their answers, and by item the standing that the others imply."""
+def standings_on_the_rest(rows: Rows, table: ClassTable, standing: Floats) -> Standings:
+    """`standing` is classes × items (or × 1): how much of what the item needs each class has."""
     classes, items = len(standing), rows.patterns.items
     success = table.success[:, :classes].T
     # Dividing an answer's likelihood out of the posterior leaves what the other answers say.
@@ -62,12 +50,10 @@ def standings_on_the_rest(
         yield piece, answers, np.where(answers == 1, if_right, if_wrong)
 
 
-def _sums(rows: Rows, estimate: Fitted, standing: Floats) -> Floats:
+def _sums(standings: Standings, proportions: Floats) -> Floats:
     """Power of the predictor × (weights, their squares) × answer × predictor × item."""
-    right, wrong = estimate.counts.right.sum(axis=1), estimate.counts.wrong.sum(axis=1)
-    proportions = ratio(right, right + wrong, 0)
-    sums = np.zeros((3, 2, 2, 2, rows.patterns.items))
-    for piece, answers, modelled in standings_on_the_rest(rows, estimate.table, standing):
+    sums = np.zeros((3, 2, 2, 2, len(proportions)))
+    for piece, answers, modelled in standings:
         excess = (answers - proportions) * (answers >= 0)
         others = np.maximum((answers >= 0).sum(axis=1, keepdims=True) - 1, 1)
         rest = (excess.sum(axis=1, keepdims=True) - excess) / others

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.classical.keys import key_evidence
+from cdarel.classical.keys import key_evidence, standings_on_the_rest
 from cdarel.classical.pairs import cronbach_alpha
 from cdarel.classical.rows import Rows, distinct_rows
 from cdarel.engine.em import Estimate
@@ -300,7 +300,11 @@ class IrtFit(Displayable):
         silent = self.responses.examinees[self.responses.values.max(axis=1) < 0]
         miskeyed = falling = slope < -FLAT
         if falling.any():
-            evidence = key_evidence(self._rows, self._estimate, self._nodes[:, None], _KEY_LEVEL)
+            standings = standings_on_the_rest(
+                self._rows, self._estimate.table, self._nodes[:, None]
+            )
+            proportions = ratio(estimator.right, self._answer_counts, 0)
+            evidence = key_evidence(standings, proportions, _KEY_LEVEL)
             miskeyed = falling & evidence[1]
         by_chance = int((falling & ~miskeyed).sum())
         cases = {

@@ -44,7 +44,9 @@ def item_table(evidence: Evidence) -> pd.DataFrame:
     layout, counts, cells = evidence.layout, evidence.counts, evidence.calibration.cells
     totals = (counts.right + counts.wrong).sum(axis=1)
     progress = np.tile(layout.cell_progress()[layout.cell_by_class], evidence.nodes).T
-    correlations, miskeyed = key_evidence(evidence.rows, evidence, progress, ACCUSATION_LEVEL)
+    standings = standings_on_the_rest(evidence.rows, evidence.table, progress)
+    proportions = ratio(counts.right.sum(axis=1), totals, 0)
+    correlations, miskeyed = key_evidence(standings, proportions, ACCUSATION_LEVEL)
     discrimination = cells[layout.cell_starts[1:] - 1] - cells[layout.cell_starts[:-1]]
     rmsd, misfit = _departures(evidence)
     doubted = (discrimination < WEAK_DISCRIMINATION) & ~(correlations > _WEAK_CORRELATION)
