@@ -29,7 +29,7 @@ from cdarel.support.typing import Floats
 
 _CUSTOM_STREAM = 400
 # Resamples go to the threads in batches, since a small one takes less time than its handover.
-_BATCH = 8
+_BATCH = 4
 
 
 @dataclass(frozen=True)

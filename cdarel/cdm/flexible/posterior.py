@@ -204,7 +204,7 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
 
 
 def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True) -> Classifier:
-    """A class for each profile at each node of ability; the largest tables take the nodes' mean."""
+    """A class for each profile at each node of ability, or at their mean if that will do or must."""
     if not layout.space.is_listed:
         return mean_network(layout, worlds)
     space, needs = layout.space, np.bitwise_or.reduce([world.needs for world in worlds])
@@ -212,7 +212,7 @@ def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True)
     masks = np.unique(np.concatenate([np.unique(row) for row in cells]))
     by_node, weights = mean_success(worlds, masks), ABILITY_WEIGHTS
     by_node[~layout.items.answered] = 0.5
-    if not nodes or cells.size * len(weights) > MOST_NODE_CELLS:
+    if not nodes or cells.size * len(weights) > MOST_NODE_CELLS or _alike(by_node.swapaxes(1, 2)):
         by_node, weights = (weights @ by_node)[:, None], np.ones(1)
     success = np.take_along_axis(by_node, masks.searchsorted(cells)[:, None], axis=2)
     shares = np.mean([world.shares for world in worlds], axis=0)
@@ -221,17 +221,22 @@ def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True)
 
 
 def mean_network(layout: Layout, worlds: Sequence[World]) -> Network:
-    """Nodes that differ too little to move a diagnosis are merged, which saves most of the time."""
     chances, weights = _by_cell(layout, worlds), ABILITY_WEIGHTS
     chances[~layout.items.answered[layout.cell_items]] = 0.5
-    logits = np.log(chances / (1 - chances))
-    if ((logits - (logits @ weights)[:, None]) ** 2 @ weights).mean() < _LEAST_NODE_SPREAD**2:
+    if _alike(chances):
         chances, weights = (chances @ weights)[:, None], np.ones(1)
     centres, loadings = np.mean([(world.centres, world.loadings) for world in worlds], axis=0)
     used = np.ones(layout.steps, bool)
     return Network(
         layout.space, Parameters(layout.needs, chances, weights, centres, loadings, used)
     )
+
+
+def _alike(chances: Floats) -> bool:
+    """Whether the nodes, on the last axis, differ too little to move a diagnosis."""
+    logits = np.log(chances / (1 - chances))
+    deviations = logits - (logits @ ABILITY_WEIGHTS)[..., None]
+    return (deviations**2 @ ABILITY_WEIGHTS).mean() < _LEAST_NODE_SPREAD**2
 
 
 def _by_cell(layout: Layout, worlds: Sequence[World]) -> Floats:

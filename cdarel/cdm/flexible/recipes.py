@@ -12,7 +12,7 @@ from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS
 from cdarel.cdm.flexible.chain import Observed, Runner, latent_for
-from cdarel.cdm.flexible.chain_kernels import PLACING, SAMPLING
+from cdarel.cdm.flexible.chain_kernels import SAMPLING, SETTLING
 from cdarel.cdm.flexible.posterior import (
     Effort,
     Posterior,
@@ -96,7 +96,7 @@ class Flexible(Recipe):
         latent = latent_for(observed, world, masks, rng)
         runner, worlds = Runner(layout, observed, world, latent, rng), []
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
-        runner.run(PLACING, 2)
+        runner.run(SETTLING, 2)
         runner.run(SAMPLING, spacing)
         for _ in range(_REFIT_DRAWS):
             runner.run(SAMPLING, spacing)
@@ -179,7 +179,9 @@ class Auto(Recipe):
             Effort(_SWEEPS_PER_ITERATION * self.settings.max_iter, MOST_EXAMINEES),
         ):
             posterior = sample_posterior(layout, data, effort, self.settings.seed, threads)
-            newcomers = Newcomers.of(posterior, data, self.settings.seed, jobs)
+            newcomers = Newcomers.of(
+                posterior, data, dina.classifier.work, self.settings.seed, jobs, few=True
+            )
             simple, flexible = (
                 newcomers.accuracy(newcomers.diagnose(classifier, Rule(), 0, jobs))
                 for classifier in (dina.classifier, posterior.classifier)

@@ -19,6 +19,8 @@ from cdarel.support.typing import Floats, Integers
 _LEAST_NEWCOMERS, _MOST_NEWCOMERS = 400, 1500
 # Fewer, down to the last figure, where they times the cells of a table would pass this.
 _MOST_WORK, _FEWEST_NEWCOMERS = 2 * 10**7, 100
+# One in so many of them are enough for a difference between two diagnoses of the same answers.
+_FEW = 3
 _ANSWERS_PER_BATCH = 2**18
 _STREAM = 510
 
@@ -82,11 +84,14 @@ class Newcomers:
     sittings: list[list[tuple[Patterns, Integers]]]  # by batch and sitting, with each one's row
 
     @staticmethod
-    def of(posterior: Posterior, like: Data, seed: int, jobs: int) -> "Newcomers":
+    def of(
+        posterior: Posterior, like: Data, work: int, seed: int, jobs: int, few: bool = False
+    ) -> "Newcomers":
+        """`work` is that of the classifier to be tried."""
         layout, worlds = posterior.layout, posterior.worlds
         count = min(max(posterior.mixing.examinees, _LEAST_NEWCOMERS), _MOST_NEWCOMERS)
-        affordable = _MOST_WORK // (layout.steps * (len(layout.space.profiles) + 32))
-        count = max(min(count, affordable), _FEWEST_NEWCOMERS)
+        affordable = _MOST_WORK // (layout.steps * (work + 32))
+        count = max(min(count, affordable) // (_FEW if few else 1), _FEWEST_NEWCOMERS)
         size = max(_ANSWERS_PER_BATCH // (count * layout.steps), 1)
 
         def sit(first: int) -> tuple[Integers, list[tuple[Patterns, Integers]]]:
@@ -99,6 +104,15 @@ class Newcomers:
         truths, sittings = zip(*in_threads(sit, range(0, len(worlds), size), jobs), strict=True)
         truth = np.concatenate(truths).reshape(len(worlds), count)
         return Newcomers(truth, list(sittings))
+
+    def few(self) -> "Newcomers":
+        """The first of each world, with their first sitting alone."""
+        count = self.truth.shape[1]
+        kept, batches = max(count // _FEW, _FEWEST_NEWCOMERS), []
+        for (patterns, row_of), *_ in self.sittings:
+            rows = row_of.reshape(-1, count)[:, :kept].ravel()
+            batches.append([(patterns.rows(rows), np.arange(len(rows)))])
+        return Newcomers(self.truth[:, :kept], batches)
 
     def diagnose(self, classifier: Classifier, rule: Rule, sitting: int, jobs: int) -> Integers:
         """Worlds × examinees, from their first sitting (0) or their second (1)."""

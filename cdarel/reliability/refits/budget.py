@@ -11,14 +11,14 @@ import numpy as np
 from cdarel.cdm.data import Data
 from cdarel.cdm.result import Fit
 
-_MOST_RESAMPLES, _LEAST_RESAMPLES = 48, 16
+# For a cheap model and for a costly one: the resamples, and the simulated examinees over all
+# sittings, which leave a Monte Carlo error near 0.004 and 0.005.
+_RESAMPLES, _RETESTED_EXAMINEES = (24, 16), (32_000, 16_000)
+# In examinees × items × columns of the table, for one resample.
+_COSTLY = 2 * 10**6
 # Beyond these, a resample is smaller than the sample and its spread is scaled down to match.
 _ENOUGH_EXAMINEES, _ENOUGH_PER_PARAMETER = 4000, 20
-# The simulated examinees, over all sittings, that leave a Monte Carlo error near 0.003.
-_RETESTED_EXAMINEES = 48_000
 _MOST_RETESTS, _LEAST_RETESTS = 200, 4
-# In examinees × items × columns of the table, for all the refits of one set.
-_MOST_CELLS = 4 * 10**9
 
 
 class Budget(NamedTuple):
@@ -36,7 +36,8 @@ class Budget(NamedTuple):
         # A part of the sample would leave too little of a small group, and clusters go whole.
         if not (data.groups or data.clusters or data.replicates):
             size = min(size, max(_ENOUGH_EXAMINEES, _ENOUGH_PER_PARAMETER * fit.n_parameters))
-        affordable = _MOST_CELLS // (fit.calibration.layout.steps * fit.calibration.classifier.work)
-        resamples = np.clip(affordable // size, _LEAST_RESAMPLES, _MOST_RESAMPLES)
-        retests = min(affordable // 2, _RETESTED_EXAMINEES) // data.size
-        return Budget(int(resamples), size, int(np.clip(retests, _LEAST_RETESTS, _MOST_RETESTS)))
+        calibration = fit.calibration
+        sampled = calibration.rule_chances is not None
+        costly = sampled or size * calibration.layout.steps * calibration.classifier.work > _COSTLY
+        retests = np.clip(_RETESTED_EXAMINEES[costly] // data.size, _LEAST_RETESTS, _MOST_RETESTS)
+        return Budget(_RESAMPLES[costly], size, int(retests))

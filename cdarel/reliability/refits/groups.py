@@ -81,8 +81,8 @@ class Groups:
         for group, shift in enumerate((ends[1:] - ends[0]) * self.item_tests.flagged[:, None]):
             worlds = [replace(world, logits=world.logits + shift) for world in posterior.worlds]
             members = self.members(group)
-            own = replace(posterior, worlds=worlds)
-            newcomers = Newcomers.of(own.with_shares_of(members, seed), members, seed, jobs)
+            own = replace(posterior, worlds=worlds).with_shares_of(members, seed)
+            newcomers = Newcomers.of(own, members, base.classifier.work, seed, jobs)
             found = newcomers.trials(base.classifier, rule, jobs)
             self.trials.append(
                 replace(judgement.trials, truth=found.truth, first=found.first, second=found.second)

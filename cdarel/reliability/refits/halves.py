@@ -15,8 +15,6 @@ from cdarel.reliability.tables import WHOLE_PROFILE
 from cdarel.support.parallel import generator
 from cdarel.support.typing import Flags, Floats
 
-# The fitted model's expectation rests on this share as many examinees as the judge's.
-_MODEL_SHARE = 0.5
 _MOST_ANSWERS = 2 * 10**6
 _STREAM = 530
 
@@ -47,7 +45,7 @@ def halves_of(
 
     simulated = newcomers.diagnose(first, rule, 0, jobs) ^ newcomers.diagnose(second, rule, 0, jobs)
     expected = 1 - share_set(simulated.ravel(), np.ones(simulated.size), attributes)
-    size = min(int(_MODEL_SHARE * simulated.size), _MOST_ANSWERS // layout.steps + 1)
+    size = min(simulated.size, _MOST_ANSWERS // layout.steps + 1)
     by_model = agreement(calibration.simulate(data, generator(seed, _STREAM), size)[0])
     return Halves(agreement(data), expected, by_model)
 

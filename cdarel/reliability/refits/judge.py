@@ -95,7 +95,7 @@ def judge(
 ) -> Judgement:  # fmt: skip
     """New examinees take the test as `data` did."""
     space, classifier = calibration.layout.space, calibration.classifier
-    newcomers = Newcomers.of(posterior, data, seed, jobs)
+    newcomers = Newcomers.of(posterior, data, classifier.work, seed, jobs)
     trials = newcomers.trials(classifier, rule, jobs)
     freedom = min(trials.freedom, data.freedom or trials.freedom)
     trials = replace(trials, design_effect=_design_effect(classifier, data), freedom=freedom)
@@ -106,11 +106,13 @@ def judge(
     if not space.has_levels:
         indices["sensitivity_adjusted"] = trials.judge(partial(_recognised, space, True))
         indices["specificity_adjusted"] = trials.judge(partial(_recognised, space, False))
-    flexible = trials.first
+    few = newcomers.few()
+    own = flexible = trials.first[:, : few.truth.shape[1]]
     if classifier is not posterior.classifier:
-        flexible = newcomers.diagnose(posterior.classifier, rule, 0, jobs)
-    gain = replace(trials, second=flexible).judge(partial(_gain, space), -1, 1)
-    split = halves_of(calibration, data, newcomers, rule, seed, jobs)
+        flexible = few.diagnose(posterior.classifier, rule, 0, jobs)
+    pairs = replace(trials, truth=few.truth, first=own, second=flexible)
+    gain = pairs.judge(partial(_gain, space), -1, 1)
+    split = halves_of(calibration, data, few, rule, seed, jobs)
     return Judgement(posterior, trials, indices, gain, split)
 
 

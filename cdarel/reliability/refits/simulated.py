@@ -18,7 +18,8 @@ from cdarel.support.parallel import generator
 from cdarel.support.typing import Floats
 
 MOST_SIMULATED_ANSWERS = 10**8
-_COHORT_SITTINGS = 8
+# More sittings of fewer cohorts would leave a larger Monte Carlo error for the same refits.
+_COHORT_SITTINGS = 4
 _STREAM = 300
 
 
