@@ -204,7 +204,7 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
 
 
 def mean_classifier(layout: Layout, worlds: Sequence[World], nodes: bool = True) -> Classifier:
-    """A class for each profile at each node of ability, or at their mean if that will do or must."""
+    """A class for each profile at each node of ability. Nodes that are alike or too many merge."""
     if not layout.space.is_listed:
         return mean_network(layout, worlds)
     space, needs = layout.space, np.bitwise_or.reduce([world.needs for world in worlds])
