@@ -1,6 +1,7 @@
 """Fits one layout to any number of data sets: parameters, bounds, priors and starting values."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.settings import Settings
 from cdarel.cdm.structure_kernels import LEAST_ROOT, Structure, profile_shares
+from cdarel.cdm.wiring import Wiring, may_gain
 from cdarel.engine.em import Ascent, Estimate, Stopping, begin, begin_apart
 from cdarel.engine.likelihood import ClassTable, Counts, blank_table
 from cdarel.engine.patterns import Patterns
@@ -105,9 +107,10 @@ class Estimator:
 
     def begin(self, patterns: Patterns, start: Floats, threads: int | None = None) -> Ascent:
         model, classes, settings = self.model, self.layout.classes, self.settings
-        vanish = settings.structure == "free" and settings.accelerate and not settings.prior
-        bounds, stopping = (model.lower, model.upper), settings.stopping
-        return begin(iterate, model, patterns, classes, start, bounds, stopping, threads, vanish)
+        if wiring := self._wiring_for(patterns):
+            return wiring.begin(model, settings, patterns, start, threads)
+        bounds = model.lower, model.upper
+        return begin(iterate, model, patterns, classes, start, bounds, settings.stopping, threads)
 
     def random_start(self, rng: np.random.Generator) -> Floats:
         layout = self.layout
@@ -169,9 +172,21 @@ class Estimator:
         layout, (rows, width) = self.layout, patterns.codes.shape
         lookups = (rows + patterns.radix**patterns.span) * width * layout.classes
         chances = layout.steps * layout.classes + self.model.structure.nodes.size * layout.classes
+        if wiring := self._wiring_for(patterns):
+            lookups = wiring.work(patterns)
         attributes = np.bitwise_count(layout.needs) * (layout.groupings == WHICH)
         terms = int(np.diff(layout.cell_starts) @ attributes**2)
         return lookups + _WORK_PER_CHANCE * chances + _WORK_PER_TERM * terms
+
+    def _wiring_for(self, patterns: Patterns) -> Wiring | None:
+        """If a circuit is the quicker E-step for them."""
+        if not may_gain(patterns, self.layout.classes):
+            return None
+        return self._wiring if self._wiring.gains(patterns) else None
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        return Wiring(self.layout)
 
     def _neighbours(self, links: Integers) -> Integers:
         layout, cells = self.layout, len(self.layout.cell_masks)

@@ -61,6 +61,35 @@ def number_distinct(keys: Integers, numbers: Integers, firsts: Integers) -> int:
     return count
 
 
+@kernel
+def multiply_nodes(own: Integers, other: Integers, factors: Integers, nodes: int) -> int:
+    """Replace each class's `own` node of a circuit by its product with the `other`.
+
+    New nodes are numbered from `nodes`, and get their `factors` while there is room. Returns how
+    many nodes there then are.
+    """
+    count = len(own)
+    keys, numbers, firsts = (
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+    )
+    both = 0
+    for c in range(count):
+        keys[both] = np.int64(own[c]) << 32 | other[c]
+        both += min(own[c], other[c]) > 0
+    new = number_distinct(keys[:both], numbers, firsts)
+    for number in range(min(new, len(factors) // 2 - nodes)):
+        factors[2 * (nodes + number)] = keys[firsts[number]] >> 32
+        factors[2 * (nodes + number) + 1] = keys[firsts[number]] & 0xFFFFFFFF
+    both = 0
+    for c in range(count):
+        is_new = min(own[c], other[c]) > 0
+        own[c] = nodes + numbers[both] if is_new else np.int64(own[c] + other[c])
+        both += is_new
+    return nodes + new
+
+
 @subkernel
 def _cell(profile: int, needs: int, grouping: int) -> int:
     has = profile & needs

@@ -27,8 +27,7 @@ from cdarel.engine.likelihood import (
     evaluate,
 )
 from cdarel.engine.patterns import Patterns
-from cdarel.engine.splitting import WORK_WORTH_SPLITTING, SplitExpectation
-from cdarel.engine.thinning import ThinExpectation, is_worth_thinning
+from cdarel.engine.splitting import WORK_WORTH_SPLITTING, by_bytes, split
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats
 
@@ -38,6 +37,8 @@ _SECONDS_PER_CALL = 0.1
 # for the M-step this much for each entry of the table.
 _WORK_IN_FIRST_CALL = 20_000_000
 _WORK_PER_CHANCE = 100
+# Accelerated EM may stop at this multiple of `tol` once a step gains less than that multiple.
+_LEVEL_CHANGE, _LEVEL_GAIN = 10, 1000
 _NO_PATTERNS = Patterns(np.empty((0, 1), np.uint8), np.empty(0), 0, 2, 1)
 
 _PHASE, _LOGLIK, _CONVERGED = range(3)
@@ -59,6 +60,11 @@ class Run(NamedTuple):
     status: Floats
     logliks: Floats = np.empty(0)  # room for one by pattern
 
+    @property
+    def finishing(self) -> bool:
+        """Whether the next E-step is the last, which gives the estimate's log-likelihood."""
+        return self.status[_PHASE] == _FINISHING
+
 
 Iterate = Callable[[Any, Run, int], None]
 
@@ -67,7 +73,7 @@ Iterate = Callable[[Any, Run, int], None]
 class Estimate:
     parameters: Floats
     table: ClassTable
-    counts: Counts  # expected at `parameters`
+    counts: Counts  # expected at `parameters`; after a circuit, right only in sums over whole cells
     loglik: float
     objective: float  # with the log prior
     iterations: int
@@ -101,9 +107,10 @@ def em_loop(
                 status[_PHASE], best[0], best[1] = _DONE, objective, status[_LOGLIK]
                 return
             change = maximise(model, run.counts, point, vectors[MAPPED])
+            level = stopping.accelerate and objective - best[0] < _LEVEL_GAIN * stopping.tol
             accepted = accept(run.search, objective)
             best[1] = status[_LOGLIK] if accepted else best[1]
-            converged = accepted and change < stopping.tol
+            converged = accepted and change < stopping.tol * (_LEVEL_CHANGE if level else 1)
             last = converged or run.search.counters[STEPS] >= stopping.max_iter
             status[_PHASE], status[_CONVERGED] = _FINISHING if last else _SEARCHING, converged
             propose(run.search, stopping.accelerate and not last)
@@ -160,20 +167,21 @@ class Ascent:
         return int(self._run.search.counters[STEPS])
 
     def advance(self, steps: int) -> None:
-        while steps and not self.done:
-            burst, began, before = min(steps, self._burst), time.perf_counter(), self.iterations
+        status, counters = self._run.status, self._run.search.counters
+        while steps and status[_PHASE] != _DONE:
+            burst, began, before = min(steps, self._burst), time.perf_counter(), counters[STEPS]
             if self._expect:
-                burst, self._run.status[_LOGLIK] = 1, self._expect()
+                burst, status[_LOGLIK] = 1, self._expect()
             self._iterate(self._model, self._run, burst)
             self._burst = 1 + int(burst * _SECONDS_PER_CALL / (time.perf_counter() - began + 1e-6))
             steps -= burst
-            checkpoint(self.iterations - before)
+            checkpoint(int(counters[STEPS] - before))
 
     def finish(self) -> Estimate:
         run = self._run
         self.advance(run.stopping.max_iter + 1)
         return Estimate(
-            self.parameters, run.table, run.counts, self.loglik, self.objective, self.iterations,
+            self.parameters, self.table, run.counts, self.loglik, self.objective, self.iterations,
             bool(run.status[_CONVERGED]),
         )  # fmt: skip
 
@@ -187,25 +195,19 @@ def begin(
     bounds: tuple[Floats, Floats],
     stopping: Stopping,
     threads: int | None = None,
-    shares_vanish: bool = False,
 ) -> Ascent:
-    """The number of `threads` (by default every core) never changes the result.
-
-    If `shares_vanish`, as free ones without a prior do, most E-steps skip the classes that have.
-    """
+    """The number of `threads` (by default every core) never changes the result."""
     table = blank_table(patterns.items, classes)
-    counts, search, status = blank_counts(table), start_search(start, *bounds), np.zeros(3)
-    thin = shares_vanish and is_worth_thinning(patterns, classes)
-    if not thin and patterns.codes.size * len(table.shares) < WORK_WORTH_SPLITTING:
-        run = Run(patterns, table, counts, search, stopping, status, np.empty(len(patterns.codes)))
-        work = (patterns.codes.size + _WORK_PER_CHANCE * patterns.items) * len(table.shares)
-        return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
-    run = Run(_NO_PATTERNS, table, counts, search, stopping, status)
-    split = SplitExpectation(patterns, threads)
-    if not thin:
-        return Ascent(iterate, model, run, partial(split, table, counts))
-    thinned = ThinExpectation(split, table, counts, stopping.tol)
-    return Ascent(iterate, model, run, lambda: thinned(exact=status[_PHASE] == _FINISHING))
+    counts, work = blank_counts(table), patterns.codes.size * len(table.shares)
+    if work >= WORK_WORTH_SPLITTING:
+        expect = partial(
+            split(by_bytes, patterns, work, table.success.size, threads), table, counts
+        )
+        return begin_apart(iterate, model, table, counts, start, bounds, stopping, expect)
+    search, logliks = start_search(start, *bounds), np.empty(len(patterns.codes))
+    run = Run(patterns, table, counts, search, stopping, np.zeros(3), logliks)
+    work += _WORK_PER_CHANCE * table.success.size
+    return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
 
 
 def estimate(*arguments: Any, **options: Any) -> Estimate:
@@ -228,5 +230,12 @@ def begin_apart(
 
     If neither changes the counts, the steps are M-steps on those counts.
     """
-    run = Run(_NO_PATTERNS, table, counts, start_search(start, *bounds), stopping, np.zeros(3))
-    return Ascent(iterate, model, run, expect, burst)
+    return Ascent(iterate, model, apart(table, counts, start, bounds, stopping), expect, burst)
+
+
+def apart(
+    table: ClassTable, counts: Counts, start: Floats, bounds: tuple[Floats, Floats],
+    stopping: Stopping,
+) -> Run:  # fmt: skip
+    """A run without patterns."""
+    return Run(_NO_PATTERNS, table, counts, start_search(start, *bounds), stopping, np.zeros(3))

@@ -69,7 +69,7 @@ def blank_table(items: int, classes: int) -> ClassTable:
 
 def blank_counts(table: ClassTable) -> Counts:
     shape = table.success.shape
-    return Counts(np.empty(shape), np.empty(shape), np.empty(shape[1]))
+    return Counts(np.empty(shape), np.empty(shape), np.empty(len(table.shares)))
 
 
 def make_table(success: Floats, shares: Floats) -> ClassTable:

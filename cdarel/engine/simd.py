@@ -92,23 +92,52 @@ def add_to(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, offset, vector), build
 
 
+@intrinsic
+def where(typing: Any, bits: Any, offset: Any, chosen: Any, otherwise: Any) -> Any:
+    """Choose lane by lane, with as many bits as there are lanes from a flat offset into `bits`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        word = builder.load(
+            builder.bitcast(address, ir.IntType(chosen.lanes).as_pointer()), align=1
+        )
+        flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), chosen.lanes))
+        return builder.select(flags, args[2], args[3])
+
+    return chosen(bits, offset, chosen, chosen), build
+
+
+def _halve(builder: Any, value: Any, lanes: int, combine: Any) -> Any:
+    """Combine a vector's two halves until so many lanes are left."""
+    while (half := value.type.count // 2) >= lanes:
+        low = _shuffle(builder, value, list(range(half)))
+        high = _shuffle(builder, value, list(range(half, 2 * half)))
+        value = combine(builder, low, high)
+    return value
+
+
+@intrinsic
+def narrowed(typing: Any, vector: Any) -> Any:
+    """A narrow vector with the same total."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _halve(builder, args[0], NARROW, ir.IRBuilder.fadd)
+
+    return Vector(NARROW)(vector), build
+
+
 def _reduction(combine: Any) -> Any:
     @intrinsic
     def reduce(typing: Any, vector: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            value, lanes = args[0], vector.lanes
-            while lanes := lanes // 2:
-                low = _shuffle(builder, value, list(range(lanes)))
-                high = _shuffle(builder, value, list(range(lanes, 2 * lanes)))
-                value = combine(builder, low, high)
-            return builder.extract_element(value, ir.IntType(32)(0))
+            return builder.extract_element(_halve(builder, args[0], 1, combine), ir.IntType(32)(0))
 
         return types.float64(vector), build
 
     return reduce
 
 
-total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+total = _reduction(ir.IRBuilder.fadd)
 largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
@@ -148,6 +177,18 @@ def _define(operation: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@intrinsic
+def keep_loops_rolled(typing: Any) -> Any:
+    """In the calling function. Unrolling takes time to compile, and slows loops of a few turns."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        builder.function.attributes.add("noinline")
+
+    return types.void(), build
 
 
 @subkernel

@@ -4,6 +4,8 @@ The cuts ignore the number of cores, so every machine adds up the same pieces in
 """
 
 import threading
+from collections import deque
+from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import pairwise
 
@@ -13,7 +15,7 @@ from cdarel.engine.likelihood import NO_ROWS, ClassTable, Counts, blank_counts, 
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import available_cores, checkpoint
 
-# Work is patterns × bytes × classes.
+# A unit of work is one byte of a pattern in one class, and takes about 0.15 nanoseconds.
 WORK_WORTH_SPLITTING = 3_000_000
 _WORK_PER_SLICE = 400_000_000
 # A slice builds its own tables of partial likelihoods, which costs as much as some 400 patterns.
@@ -22,33 +24,52 @@ _PATTERNS_PER_PART = 50_000
 _MOST_PARTS = 8
 _CELLS_IN_ALL_PARTS = 2**25
 
+# An E-step on patterns that it knows: it fills the counts, and returns the log-likelihood.
+Expectation = Callable[[ClassTable, Counts], float]
 
-class SplitExpectation:
-    """The E-step of these patterns."""
 
-    def __init__(self, patterns: Patterns, threads: int | None) -> None:
-        self.patterns, self._threads = patterns, threads or available_cores()
+def by_bytes(patterns: Patterns) -> Expectation:
+    """The E-step of `likelihood`, which suits any table."""
+    logliks = np.empty(len(patterns.codes))
+    return lambda table, counts: evaluate(patterns, table, counts, NO_ROWS, logliks)
+
+
+def split(
+    prepare: Callable[[Patterns], Expectation], patterns: Patterns, work: int, cells: int,
+    threads: int | None,
+) -> Expectation:  # fmt: skip
+    """`prepare` makes the E-step of a slice. `work` is for all, on a table of so many `cells`."""
+    if work < WORK_WORTH_SPLITTING:
+        return prepare(patterns)
+    pairs = min(len(patterns.codes) // _PATTERNS_PER_PART, _MOST_PARTS) // 2
+    count = 2 * max(1, min(pairs, _CELLS_IN_ALL_PARTS // (2 * cells)))
+    more = min(work // _WORK_PER_SLICE, len(patterns.codes) // _LEAST_PATTERNS_PER_SLICE) // count
+    parts = [list(map(prepare, _cut(part, 1 + more))) for part in _cut(patterns, count)]
+    return _InParts(parts, min(threads or available_cores(), count))
+
+
+class _InParts:
+    def __init__(self, parts: list[list[Expectation]], threads: int) -> None:
+        self._parts, self._threads = parts, threads
         # Its threads start with its first tasks, and end when it is dropped.
-        self._pool, self._abandoned = ThreadPoolExecutor(self._threads), threading.Event()
+        self._pool, self._abandoned = ThreadPoolExecutor(threads), threading.Event()
 
     def __call__(self, table: ClassTable, counts: Counts) -> float:
-        """Fill `counts`, and return the log-likelihood."""
-        if self.patterns.codes.size * len(table.shares) < WORK_WORTH_SPLITTING:
-            return self._in_slices(self.patterns, table, counts)
-        pairs = min(len(self.patterns.codes) // _PATTERNS_PER_PART, _MOST_PARTS) // 2
-        count = 2 * max(1, min(pairs, _CELLS_IN_ALL_PARTS // (2 * table.success.size)))
-        parts, threads = _cut(self.patterns, count), min(self._threads, count)
-        by_part, logliks = [counts, *(blank_counts(table) for _ in parts[1:])], [0.0] * count
+        count = len(self._parts)
+        by_part, logliks = [counts, *(blank_counts(table) for _ in range(1, count))], [0.0] * count
+        waiting = deque([*range(count), *[None] * self._threads])
 
-        def work(first: int) -> None:
-            for place in range(first, count, threads):
-                logliks[place] = self._in_slices(parts[place], table, by_part[place])
+        def work() -> None:
+            for place in iter(waiting.popleft, None):
+                logliks[place] = self._in_slices(self._parts[place], table, by_part[place])
 
         try:
-            others = [self._pool.submit(work, first) for first in range(1, threads)]
-            work(0)
+            others = [self._pool.submit(work) for _ in range(1, self._threads)]
+            work()
+            # On a busy machine a thread may not have begun yet, and is not waited for.
             for other in others:
-                other.result()
+                if not other.cancel():
+                    other.result()
         except BaseException:
             self._abandoned.set()
             raise
@@ -56,15 +77,14 @@ class SplitExpectation:
             _add(counts, more)
         return sum(logliks)
 
-    def _in_slices(self, patterns: Patterns, table: ClassTable, counts: Counts) -> float:
-        by_work = patterns.codes.size * len(table.shares) // _WORK_PER_SLICE
-        count, loglik = 1 + min(by_work, len(patterns.codes) // _LEAST_PATTERNS_PER_SLICE), 0.0
-        for number, rows in enumerate(_cut(patterns, count)):
+    def _in_slices(self, slices: list[Expectation], table: ClassTable, counts: Counts) -> float:
+        loglik = 0.0
+        for number, expect in enumerate(slices):
             checkpoint()
             if self._abandoned.is_set():
                 raise CancelledError
             own = blank_counts(table) if number else counts
-            loglik += evaluate(rows, table, own, NO_ROWS, np.empty(len(rows.codes)))
+            loglik += expect(table, own)
             if number:
                 _add(counts, own)
         return loglik

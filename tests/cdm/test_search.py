@@ -9,7 +9,7 @@ import cdarel
 from cdarel import CdarelError
 from cdarel.cdm import starts
 from cdarel.cdm.estimator import Estimator
-from cdarel.engine import splitting, thinning
+from cdarel.engine import splitting
 from cdarel.reliability.refits.resampled import resample
 
 pytestmark = pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
@@ -126,28 +126,11 @@ def test_a_perturbed_start_obeys_the_model(model, structure):
 def test_slices_and_threads_change_no_result(monkeypatch):
     answers, q, _ = random_test(3000, 40, 8)
     whole = cdarel.fit(answers, q, max_iter=8)
+    monkeypatch.setattr(splitting, "WORK_WORTH_SPLITTING", 10**5)
     monkeypatch.setattr(splitting, "_WORK_PER_SLICE", 10**5)
     alone, shared = (whole.recipe.calibrate(whole.data, threads=n) for n in (1, 2))
     assert alone.estimation.loglik == shared.estimation.loglik == pytest.approx(whole.loglik)
     np.testing.assert_allclose(alone.shares, whole.calibration.shares, atol=1e-9)
-
-
-def test_skipping_vanished_profiles_changes_no_result(monkeypatch):
-    answers, q, _ = random_test(700, 36, 9)
-    sizes, evaluate = [], splitting.evaluate
-
-    def spy(patterns, table, *rest):
-        sizes.append(len(table.shares))
-        return evaluate(patterns, table, *rest)
-
-    monkeypatch.setattr(splitting, "evaluate", spy)
-    thin = cdarel.fit(answers, q, starts=1)
-    assert min(sizes) < 0.7 * max(sizes) and sizes[-1] == max(sizes)
-    assert thin.loglik == pytest.approx(thin.classify(answers).loglik, abs=1e-7)
-    monkeypatch.setattr(thinning, "_LEAST_CLASSES", 10**6)
-    whole = cdarel.fit(answers, q, starts=1)
-    assert thin.loglik == pytest.approx(whole.loglik, abs=1e-3)
-    np.testing.assert_allclose(thin.mastery, whole.mastery, atol=0.01)
 
 
 def test_items_with_too_many_cells_are_refused_before_the_work(monkeypatch):

@@ -18,6 +18,7 @@ from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import Settings
+from cdarel.engine.likelihood import expected_counts
 from cdarel.support.errors import CdarelError, check_between, check_flag, check_type
 from cdarel.support.parallel import counting_steps
 
@@ -87,7 +88,7 @@ def between_groups(calibration: Calibration, data: Data, level: float = DEFAULT_
     if not maximum or maximum.estimator.model.items.anchored.any():
         base = _refit(calibration, data, settings, "dina" if sampled else None)
     asked, cells = base.layout, (2.0 ** np.bitwise_count(layout.needs)).sum()
-    if cells <= min(MOST_CELLS, data.size) and _may_be_too_simple(base):
+    if cells <= min(MOST_CELLS, data.size) and _may_be_too_simple(base, data):
         base = min(base, _refit(calibration, data, settings, "gdina"), key=_pooled_aic)
     return purify(base, base.layout if sampled else asked, Samples.of(data), level)
 
@@ -116,7 +117,7 @@ def _refit(like: Calibration, data: Data, settings: Settings, rule: str | None) 
     return MaximumLikelihood(like.layout.qmatrix, settings).calibrate(data)
 
 
-def _may_be_too_simple(calibration: Calibration) -> bool:
+def _may_be_too_simple(calibration: Calibration, data: Data) -> bool:
     """Whether G-DINA is worth a fit: if one step of EM gains half of what AIC would ask of it."""
     assert calibration.estimation.maximum
     layout, (estimator, estimate) = calibration.layout, calibration.estimation.maximum
@@ -124,7 +125,8 @@ def _may_be_too_simple(calibration: Calibration) -> bool:
         return bool((layout.groupings != WHICH).any() or layout.links.any())
     keys = (layout.space.profiles & layout.needs[:, None]) * layout.steps
     distinct, cells = np.unique(keys + np.arange(layout.steps)[:, None], return_inverse=True)
-    answers = np.array(estimate.counts[:2])[..., : layout.classes]
+    counts, _ = expected_counts(data.patterns, estimate.table)
+    answers = np.array(counts[:2])[..., : layout.classes]
     right, wrong = (np.bincount(cells.ravel(), own.ravel()) for own in answers)
     chances = (right + 1e-9) / (right + wrong + 2e-9)
     general = right * np.log(chances) + wrong * np.log1p(-chances)

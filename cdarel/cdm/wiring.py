@@ -1,0 +1,181 @@
+"""Wires a test as a circuit, the quicker E-step for many attributes or many items."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from cdarel.cdm.layout import Layout
+from cdarel.cdm.layout_kernels import ANY, multiply_nodes
+from cdarel.cdm.model_kernels import DiagnosticModel, iterate
+from cdarel.cdm.settings import Settings
+from cdarel.engine.circuit import Circuit, run_circuit, tile_up
+from cdarel.engine.em import Ascent, Estimate, Run, apart
+from cdarel.engine.likelihood import ClassTable, Counts, blank_counts, expected_counts, padded
+from cdarel.engine.patterns import Patterns
+from cdarel.engine.splitting import Expectation, split
+from cdarel.engine.thinning import ThinExpectation
+from cdarel.support.typing import Floats, Integers
+
+# In the units of `splitting`. Python steers each of a circuit's iterations, at this cost.
+_WORK_OF_STEERING = 130_000
+# No circuit beats the E-step by bytes where that takes less for a pattern.
+_LEAST_WORK_PER_PATTERN = 256
+# The tables of partial likelihoods cost as much as so many patterns.
+_PATTERNS_PER_TABLE = 200
+# More nodes would leave the processor's cache, at half a kilobyte each.
+_MOST_NODES = 2**14
+_LEAST_CLASSES_THINNED = 1024
+
+
+def may_gain(patterns: Patterns, classes: int) -> bool:
+    """Whether a circuit is worth wiring."""
+    return (
+        patterns.codes.shape[1] * classes >= _LEAST_WORK_PER_PATTERN
+        and _work_by_bytes(patterns, classes) > 3 * _WORK_OF_STEERING
+    )
+
+
+def _work_by_bytes(patterns: Patterns, classes: int) -> int:
+    return (len(patterns.codes) + _PATTERNS_PER_TABLE) * patterns.codes.shape[1] * padded(classes)
+
+
+class Wiring:
+    """A layout's circuit, and the table with a column for each cell that the circuit reads."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._classes, cells = layout.classes, np.diff(layout.cell_starts)
+        # The first column costs nothing, so it takes the commonest cell: under DINO, the last.
+        flipped = (layout.groupings == ANY).astype(np.int32)[:, None]
+        places = np.arange(cells.max(), dtype=np.int32)
+        self._cell_of = (places ^ flipped) * (places < cells[:, None])
+        column_of = layout.cell_of ^ flipped
+        self._circuit = _wire(layout, column_of[:, : layout.classes], cells)
+        self._places = column_of + len(places) * np.arange(layout.steps)[:, None]
+
+    def work(self, patterns: Patterns) -> int:
+        assert self._circuit
+        return len(patterns.codes) * self._circuit.work(patterns) + _WORK_OF_STEERING
+
+    def gains(self, patterns: Patterns) -> bool:
+        return bool(self._circuit) and self.work(patterns) < _work_by_bytes(patterns, self._classes)
+
+    def begin(
+        self, model: DiagnosticModel, settings: Settings, patterns: Patterns, start: Floats,
+        threads: int | None,
+    ) -> Ascent:  # fmt: skip
+        model = model._replace(items=model.items._replace(cell_of=self._cell_of))
+        table = ClassTable(np.empty(self._cell_of.shape), np.zeros(self._places.shape[1]))
+        counts, size = blank_counts(table), table.success.size + len(table.shares)
+        expect = split(self._expectation, patterns, self.work(patterns), size, threads)
+        run = apart(table, counts, start, (model.lower, model.upper), settings.stopping)
+        vanish = settings.structure == "free" and settings.accelerate and not settings.prior
+        if vanish and self._classes >= _LEAST_CLASSES_THINNED:
+            thin = ThinExpectation(expect, patterns.weights.sum(), len(table.shares), settings.tol)
+            return _AscentByCell(self, model, run, lambda: thin(table, counts, run.finishing))
+        return _AscentByCell(self, model, run, lambda: expect(table, counts))
+
+    def by_class(self, table: ClassTable) -> ClassTable:
+        return ClassTable(table.success.take(self._places), table.shares)
+
+    def shared_out(self, counts: Counts) -> Counts:
+        """Each cell's counts, in equal parts among its classes."""
+        right, wrong = ((own.ravel() / self._sizes).take(self._places) for own in counts[:2])
+        return Counts(right, wrong, counts.classes)
+
+    @cached_property
+    def _sizes(self) -> Integers:
+        return np.maximum(np.bincount(self._places.ravel(), minlength=self._cell_of.size), 1)
+
+    def _expectation(self, patterns: Patterns) -> Expectation:
+        assert self._circuit
+        fixed = (*self._circuit, *tile_up(patterns))
+
+        def expect(table: ClassTable, counts: Counts) -> float:
+            loglik = run_circuit(*fixed, *table, *counts)
+            return self._by_bytes(patterns, table, counts) if math.isnan(loglik) else loglik
+
+        return expect
+
+    def _by_bytes(self, patterns: Patterns, table: ClassTable, counts: Counts) -> float:
+        """For a test so long or so sure that its ratios leave the range of a float."""
+        found, loglik = expected_counts(patterns, self.by_class(table))
+        for by_cell, by_class in zip(counts[:2], found[:2], strict=True):
+            by_cell.ravel()[:] = np.bincount(self._places.ravel(), by_class.ravel(), by_cell.size)
+        counts.classes[:] = found.classes
+        return loglik
+
+
+class _AscentByCell(Ascent):
+    """It shows its table and counts by class, as any other does."""
+
+    def __init__(
+        self, wiring: Wiring, model: DiagnosticModel, run: Run, expect: Callable[[], float]
+    ) -> None:
+        super().__init__(iterate, model, run, expect)
+        self._wiring = wiring
+
+    @property
+    def table(self) -> ClassTable:
+        return self._wiring.by_class(super().table)
+
+    def finish(self) -> Estimate:
+        found = super().finish()
+        return replace(found, counts=self._wiring.shared_out(found.counts))
+
+
+def _wire(layout: Layout, column_of: Integers, cells: Integers) -> Circuit | None:
+    """None if it would have too many nodes.
+
+    A bundle is the items that group the classes alike, and a set of bundles is a bit mask. Sets
+    are cut in two by their rarest attribute, again and again, which keeps their products few.
+    """
+    alike: dict[tuple[int, int], list[int]] = {}
+    for item, key in enumerate(zip(layout.needs.tolist(), layout.groupings.tolist(), strict=True)):
+        alike.setdefault(key, []).append(item)
+    bundles = list(alike.values())
+    leaders = [bundle[0] for bundle in bundles]
+    leaves = cells[leaders] - 1
+    if leaves.sum() >= _MOST_NODES:
+        return None
+    terms, term_starts, columns = [], [0, 0], [0]
+    for bundle, count in zip(bundles, leaves.tolist(), strict=True):
+        for column in range(1, count + 1):
+            terms += bundle
+            term_starts.append(len(terms))
+            columns.append(column)
+    own = column_of[leaders]
+    node_of = ((own + (leaves.cumsum() - leaves)[:, None]) * (own > 0)).astype(np.uint32)
+    factors, nodes = np.empty(2 * _MOST_NODES, np.uint32), len(columns)
+    holders = [
+        sum(1 << place for place, (needs, _) in enumerate(alike) if needs >> bit & 1)
+        for bit in range(layout.space.width)
+    ]
+
+    def cut(chosen: int) -> int:
+        parts = [part for held in holders if 0 < (part := held & chosen) < chosen]
+        return min(parts, key=int.bit_count, default=chosen & -chosen)
+
+    def product(chosen: int) -> Integers:
+        """By class: the node for these bundles."""
+        nonlocal nodes
+        parts = []
+        while chosen & chosen - 1:
+            parts.append(cut(chosen))
+            chosen ^= parts[-1]
+        found = node_of[chosen.bit_length() - 1] if chosen else np.zeros_like(node_of[0])
+        for other in map(product, reversed(parts)):
+            nodes = multiply_nodes(found, other, factors, nodes)
+        return found
+
+    everything = rest = (1 << len(bundles)) - 1
+    # The halves are most alike in size where one has the items of a third of the attributes.
+    for _ in range(max(round(math.log2(layout.classes) / 3), 1)):
+        rest ^= cut(rest)
+    halves = np.array([product(rest), product(everything ^ rest)])
+    if nodes > _MOST_NODES:
+        return None
+    starts, items, by_leaf = (np.array(each, np.uint32) for each in (term_starts, terms, columns))
+    return Circuit(starts, items, by_leaf, factors[: 2 * nodes].copy(), halves)
