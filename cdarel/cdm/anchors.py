@@ -13,6 +13,7 @@ from cdarel.cdm.data import Data, ItemOrder
 from cdarel.cdm.groups.recipe import by_likelihood, nearest_by_likelihood
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
 from cdarel.cdm.settings import MODEL_TITLES, Settings
 from cdarel.inputs import QMatrix
 from cdarel.inputs.options import several
@@ -85,6 +86,8 @@ def link(
 
     The sampler can hold no item fixed, so the nearest maximum likelihood takes its place.
     """
+    if not old.layout.space.is_listed and old.layout.space.width > MOST_LISTED_ATTRIBUTES:
+        raise old.layout.space.refusal("Linking a form to anchors")
     recipe = Anchored(qmatrix, by_likelihood(settings), old, free)
     ladders, items = data.ladders, data.items
     anchors = np.isin(ladders.items, recipe.items)[ladders.item_of][items.order]

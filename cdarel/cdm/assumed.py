@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy.special import expit, ndtr, ndtri
 
 from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.engine.regression import EDGE, LOG, LOGIT
+from cdarel.inputs.cells import is_flat
 from cdarel.support.errors import CdarelError, check_between, listed
 from cdarel.support.typing import Floats
 
@@ -28,7 +30,7 @@ def read_item_values(what: str, values: Any, items: tuple[str, ...]) -> Floats:
         if absent := [item for item in items if item not in by_name]:
             raise CdarelError(f"No {what} is given for {listed(absent)}.")
         values = [by_name[item] for item in items]
-    array = np.asarray(values)
+    array = np.asarray(values if is_flat(values) or not is_list_like(values) else None)
     if (
         array.dtype.kind not in "fiu"
         or array.shape not in ((), (len(items),))
@@ -86,7 +88,7 @@ def _randomise(layout: Layout, progress: Floats, rng: np.random.Generator) -> No
 
 def check_population(correlation: float, mastery_rate: float) -> float:
     """Validate a normal population, and return where its attributes are cut."""
-    if np.ndim(correlation) or correlation != 0:
+    if is_list_like(correlation) or correlation != 0:
         check_between("The attributes' correlation, unless 0,", correlation, 0, 1)
     return -ndtri(check_between("mastery_rate", mastery_rate, 0, 1))
 

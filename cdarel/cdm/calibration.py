@@ -9,7 +9,7 @@ import numpy as np
 
 from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.cohort import Cohort, Roster
-from cdarel.cdm.data import Data
+from cdarel.cdm.data import Data, Membership
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
 from cdarel.cdm.settings import MODEL_TITLES, Settings
@@ -102,6 +102,14 @@ class Calibration:
         by_class = self.classifier.joint_shares.sum(axis=0)
         return by_class[self.layout.class_of] * self.classifier.classes.within
 
+    @cached_property
+    def indicators(self) -> Floats:
+        """(The cells, then the bits) × padded classes: the share of each class that has it."""
+        layout, bits = self.layout, self.classifier.classes.summary.attributes
+        cells = np.zeros((len(layout.cell_masks), bits.shape[1]))
+        cells[layout.cell_by_class, np.arange(layout.classes)] = 1
+        return np.vstack([cells, bits])
+
     @property
     def mean_levels(self) -> Floats:
         """By attribute: in the population, the share of masters or the mean level."""
@@ -138,18 +146,25 @@ class Calibration:
 
     def cohort(self, roster: Roster, rng: np.random.Generator) -> Cohort:
         """Draw the roster's profiles, each from its group's shares where those are known."""
+        profiles, success, columns = self.draw(roster.size, rng, roster.groups)
+        return Cohort(roster, success, columns, profiles)
+
+    def draw(
+        self, count: int, rng: np.random.Generator, groups: Membership | None = None
+    ) -> tuple[Integers, Floats, Integers]:
+        """New examinees' masks, chances as steps × columns, and each one's column."""
         if isinstance(self.classifier, Network):
-            return self.classifier.cohort(roster, rng)
-        places = draw_classes(self.shares, roster.size, rng)
-        if roster.groups and self.group_shares:
-            for code, name in enumerate(roster.groups.names):
-                members = np.flatnonzero(roster.groups.codes == code)
+            return *self.classifier.examinees(count, rng), np.arange(count)
+        places = draw_classes(self.shares, count, rng)
+        if groups and self.group_shares:
+            for code, name in enumerate(groups.names):
+                members = np.flatnonzero(groups.codes == code)
                 shares = self.group_shares.get(name, self.shares)
                 places[members] = draw_classes(shares, len(members), rng)
         columns, joint = self.layout.class_of[places], self.classifier.joint_shares
         if len(joint) > 1:
-            columns += joint.shape[1] * draw_classes(joint.sum(axis=1), roster.size, rng)
-        return Cohort(roster, self.table.success, columns, self.layout.space.profiles[places])
+            columns += joint.shape[1] * draw_classes(joint.sum(axis=1), count, rng)
+        return self.layout.space.profiles[places], self.table.success, columns
 
     def simulate(
         self, like: Data, rng: np.random.Generator, size: int | None = None

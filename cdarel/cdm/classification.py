@@ -225,7 +225,8 @@ class Classification(Displayable):
         return [
             f"This cohort is unlike the calibration's. Its {what} on {listed(rates.index, 60)} are "
             f"{cohort}, where the calibration's were {before}. The diagnoses lean towards the old "
-            f"rates, and counting them gives {diagnosed}: report the cohort's own rates instead."
+            f"rates, and counting them gives {diagnosed}: do not report that count. For rates "
+            "that allow for items having drifted too, assess this cohort."
         ]
 
     @cached_property

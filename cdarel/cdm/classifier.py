@@ -127,6 +127,9 @@ class Classifier:
         """By bit: the share of the population who hold it."""
         return self.classes.summary.attributes[:, : self.classes.count] @ self.joint_shares.sum(0)
 
+    def diagnosing_by(self, operational: "Classifier") -> "Classifier":
+        return replace(self, operational=operational)
+
     def on_steps(self, steps: Flags) -> "Classifier":
         """The one that diagnoses, on these steps alone. A chance of ½ weighs nothing."""
         if self.operational:

@@ -53,7 +53,8 @@ def fit(
             be left out if the responses' workbook, R file or log holds it too.
         model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
             list or a mapping by item name. "flexible" learns each item's rule, and suits small
-            samples too; "auto" is DINA unless "flexible" diagnoses better.
+            samples too; "auto" is DINA unless "flexible" diagnoses better. These two take up to 30
+            attributes, and the others 16, or more under a hierarchy.
         weights: sampling weights, whose scale does not matter. A column name, Series or array.
         frequencies: how many examinees each row stands for.
         group: a column name, Series or array. The items are common to the groups, and each group
@@ -66,7 +67,8 @@ def fit(
         hierarchy: pairs of attribute names, the prerequisite first.
         prior: "weak" for Bayes modal estimates, which steady short tests and small samples.
         monotone: gaining an attribute never lowers the chance of success.
-        tol: EM stops when no probability moves by this much.
+        tol: EM stops when no probability moves by this much, or, if accelerated, by ten times as
+            much in a step that gains under 1,000 × tol in log-likelihood.
         max_iter: or after this many iterations. It also limits the flexible model's chains.
         accelerate: False gives plain EM.
         starts: by default the search for the highest maximum goes on as long as the data need.

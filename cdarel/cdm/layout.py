@@ -10,8 +10,8 @@ import numpy as np
 
 from cdarel.cdm.data import ItemOrder
 from cdarel.cdm.ladders import Ladders
-from cdarel.cdm.layout_kernels import lay_out
-from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES, ProfileSpace, subsets_of
+from cdarel.cdm.layout_kernels import ALL, ANY, lay_out
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES, Hierarchy, ProfileSpace, subsets_of
 from cdarel.cdm.settings import RULES, Settings
 from cdarel.inputs import QMatrix
 from cdarel.support.errors import CdarelError, listed
@@ -21,24 +21,27 @@ MOST_TABLE_CELLS = 2**25
 # Beyond so many free attributes, the flexible model lists no profiles.
 MOST_SAMPLED_IN_A_LIST = 10
 # An item then has a cell for each subset of its attributes.
-_MOST_NEEDED, _MOST_UNLISTED_CELLS = 12, 2**15
+MOST_NEEDED, _MOST_UNLISTED_CELLS = 12, 2**15
 
 
 def lists_profiles(qmatrix: QMatrix, settings: Settings) -> bool:
     """Whether a model of this test keeps a share for each profile."""
+    return settings.name not in ("flexible", "auto") or is_best_listed(qmatrix, settings.hierarchy)
+
+
+def is_best_listed(qmatrix: QMatrix, hierarchy: Hierarchy) -> bool:
+    """Whether even a model that can do without a list of profiles keeps one."""
     count, rows = len(qmatrix.attributes), qmatrix.values
-    if settings.name not in ("flexible", "auto") or settings.hierarchy or rows.max() > 1:
-        return True
-    if count <= MOST_SAMPLED_IN_A_LIST:
+    if hierarchy or rows.max() > 1 or count <= MOST_SAMPLED_IN_A_LIST:
         return True
     needed = rows.sum(axis=1)
     cells = (2.0**needed).sum()
-    if needed.max() <= _MOST_NEEDED and cells <= _MOST_UNLISTED_CELLS:
+    if needed.max() <= MOST_NEEDED and cells <= _MOST_UNLISTED_CELLS:
         return False
     if count > MOST_LISTED_ATTRIBUTES:
         widest = np.array(Ladders.of(qmatrix).names)[needed == needed.max()]
         raise CdarelError(
-            f"With {count} attributes, an item may need at most {_MOST_NEEDED} of them, and the "
+            f"With {count} attributes, an item may need at most {MOST_NEEDED} of them, and the "
             f"sum over items of 2 to the power of that number may be {_MOST_UNLISTED_CELLS:,}. "
             f"Here it is {cells:,.0f}, and {needed.max()} are needed by {listed(widest, 4)}. Keep "
             "only the attributes that matter most to each item, or split the test."
@@ -50,7 +53,7 @@ class Layout:
     """Of the settings, only the rules and the hierarchy matter here.
 
     `known` (examinees × attributes) limits the profiles to theirs, for generating their answers.
-    Where no profile is listed there are no classes, and only the cells remain.
+    An `unlisted` layout has no classes, and a cell for each subset of an item's bits.
     """
 
     def __init__(
@@ -59,10 +62,12 @@ class Layout:
         settings: Settings,
         items: ItemOrder | None = None,
         known: Integers | None = None,
+        unlisted: bool = False,
     ) -> None:
         self.qmatrix, self.ladders = qmatrix, Ladders.of(qmatrix)
         self.items = items = items or ItemOrder.of(self.ladders.names)
-        self._hierarchy, in_a_list = settings.hierarchy, lists_profiles(qmatrix, settings)
+        self._hierarchy = settings.hierarchy
+        in_a_list = lists_profiles(qmatrix, settings) and not unlisted
         self.space = ProfileSpace.of(qmatrix, settings.hierarchy, items.order, known, in_a_list)
         self.steps, profiles = len(items.order), self.space.profiles
         if self.steps * len(profiles) > MOST_TABLE_CELLS:
@@ -88,10 +93,9 @@ class Layout:
     @cached_property
     def for_sampler(self) -> "Layout":
         """With the same steps and bits, and no list of profiles if the sampler needs none."""
-        settings = Settings(("flexible",) * len(self.qmatrix.items), hierarchy=self._hierarchy)
-        if not self.space.is_listed or lists_profiles(self.qmatrix, settings):
+        if not self.space.is_listed or is_best_listed(self.qmatrix, self._hierarchy):
             return self
-        return Layout(self.qmatrix, settings, self.items)
+        return Layout(self.qmatrix, Settings(("flexible",) * len(self.qmatrix.items)), self.items)
 
     @cached_property
     def cell_items(self) -> Integers:
@@ -101,7 +105,15 @@ class Layout:
         """The share of its item's attributes that each cell has."""
         counts = self.cell_starts[1:] - self.cell_starts[:-1]
         needed = np.bitwise_count(self.needs).repeat(counts).astype(float)
-        return np.bitwise_count(self.cell_masks) / needed
+        progress, groupings = (
+            np.bitwise_count(self.cell_masks) / needed,
+            self.groupings.repeat(counts),
+        )
+        if self.space.is_listed:
+            return progress
+        return np.select(
+            [groupings == ALL, groupings == ANY], [progress == 1, progress > 0], progress
+        )
 
     @cached_property
     def cell_by_class(self) -> Integers:

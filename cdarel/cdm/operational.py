@@ -45,6 +45,11 @@ class CohortFit(Fit):
         return Model(self.calibration).class_probabilities
 
     @cached_property
+    def mastery_rates(self) -> pd.Series:
+        """The cohort's own."""
+        return Model(self.calibration).mastery_rates
+
+    @cached_property
     def padded_data(self) -> Data | None:
         """A small cohort's answers with stand-ins for the calibration's, on the items that held.
 

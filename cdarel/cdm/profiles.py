@@ -81,12 +81,12 @@ class ProfileSpace:
 
     def refusal(self, task: str) -> CdarelError:
         """For a task that needs the list, where there is none."""
-        remedy = "Choose a model such as dina, which lists them."
+        remedy = "A model such as DINA keeps one."
         if self.width > MOST_LISTED_ATTRIBUTES:
             remedy = f"It takes a hierarchy, or at most {MOST_LISTED_ATTRIBUTES} attributes."
         return CdarelError(
-            f"{task} needs a list of all profiles, and the flexible model does not list the "
-            f"{self.count:,} of {self.width} attributes. {remedy}"
+            f"{task} needs a list of the {self.count:,} profiles, which this model of "
+            f"{self.width} attributes does not keep. {remedy}"
         )
 
     @property

@@ -37,6 +37,8 @@ def nesting(smaller: Entry, larger: Entry) -> str | None:
     if groups[0] not in ([], groups[1]) or not set(large.anchors) <= set(small.anchors):
         return None
     inner, outer = small.calibration.layout.space, large.calibration.layout.space
+    if not (inner.is_listed and outer.is_listed):
+        return None
     shared = [outer.attributes.index(name) for name in inner.attributes]
     if inner.levels != tuple(outer.levels[k] for k in shared):
         return None

@@ -9,7 +9,7 @@ import numpy as np
 from cdarel.cdm.cohort import Roster
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.world import World
-from cdarel.engine.draw import draw_answers, draw_classes
+from cdarel.engine.draw import draw_answers
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.inputs import MISSING
 from cdarel.planning.planned_test import PlannedTest
@@ -33,10 +33,7 @@ class Examinees:
     def from_model(test: PlannedTest, like: Data | None, count: int, seed: int) -> "Examinees":
         """Of the calibration's own population. Without `like`, they take every item."""
         calibration, rng = test.calibration, generator(seed, _STREAM)
-        layout, nodes = calibration.layout, calibration.classifier.joint_shares.sum(axis=1)
-        places = draw_classes(calibration.shares, count, rng)
-        columns = layout.class_of[places] + layout.classes * draw_classes(nodes, count, rng)
-        success, profiles = calibration.table.success, layout.space.profiles[places]
+        profiles, success, columns = calibration.draw(count, rng)
         answers = np.array([draw_answers(success, columns, rng).T for _ in range(SITTINGS)])
         _administer(answers, test, like, rng)
         return Examinees(profiles, answers, test.new_items.success(profiles), seed)

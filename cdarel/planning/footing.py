@@ -6,13 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from cdarel.cdm.assumed import assumed_cells, check_quality, normal_shares, read_item_values
+from cdarel.cdm.assumed import (
+    assumed_cells,
+    check_population,
+    check_quality,
+    normal_shares,
+    read_item_values,
+)
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.population_kernels import MOST_LOADING
 from cdarel.cdm.flexible.world import World
-from cdarel.cdm.layout import Layout
+from cdarel.cdm.layout import Layout, is_best_listed
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
 from cdarel.cdm.settings import read_settings
+from cdarel.cdm.unlisted.network import Network
 from cdarel.inputs import QMatrix
 from cdarel.reliability.assessment import Assessment
 from cdarel.support.errors import CdarelError
@@ -99,15 +108,25 @@ def of_qmatrix(
             f"The model {settings.name} is learned from answers, and a Q-matrix alone has none. "
             "Name an item rule, such as dina."
         )
-    layout = Layout(qmatrix, settings)
+    many = len(qmatrix.attributes) > MOST_LISTED_ATTRIBUTES
+    layout = Layout(
+        qmatrix, settings, unlisted=many and not is_best_listed(qmatrix, settings.hierarchy)
+    )
     guesses, slips = (
         read_item_values(name, _DEFAULT_QUALITY if value is None else value, layout.ladders.names)
         for name, value in (("guess", guess), ("slip", slip))
     )
     check_quality(guesses, slips)
-    shares = normal_shares(layout, correlation, mastery_rate)
     cells = assumed_cells(layout, guesses, slips)
-    calibration = Calibration.from_cells(layout, settings, cells, shares)
+    if layout.space.is_listed:
+        shares = normal_shares(layout, correlation, mastery_rate)
+        calibration = Calibration.from_cells(layout, settings, cells, shares)
+    else:
+        ones = np.ones(layout.space.width)
+        centres = -check_population(correlation, mastery_rate) * ones
+        loadings = min(correlation**0.5, MOST_LOADING) * ones
+        network = Network.of(layout, cells[:, None], np.ones(1), centres, loadings)
+        calibration = Calibration(layout, settings, network)
     basis = (
         f"{calibration.title} with mean guess {guesses.mean():.2f} and slip {slips.mean():.2f}, "
         f"attribute correlation {correlation:g} and mastery rate {mastery_rate:g}"

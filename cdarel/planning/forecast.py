@@ -41,7 +41,7 @@ class Forecaster:
     def __init__(self, test: PlannedTest, footing: Footing, seed: int) -> None:
         self.test, self.footing, self.seed = test, footing, seed
         self.space, self.split_ties = test.calibration.layout.space, footing.verdict is None
-        cost = len(test.classifier.table.shares) + test.calibration.layout.steps
+        cost = test.classifier.work + test.calibration.layout.steps
         most = _MOST_FOR_LEVEL if footing.verdict is None else _MOST_FOR_CHANGE
         least = np.clip(4 * _SIMULATED_CELLS // cost, _LEAST_EXAMINEES // 4, _LEAST_EXAMINEES)
         self._size = int(np.clip(_SIMULATED_CELLS // cost, least, most))
@@ -65,7 +65,7 @@ class Forecaster:
 
     def is_exact(self, test: PlannedTest) -> bool:
         patterns = math.prod(_score_counts(test))
-        listable = patterns * len(self.space.profiles) <= _MOST_EXACT_CELLS
+        listable = self.space.is_listed and patterns * self.space.count <= _MOST_EXACT_CELLS
         return listable and self.footing.verdict is None and test.calibration.classifier.nodes == 1
 
     def forecast(self, test: PlannedTest) -> Forecast:
@@ -115,7 +115,10 @@ class Forecaster:
             checkpoint(1)
             patterns = sittings[task[0]].rows(parts[task[1]])
             decisions, undetermined = classifier.decide(patterns, self.footing.rule)
-            if self.split_ties and undetermined.any():
+            if self.split_ties and not self.space.is_listed:
+                coins = generator(self.seed, _STREAM, *task).integers(2**62, size=len(decisions))
+                decisions ^= undetermined & coins
+            elif self.split_ties and undetermined.any():
                 rows, options = _ties(classifier, patterns, np.flatnonzero(undetermined))
                 tied, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
                 luck = generator(self.seed, _STREAM, *task).random(len(decisions))[tied]

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cdarel.cdm.unlisted.network import Network
 from cdarel.planning.forecast import Forecast, Forecaster
+from cdarel.planning.marginal_panel import MarginalPanel
 from cdarel.planning.panel import Panel
 from cdarel.support.typing import Floats
 
@@ -65,7 +67,12 @@ def lengthen(forecaster: Forecaster, goal: Goal, most: int) -> Lengthening:
 
 
 def _proposal(forecaster: Forecaster, found: Lengthening, most: int) -> tuple[int, ...]:
-    panel = Panel(forecaster, forecaster.test.with_added(found.added))
+    test = forecaster.test.with_added(found.added)
+    panel = (
+        MarginalPanel(forecaster, test, test.classifier)
+        if isinstance(test.classifier, Network)
+        else Panel(forecaster, test)
+    )
     offset, gaps = found.forecast.values - panel.forecast().values, found.goal.gaps(found.forecast)
     while gaps.any() and len(panel.added) < most:
         panel.add(panel.best_kind(gaps))

@@ -11,6 +11,8 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classes, Classifier
 from cdarel.cdm.flexible.world import World, mean_success
 from cdarel.cdm.layout import Layout
+from cdarel.cdm.profiles import ProfileSpace
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.likelihood import make_table
 from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats, Integers
@@ -66,17 +68,15 @@ class NewItems:
 
     def scored_by_node(self, worlds: Sequence[World], calibration: Calibration) -> "NewItems":
         """A model with a residual ability would allow for it on the new items as on its own."""
-        nodes, profiles = (
-            calibration.classifier.joint_shares.sum(axis=1),
-            calibration.layout.space.profiles,
-        )
+        nodes, space = calibration.classifier.node_weights, calibration.layout.space
         if len(nodes) == 1 or not worlds:
             return self
+        profiles, shares = _told_apart(space), calibration.shares if space.is_listed else np.ones(2)
         cells = profiles & self.needs[:, None]
         masks = np.unique(cells)
         table = mean_success([self.added_to(world) for world in worlds], masks)[-len(cells) :]
         chances = np.take_along_axis(table, masks.searchsorted(cells)[:, None], axis=2)
-        weights = np.outer(nodes, calibration.shares).ravel()
+        weights = np.outer(nodes, shares).ravel()
         stated = self.as_stated(
             chances.reshape(len(cells), -1), np.tile(profiles, len(nodes)), weights
         )
@@ -101,20 +101,28 @@ class PlannedTest:
 
     @cached_property
     def classifier(self) -> Classifier:
-        """Every profile is a class, as added items may separate any."""
+        """Every listed profile is a class, as added items may separate any."""
         layout, present = self.calibration.layout, self.calibration.classifier
         present = present.operational or present
+        new = self.new_items.by_node
+        if new is None:
+            new = np.tile(self.new_items.success(_told_apart(layout.space)), present.nodes)
+        # The other items keep their answers.
+        if self.removed is not None:
+            present = present.on_steps(layout.ladders.item_of[layout.items.order] != self.removed)
+        if isinstance(present, Network):
+            by_cell = new[list(self.added)].reshape(-1, present.nodes, 2).swapaxes(1, 2)
+            return present.with_steps(self.new_items.needs[list(self.added)], by_cell)
         classes, joint = present.classes, present.joint_shares
         columns = (np.arange(len(joint))[:, None] * classes.count + classes.class_of).ravel()
         success = present.table.success.take(columns, axis=1)
-        if self.removed is not None:
-            # As coin tosses its steps tell nothing, and the other items keep their answers.
-            success[layout.ladders.item_of[layout.items.order] == self.removed] = 0.5
-        new = self.new_items.by_node
-        if new is None:
-            new = np.tile(self.new_items.success(layout.space.profiles), len(joint))
         table = make_table(
             np.vstack([success, new[list(self.added)]]),
             (joint[:, classes.class_of] * classes.within).ravel(),
         )
         return Classifier(Classes.distinct(layout.space), table, len(joint))
+
+
+def _told_apart(space: ProfileSpace) -> Integers:
+    """Where no profile is listed, an added item needs one bit, so two profiles stand for all."""
+    return space.profiles if space.is_listed else np.array([0, 2**space.width - 1])

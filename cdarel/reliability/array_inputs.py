@@ -87,7 +87,10 @@ def _check_labels(posterior: Any, bits: Floats) -> None:
 def read_decisions(decisions: Any, rows: int, names: list[str]) -> Integers:
     if isinstance(decisions, pd.DataFrame) and set(decisions.columns) == set(names):
         decisions = decisions[names]
-    bits = np.asarray(decisions)
+    try:
+        bits = np.asarray(decisions)
+    except ValueError:  # rows of unequal length
+        bits = np.empty(0)
     if bits.shape != (rows, len(names)) or not _is_binary(bits):
         raise CdarelError(
             f"decisions must be {rows:,} examinees × {len(names)} attributes of 0 and 1."

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.classifier import Rule
-from cdarel.cdm.groups.estimator import fit_groups
 from cdarel.cdm.groups.findings import flagged_items, little_power, whole_test_shift
+from cdarel.cdm.groups.unlisted import fit_any_groups
 from cdarel.reliability.refits.groups import LEAST_EXAMINEES, Groups
 from cdarel.reliability.tables import interval_text, readable
 from cdarel.support.display import Block
@@ -41,12 +41,13 @@ def item_sentences(groups: Groups, rule: Rule) -> list[str]:
 def _impact(groups: Groups, rule: Rule) -> str:
     freed, space = groups.fit, groups.space
     base, blocks, changed = freed.base, freed.blocks, []
-    shares = blocks.sizes @ freed.shares / blocks.sizes.sum()
     for group in blocks.groups:
-        patterns, fair = blocks.patterns.rows(blocks.rows(group)), freed.classifier(group, shares)
+        patterns, fair = blocks.patterns.rows(blocks.rows(group)), freed.pooled_classifier(group)
         differs = fair.decide(patterns, rule)[0] != base.classifier.decide(patterns, rule)[0]
         changed.append(np.average(differs, weights=patterns.weights))
-    errors = (fit_groups(base, blocks).shares - freed.shares) @ space.values(space.profiles)
+    errors = (fit_any_groups(base, blocks).rates - freed.rates) @ np.eye(len(space.levels))[
+        space.owners
+    ]
     distortion, order = np.ptp(errors, axis=0), np.argsort(changed)[::-1]
     where = listed((f"{changed[group]:.0%} in {groups.names[group]}" for group in order), 4)
     return (

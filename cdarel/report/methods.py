@@ -17,6 +17,7 @@ from cdarel.irt.result import IrtFit
 from cdarel.programmes.result import Transitions
 from cdarel.programmes.retest import Agreement
 from cdarel.reliability.assessment import Assessment
+from cdarel.reliability.formulas.rehearsal import EXAMINEES
 from cdarel.report.gathering import Evidence
 from cdarel.support.errors import listed
 from cdarel.version import __version__
@@ -37,6 +38,12 @@ _SOURCES = {
 _FLEXIBLE = (
     "a Bayesian latent class model with hierarchical priors, in which each item has an unknown "
     "rule, from DINA to G-DINA (de la Torre, 2011), and each examinee a residual ability"
+)
+_UNLISTED = (
+    "The attributes were taken to be independent given one normal ability "
+    "(de la Torre & Douglas, 2004), and the posterior probabilities were approximated by belief "
+    "propagation. Indices that need two sittings or the whole profile were estimated on "
+    f"{EXAMINEES:,} examinees simulated from the model."
 )
 _DECISIONS = {
     "map": "the profile with the highest posterior probability (MAP; Huebner & Wang, 2011)",
@@ -193,6 +200,7 @@ def _sampled(fit: Fit) -> list[str]:
         f"The flexible model is {_FLEXIBLE}.",
         f"It was estimated by Markov chain Monte Carlo, in {CHAINS} chains of {fit.iterations:,} "
         f"sweeps{agreed}, and examinees were classified under its posterior means.",
+        *[_UNLISTED] * (not fit.calibration.layout.space.is_listed),
     ]
 
 
@@ -244,11 +252,12 @@ def _reliability(result: Assessment) -> list[str]:
 
 def _checks(evidence: Evidence) -> list[str]:
     checks = evidence.checks
+    listed_profiles = evidence.result.fit.calibration.layout.space.is_listed
     ran = {
         "the M2 statistic (Maydeu-Olivares & Joe, 2006)": checks.m2,
         "the standardised root mean square residual (Maydeu-Olivares, 2013)": checks.srmsr,
         "the proportion of variance that each row of the Q-matrix accounts for "
-        "(de la Torre & Chiu, 2016)": checks.suggestions,
+        "(de la Torre & Chiu, 2016)": checks.suggestions if listed_profiles else None,
         "AIC and BIC against the two-parameter logistic model (Birnbaum, 1968)": (
             evidence.one_ability
         ),

@@ -17,13 +17,13 @@ _EXAMINEE_DECIMALS = 4
 _DECIMALS = 8
 
 
-def with_labels(table: pd.DataFrame, unnamed: str = "id") -> pd.DataFrame:
+def with_labels(table: pd.DataFrame) -> pd.DataFrame:
     """The index as leading columns. Rows without ids are numbered from 1, as in a file."""
     if table.index.nlevels == 1 and table.index.name is None:
         index = table.index
         counted = isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
         table = table.set_axis(index + 1 if counted else index).rename_axis(
-            "row" if counted else unnamed
+            "row" if counted else "id"
         )
     return table.reset_index(allow_duplicates=True)
 

@@ -102,14 +102,15 @@ def _diagnostic_contents(evidence: Evidence, title: str) -> dict[str, str]:
     result, errors, fit = evidence.result, evidence.errors, evidence.result.fit
     rules = fit.rules.rename(columns={"probability": "rule_probability"})
     items = [errors.items, evidence.checks.items, fit.qmatrix.add_prefix("needs_"), rules]
-    shares = errors.class_probabilities.rename(columns={"estimate": "probability"})
+    profiles = result.by_profile[["diagnosed", "accuracy", "share"]]
+    if fit.calibration.layout.space.is_listed:
+        shares = errors.class_probabilities.rename(columns={"estimate": "probability"})
+        profiles = shares.join(profiles)
     figures = {
         "indices.csv": tables.index_table(result),
         "summaries.csv": tables.summary_table(result),
         "items.csv": with_labels(pd.concat(items, axis=1)),
-        "profiles.csv": with_labels(
-            shares.join(result.by_profile[["diagnosed", "accuracy", "share"]])
-        ),
+        "profiles.csv": with_labels(profiles),
     }
     if result.estimates.groups:
         figures |= {"dif.csv": with_labels(result.dif), "gaps.csv": result.gaps}

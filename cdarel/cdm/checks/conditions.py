@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.checks.evidence import Checked, Evidence, examining
+from cdarel.cdm.checks.evidence import Evidence
+from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.model import Model
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
 from cdarel.cdm.settings import ModelChoice, Settings, read_settings
 from cdarel.inputs import QMatrix, read_qmatrix
 from cdarel.support.display import Block, Displayable
@@ -159,9 +161,7 @@ def _verdict(design: _Design, needs: Integers, met: bool) -> tuple[bool | None, 
     settings, ladders = design.settings, Ladders.of(design.qmatrix)
     state = f"The Q-matrix {'meets' if met else 'does not meet'} the Gu–Xu conditions"
     if beyond := _beyond_the_conditions(design, needs):
-        if settings.structure == "free" and (
-            merged := (design.layout or Layout(design.qmatrix, settings)).inseparable
-        ):
+        if settings.structure == "free" and (merged := _inseparable(design)):
             return False, (
                 f"The model is not identified: some profiles that differ in {_either(merged)} "
                 "have the same chances on every item."
@@ -183,6 +183,15 @@ def _verdict(design: _Design, needs: Integers, met: bool) -> tuple[bool | None, 
                 "success, so they do not decide this model's case."
             )
     return True, f"{state}, so the model is identified."
+
+
+def _inseparable(design: _Design) -> tuple[str, ...]:
+    """None are named where it would take more profiles than can be listed to find them."""
+    qmatrix, settings = design.qmatrix, design.settings
+    free = not settings.hierarchy and qmatrix.values.max() == 1
+    if not design.layout and free and len(qmatrix.attributes) > MOST_LISTED_ATTRIBUTES:
+        return ()
+    return (design.layout or Layout(qmatrix, settings)).inseparable
 
 
 def _beyond_the_conditions(design: _Design, needs: Integers) -> str | None:

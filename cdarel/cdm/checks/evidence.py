@@ -4,51 +4,57 @@ Arrays by step follow the canonical order, and arrays by item the user's. A *col
 is a class, at one node of the residual ability if the model has one.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.checks.limits import Unavailable, check_effort
-from cdarel.cdm.classification import Classification
+from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.data import Data
-from cdarel.cdm.fitting import recipe_for
-from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.groups.samples import ASSUMED_EXAMINEES
-from cdarel.cdm.model import Model
-from cdarel.cdm.operational import CohortFit
-from cdarel.cdm.result import Fit
+from cdarel.classical.keys import Standings, standings_on_the_rest
 from cdarel.classical.rows import distinct_rows
-from cdarel.engine.likelihood import Counts, expected_counts
+from cdarel.engine.likelihood import ClassTable, Counts, expected_counts, posterior
+from cdarel.engine.patterns import Patterns
 from cdarel.support.arithmetic import ratio
-from cdarel.support.errors import CdarelError, check_flag, check_type
-from cdarel.support.parallel import counting_steps
 from cdarel.support.typing import Flags, Floats
-
-Checked = Fit | Classification
 
 # The chance that a sound test has any item accused of one kind of fault. There are five kinds.
 ACCUSATION_LEVEL = 0.01
 # A group of profiles with fewer expected examinees than this is empty.
 NOBODY = 0.01
 _LEAST_EXAMINEES_PER_CLASS = 2
-_MOST_CALIBRATION_NOISE = 2
+
+
+class Strata(NamedTuple):
+    """Steps × kinds of examinee: weighted answers, the right ones expected, and shares."""
+
+    right: Floats
+    wrong: Floats
+    expected: Floats
+    shares: Floats
 
 
 class Evidence:
     def __init__(
         self, calibration: Calibration, data: Data, fixed: Flags, effort: float, use: str = ""
     ) -> None:
-        self.title = calibration.title + use
+        self.title = calibration.title.replace("Flexible", "the flexible model") + use
         self.calibration, self.data, self.fixed, self.effort = calibration, data, fixed, effort
-        self.layout, self.table = calibration.layout, calibration.table
+        self.layout = calibration.layout
         self.space, self.ladders = self.layout.space, self.layout.ladders
         self.positions, self.nodes = self.layout.items.positions, calibration.classifier.nodes
         self.rows = distinct_rows(data.sample, data.patterns, data.row_of)
-        self.columns = self.nodes * self.layout.classes
+
+    @property
+    def table(self) -> ClassTable:
+        return self.calibration.table
+
+    @property
+    def columns(self) -> int:
+        return self.nodes * self.layout.classes
 
     @property
     def success(self) -> Floats:
@@ -84,6 +90,31 @@ class Evidence:
         return Counts(*(np.sum(parts, axis=0) for parts in zip(*by_group, strict=True)))
 
     @cached_property
+    def strata(self) -> Strata:
+        """By class."""
+        right, wrong, _ = self.counts
+        parts = right, wrong, (right + wrong) * self.table.success, self.shares
+        return Strata(*map(self.by_class, parts))
+
+    @cached_property
+    def proportions(self) -> Floats:
+        """By step: of the answers, the right ones; NaN if there are none."""
+        sums = np.zeros((2, self.layout.steps))
+        for piece in self.rows.pieces(self.layout.steps):
+            answers = piece.patterns.answers()
+            sums += piece.weights @ np.array([answers > 0, answers >= 0])
+        return ratio(*sums)
+
+    def standings(self) -> Standings:
+        """A standing is the share of the step's attributes that the examinee has."""
+        progress = np.tile(self.layout.cell_progress()[self.layout.cell_by_class], self.nodes).T
+        return standings_on_the_rest(self.rows, self.table, progress)
+
+    def abilities(self, patterns: Patterns) -> Floats:
+        """By pattern, on any scale."""
+        return posterior(patterns, self.table)[:, : self.columns] @ self.success.sum(axis=0)
+
+    @cached_property
     def calibration_noise(self) -> Floats:
         """By step: the variance of a fixed calibration, over the one that these answers give."""
         own = np.array([*self.data.answer_counts().values()])
@@ -100,8 +131,13 @@ class Evidence:
         ordered = {name: values[self.positions] for name, values in columns.items()}
         return pd.DataFrame(ordered, self.ladders.index())
 
+    def refuse_unlisted(self, task: str) -> None:
+        if not self.space.is_listed:
+            raise Unavailable(str(self.space.refusal(task)))
+
     def refuse_overfit(self, task: str) -> None:
         """Large-sample theory fails where there is a free share for every other examinee."""
+        self.refuse_unlisted(task)
         classes, size = self.layout.classes, self.data.size
         if self.free_shares and size < _LEAST_EXAMINEES_PER_CLASS * classes:
             raise Unavailable(
@@ -117,44 +153,3 @@ def calibrating_examinees(calibration: Calibration) -> Floats:
     return np.array(
         [counts.get(item, ASSUMED_EXAMINEES) for item in calibration.layout.ladders.items]
     )
-
-
-def read_source(source: Checked) -> Checked:
-    """A saved model at work on a cohort is checked as it was saved."""
-    if isinstance(source, Model):
-        raise CdarelError(
-            "This needs answers, which a saved model does not hold. Pass "
-            "model.classify(responses), or a fit."
-        )
-    check_type("What is checked", source, Checked, "the result of cdarel.fit or of classify")
-    return source.classification if isinstance(source, CohortFit) else source
-
-
-def fixed_steps(source: Checked) -> Flags:
-    """Those that the source's own answers did not calibrate."""
-    calibration, ladders = source.calibration, source.calibration.layout.ladders
-    fixed = np.isin(ladders.items, calibration.anchors) | isinstance(source, Classification)
-    return fixed[ladders.item_of[calibration.layout.items.order]]
-
-
-@contextmanager
-def examining(
-    source: Checked, effort: float = 1.0, progress: bool = True, refit: bool = True
-) -> Iterator[Evidence]:
-    """Validate a public call, and show its progress. A new cohort gets its own shares.
-
-    One that far outnumbers the calibration's sample would show that sample's errors as faults of
-    the items. With `refit`, such a cohort gets its own calibration.
-    """
-    source = read_source(source)
-    effort, calibration, data = check_effort(effort), source.calibration, source.data
-    with counting_steps("Checking", "steps", check_flag("progress", progress)):
-        evidence = Evidence(calibration, data, fixed_steps(source), effort)
-        if not isinstance(source, Classification):
-            yield evidence
-        elif refit and np.median(evidence.calibration_noise) > _MOST_CALIBRATION_NOISE:
-            own = recipe_for(calibration.layout.qmatrix, calibration.settings).calibrate(data)
-            yield Evidence(own, data, ~evidence.fixed, effort, " refitted to this cohort")
-        else:
-            own = FixedItems(calibration).calibrate(data)
-            yield Evidence(own, data, evidence.fixed, effort, " on a new cohort")

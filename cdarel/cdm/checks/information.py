@@ -58,6 +58,7 @@ class Information:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.calibration, layout = evidence, evidence.calibration, evidence.layout
+        evidence.refuse_unlisted("A standard error under a fixed calibration")
         if layout.items.answered.sum() < _LONG_TEST * layout.space.width:
             evidence.refuse_overfit("Standard errors")
         self.live: Integers = np.arange(layout.classes)  # the classes that are not empty

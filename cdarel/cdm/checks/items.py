@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri, rel_entr
 
-from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Checked, Evidence, examining
-from cdarel.classical.keys import key_evidence, standings_on_the_rest
+from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Evidence
+from cdarel.cdm.checks.examining import Checked, examining
+from cdarel.classical.keys import key_evidence
 from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Flags, Floats
 
@@ -41,38 +42,35 @@ def item_fit(fit: Checked) -> pd.DataFrame:
 
 
 def item_table(evidence: Evidence) -> pd.DataFrame:
-    layout, counts, cells = evidence.layout, evidence.counts, evidence.calibration.cells
-    totals = (counts.right + counts.wrong).sum(axis=1)
-    progress = np.tile(layout.cell_progress()[layout.cell_by_class], evidence.nodes).T
-    standings = standings_on_the_rest(evidence.rows, evidence.table, progress)
-    proportions = ratio(counts.right.sum(axis=1), totals, 0)
-    correlations, miskeyed = key_evidence(standings, proportions, ACCUSATION_LEVEL)
+    layout, correct, cells = evidence.layout, evidence.proportions, evidence.calibration.cells
+    answered = np.isfinite(correct)
+    correlations, miskeyed = key_evidence(
+        evidence.standings(), np.nan_to_num(correct), ACCUSATION_LEVEL
+    )
     discrimination = cells[layout.cell_starts[1:] - 1] - cells[layout.cell_starts[:-1]]
     rmsd, misfit = _departures(evidence)
     doubted = (discrimination < WEAK_DISCRIMINATION) & ~(correlations > _WEAK_CORRELATION)
     figures = {
-        "correct": ratio(counts.right.sum(axis=1), totals),
+        "correct": correct,
         "discrimination": discrimination,
         "rest_correlation": correlations,
         "rmsd": rmsd,
     }
     return evidence.by_step(
-        {name: np.where(totals > 0, values, np.nan) for name, values in figures.items()}
+        {name: np.where(answered, values, np.nan) for name, values in figures.items()}
         | {
             "misfit": misfit,
             "miskeyed": miskeyed,
-            "weak": _surely_weak(evidence, progress, doubted & ~miskeyed & (totals > 0)),
+            "weak": _surely_weak(evidence, doubted & ~miskeyed & answered),
         }
     )
 
 
 def _departures(evidence: Evidence) -> tuple[Floats, Flags]:
     """By step: the RMSD of its rates by class, and whether that is large and no accident."""
-    counts = evidence.counts
-    right, wrong = evidence.by_class(counts.right), evidence.by_class(counts.wrong)
+    right, wrong, expected, shares = evidence.strata
     totals = right + wrong
-    expected = evidence.by_class((counts.right + counts.wrong) * evidence.table.success)
-    rmsd = np.sqrt(ratio(right - expected, totals, 0) ** 2 @ evidence.by_class(evidence.shares))
+    rmsd = np.sqrt((ratio(right - expected, totals, 0) ** 2 * shares).sum(axis=1))
     # Thinly filled classes raise RMSD by chance alone, so its size is not enough.
     filled = totals > NOBODY
     gains = rel_entr(right, expected) + rel_entr(wrong, np.maximum(totals - expected, 1e-300))
@@ -82,7 +80,7 @@ def _departures(evidence: Evidence) -> tuple[Floats, Flags]:
     return rmsd, (rmsd > _LARGE_RMSD) & (p < ACCUSATION_LEVEL / len(p))
 
 
-def _surely_weak(evidence: Evidence, progress: Floats, doubted: Flags) -> Flags:
+def _surely_weak(evidence: Evidence, doubted: Flags) -> Flags:
     """Whether the answers rule out that a doubted step is sound, by a likelihood ratio.
 
     Mastery is judged from the other answers, so that the step has no say in its own test.
@@ -91,7 +89,7 @@ def _surely_weak(evidence: Evidence, progress: Floats, doubted: Flags) -> Flags:
     if not len(steps):
         return weak
     counts, squares = np.zeros((len(steps), 2, len(_STANDINGS))), np.zeros(len(steps))
-    for piece, answers, standing in standings_on_the_rest(evidence.rows, evidence.table, progress):
+    for piece, answers, standing in evidence.standings():
         bins = np.rint(standing[:, steps] * (len(_STANDINGS) - 1)).astype(int)
         patterns, places = np.nonzero(answers[:, steps] >= 0)
         at = places, answers[patterns, steps[places]], bins[patterns, places]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 from scipy.special import chdtrc
 
-from cdarel.cdm.checks.evidence import Checked, examining
+from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
 from cdarel.cdm.checks.moments import Moments
 from cdarel.cdm.checks.parameters import parameters_by_step, structure_parameters

@@ -8,8 +8,11 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.checks.evidence import calibrating_examinees
 from cdarel.cdm.data import Data
 from cdarel.cdm.item_kernels import SATURATED
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.cdm.unlisted.cells import cell_shares
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.likelihood import expected_counts
 from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats
@@ -43,15 +46,11 @@ def with_better_rules(calibration: Calibration, data: Data) -> Calibration:
 
 
 def steadied(calibration: Calibration) -> tuple[Floats, Floats]:
-    """A newcomer's chances, steps × columns; and steps × classes, one answer's weight in them.
+    """A newcomer's chances, cells × nodes; and by cell, one answer's weight in them.
 
     A chance of 0 or 1 from a small sample would make a single slip look impossible.
     """
-    layout, cells, by_class = (
-        calibration.layout,
-        calibration.cells,
-        calibration.layout.cell_by_class,
-    )
+    layout, cells = calibration.layout, calibration.cells
     low, high = cells[layout.cell_starts[:-1]].mean(), cells[layout.cell_starts[1:] - 1].mean()
     typical = np.clip(low + (high - low) * layout.cell_progress(), 0.05, 0.95)
     # The cells differ from the typical chance by sampling error, and by what is their own.
@@ -60,14 +59,21 @@ def steadied(calibration: Calibration) -> tuple[Floats, Floats]:
     pseudo = np.clip(ratio(sizes.sum(), excess.sum(), np.inf), *_PSEUDO_ANSWERS)
     pull = 1 / (sizes + pseudo)
     if calibration.settings.name == "flexible":  # a posterior mean is steady already
-        columns = calibration.classifier.joint_shares.size
-        return calibration.table.success[:, :columns], pull[by_class]
-    return ((sizes * cells + pseudo * typical) * pull)[by_class], pull[by_class]
+        return calibration.cells_by_node, pull
+    return ((sizes * cells + pseudo * typical) * pull)[:, None], pull
+
+
+def by_column(layout: Layout, chances: Floats) -> Floats:
+    """Cells × nodes as steps × columns."""
+    return chances[layout.cell_by_class].swapaxes(1, 2).reshape(layout.steps, -1)
 
 
 def _cell_sizes(calibration: Calibration) -> Floats:
     """How many answers the chance in each cell rests on."""
     layout, ladders = calibration.layout, calibration.layout.ladders
+    if isinstance(calibration.classifier, Network):
+        behind = calibrating_examinees(calibration)[ladders.item_of[layout.items.order]]
+        return behind[layout.cell_items] * cell_shares(calibration.classifier)
     shares = np.bincount(layout.class_of, calibration.shares)
     sizes = calibrating_examinees(calibration)[ladders.item_of, None] * shares
     for step in np.flatnonzero(ladders.heights > 1):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, rel_entr
 
-from cdarel.cdm.checks.evidence import Checked, examining
+from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.tables import PairTables
 from cdarel.support.arithmetic import ratio

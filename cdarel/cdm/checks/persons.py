@@ -5,10 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.checks.evidence import Checked, fixed_steps, read_source
-from cdarel.cdm.checks.ordinary import steadied, with_better_rules
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.checks.examining import Checked, fixed_steps, read_source
+from cdarel.cdm.checks.ordinary import by_column, steadied, with_better_rules
 from cdarel.cdm.cohort import Roster
 from cdarel.cdm.data import Data
+from cdarel.cdm.unlisted.network import Network
+from cdarel.cdm.unlisted.refitting import among
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.likelihood import chunks, expected_counts, make_table, posterior
 from cdarel.engine.patterns import Patterns, pack
@@ -85,62 +88,84 @@ def _by_length(data: Data, answered: Integers) -> Iterator[tuple[Integers, Data]
         yield np.flatnonzero(own), data if whole else data.recounted(counts)
 
 
+class _Profiles:
+    """Which profile and node fit each examinee best, and the chances of ordinary examinees."""
+
+    def __init__(self, calibration: Calibration, chances: Floats, data: Data) -> None:
+        layout, nodes = calibration.layout, calibration.classifier.node_weights
+        # Every profile is given the same hearing, however rare it is.
+        self.table = make_table(by_column(layout, chances), nodes.repeat(layout.classes))
+        self.places = by_column(layout, np.arange(chances.size).reshape(chances.shape)).T.copy()
+        ordinary = with_better_rules(calibration, data)
+        self.success = by_column(ordinary.layout, steadied(ordinary)[0])
+        shares = ordinary.classifier.joint_shares.ravel()
+        counts = expected_counts(data.patterns, make_table(self.success, shares))[0]
+        self.shares = counts.classes[: len(shares)] + _PSEUDO_EXAMINEES * shares
+        self.work = len(shares)
+
+    def best_fitting(self, patterns: Patterns) -> Integers:
+        """Patterns × steps: the place among the chances by cell and node."""
+        return self.places[posterior(patterns, self.table).argmax(axis=1)]
+
+    def ordinary(self, count: int, rng: np.random.Generator) -> Floats:
+        """Steps × examinees."""
+        return self.success.take(draw_classes(self.shares, count, rng), axis=1)
+
+
+class _UnlistedProfiles(_Profiles):
+    def __init__(self, network: Network, data: Data) -> None:
+        self.network, self.work = among(network, data.patterns), network.work
+
+    def best_fitting(self, patterns: Patterns) -> Integers:
+        return self.network.best_fitting(patterns).T
+
+    def ordinary(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.network.examinees(count, rng)[1]
+
+
 class _Scorer:
     """Gives lz to real and to simulated examinees, by the same steps."""
 
     def __init__(self, source: Checked, seed: int) -> None:
         calibration, self.data, self.seed = source.calibration, source.data, seed
-        self.layout, joint = calibration.layout, calibration.classifier.joint_shares
-        self.success, own_pull = steadied(calibration)
+        self.layout, (chances, own_pull) = calibration.layout, steadied(calibration)
         # An examinee of the calibration has drawn each chance towards their own answer.
-        own_pull *= ~fixed_steps(source)[:, None] / (self.data.squares.sum() / self.data.size)
-        self.own_pull = np.tile(own_pull, len(joint))
-        # Every profile is given the same hearing, however rare it is.
-        self.table = make_table(self.success, joint.sum(axis=1).repeat(joint.shape[1]))
-        ordinary = with_better_rules(calibration, self.data)
-        chances, shares = steadied(ordinary)[0], ordinary.classifier.joint_shares.ravel()
-        counts = expected_counts(self.data.patterns, make_table(chances, shares))[0]
-        self.odds = chances / (1 - chances)
-        self.shares = counts.classes[: len(shares)] + _PSEUDO_EXAMINEES * shares
+        own_pull *= ~fixed_steps(source)[self.layout.cell_items]
+        own_pull /= self.data.squares.sum() / self.data.size
+        self.real_terms, self.terms = _terms(chances, own_pull), _terms(chances, 0 * own_pull)
+        self.profiles = (
+            _UnlistedProfiles(calibration.classifier, self.data)
+            if isinstance(calibration.classifier, Network)
+            else _Profiles(calibration, chances, self.data)
+        )
         self.spread = self._residual_spread()
 
     def size_for(self, level: float) -> int:
-        affordable = _SIMULATED_CELLS / max(len(self.shares), 4 * self.layout.steps)
+        affordable = _SIMULATED_CELLS / max(self.profiles.work, 4 * self.layout.steps)
         return int(np.clip(affordable, _LEAST_TAIL / level, _TAIL / min(level, MISFIT_LEVEL)))
 
     def observed(self, scores: Integers) -> Floats:
         patterns, row_of = pack(self.layout.ladders.to_steps(scores), order=self.layout.items.order)
-        return self._score(patterns, self.own_pull)[0][row_of]
+        return self._score(patterns, self.real_terms)[0][row_of]
 
     def simulated(self, like: Data, size: int, spread: float) -> Floats:
         """As `_score`, for ordinary examinees who are given the test as those of `like` were."""
         rng, scored = generator(self.seed, _STREAM), []
         for part in chunks(size, self.layout.steps):
             roster = Roster.drawn(like, len(range(size)[part]), rng)
-            own = self.odds.take(draw_classes(self.shares, roster.size, rng), axis=1)
-            own *= np.exp(spread * rng.standard_normal(roster.size))
-            data = roster.collect(draw_answers(own / (1 + own), np.arange(roster.size), rng))
-            scored.append(self._score(data.patterns)[:, data.row_of])
+            own = self.profiles.ordinary(roster.size, rng)
+            own /= own + (1 - own) * np.exp(-spread * rng.standard_normal(roster.size))
+            data = roster.collect(draw_answers(own, np.arange(roster.size), rng))
+            scored.append(self._score(data.patterns, self.terms)[:, data.row_of])
         return np.hstack(scored)
 
-    def _score(self, patterns: Patterns, own_pull: Floats | None = None) -> Floats:
+    def _score(self, patterns: Patterns, terms: Floats) -> Floats:
         """By pattern: lz, and the drift, which is the standardised excess of right answers."""
-        scored, by_column = np.empty((2, len(patterns.codes))), self.success.T
-        # A step's terms in the four sums, by column and by answer: wrong, right and missing.
-        chances = np.stack([by_column, by_column], axis=-1)
-        if own_pull is not None:
-            chances += (chances - [0, 1]) * (own_pull / (1 - own_pull)).T[..., None]
-        chances = chances.clip(1e-3, 1 - 1e-3)
-        logits, variances = np.log(chances / (1 - chances)), chances * (1 - chances)
-        excess = [0, 1] - chances
-        terms = np.stack([excess * logits, excess, variances * logits**2, variances])
-        terms = np.pad(terms, [(0, 0)] * 3 + [(1, 0)]).reshape(4, -1)
-        steps = self.layout.steps
-        for rows in chunks(len(patterns.codes), max(len(by_column), 4 * steps)):
+        scored = np.empty((2, len(patterns.codes)))
+        for rows in chunks(len(patterns.codes), max(self.profiles.work, 4 * self.layout.steps)):
             checkpoint(1)
             part = patterns.rows(rows)
-            best = posterior(part, self.table).argmax(axis=1)
-            at = 3 * (best[:, None] * steps + np.arange(steps)) + 1 + part.answers()
+            at = 3 * self.profiles.best_fitting(part) + 1 + part.answers()
             sums = np.array([term.take(at).sum(axis=1) for term in terms])
             scored[:, rows] = ratio(sums[:2], np.sqrt(sums[2:]), 0)
         return scored
@@ -157,7 +182,7 @@ class _Scorer:
         def drifts(scored: Floats) -> Floats:
             return np.minimum(scored[1] ** 2, _MOST_DRIFT**2)
 
-        real = drifts(self._score(data.patterns, self.own_pull))
+        real = drifts(self._score(data.patterns, self.real_terms))
         size = self.size_for(MISFIT_LEVEL) // 2
         without = drifts(self.simulated(data, size, 0)).mean()
         excess = np.average(real, weights=data.patterns.weights) - without
@@ -165,3 +190,14 @@ class _Scorer:
             return 0.0
         rise = drifts(self.simulated(data, size, _TRIAL_SPREAD)).mean() - without
         return _TRIAL_SPREAD * float(np.sqrt(np.clip(ratio(excess, rise, 0), 0, 4)))
+
+
+def _terms(chances: Floats, own_pull: Floats) -> Floats:
+    """A step's terms in lz's four sums, by cell, node and answer: missing, wrong and right."""
+    chances = chances[..., None]
+    chances = chances + (chances - [0, 1]) * (own_pull / (1 - own_pull))[:, None, None]
+    chances = chances.clip(1e-3, 1 - 1e-3)
+    logits, variances = np.log(chances / (1 - chances)), chances * (1 - chances)
+    excess = [0, 1] - chances
+    terms = np.stack([excess * logits, excess, variances * logits**2, variances])
+    return np.pad(terms, [(0, 0)] * 3 + [(1, 0)]).reshape(4, -1)

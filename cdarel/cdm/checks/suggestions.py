@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Checked, Evidence, examining
+from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Evidence
+from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
 from cdarel.cdm.checks.parameters import sum_by
+from cdarel.cdm.flexible.posterior import Posterior
 from cdarel.cdm.layout_kernels import ALL, WHICH
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import check_between
@@ -25,6 +27,9 @@ _MOST_ROWS_LISTED = 2**12
 _NO_VARIANCE = 1e-12
 # The root mean square by which another row must move the chances, to be worth a change.
 _LARGE_CHANGE = 0.05
+
+# A step's row, a better one, whether it is clearly so, and the PVAF of each.
+Suggestion = tuple[int, int, bool, list[float]]
 
 
 def pvaf(fit: Checked, *, effort: float = 1.0) -> pd.DataFrame:
@@ -71,6 +76,7 @@ def suggest_rows(fit: Checked, *, cutoff: float = _CUTOFF, effort: float = 1.0) 
 
 
 def every_pvaf(evidence: Evidence) -> pd.DataFrame:
+    evidence.refuse_unlisted("PVAF")
     space, shape = evidence.space, [top + 1 for top in evidence.space.levels]
     count = math.prod(shape)
     if count > _MOST_ROWS_LISTED:
@@ -86,21 +92,33 @@ def every_pvaf(evidence: Evidence) -> pd.DataFrame:
 
 
 def suggested_rows(evidence: Evidence, cutoff: float = _CUTOFF) -> pd.DataFrame:
-    layout, space, rates = evidence.layout, evidence.space, _SuccessRates(evidence)
-    work = 4 * space.width * rates.deviations.size * ELEMENTWISE
-    check_cost(
-        f"Trying other rows for {len(evidence.ladders.items):,} items", evidence.effort, work
+    space, posterior, records = evidence.space, evidence.calibration.estimation.posterior, []
+    found = (
+        _doubted(posterior) if posterior and not space.is_listed else _searched(evidence, cutoff)
     )
-    records = []
-    for step in evidence.positions.tolist():
-        row = int(layout.needs[step])
-        better, clear = _Search(rates, step, cutoff).run()
+    for row, better, clear, shares in found:
         labels = space.labels(np.array([row, better]))
-        shares = [float(rates.pvaf(mask, step)) for mask in (row, better)]
         changes = ["; ".join(space.requirements(mask)) for mask in (better & ~row, row & ~better)]
         records.append((labels[0], shares[0], labels[1], shares[1], *changes, clear))
     columns = ["row", "pvaf", "suggested", "suggested_pvaf", "add", "drop", "clear"]
     return pd.DataFrame(records, evidence.ladders.index(), columns)
+
+
+def _searched(evidence: Evidence, cutoff: float) -> Iterator[Suggestion]:
+    evidence.refuse_unlisted("Trying other rows on a fixed calibration")
+    rates, items = _SuccessRates(evidence), len(evidence.ladders.items)
+    work = 4 * evidence.space.width * rates.deviations.size * ELEMENTWISE
+    check_cost(f"Trying other rows for {items:,} items", evidence.effort, work)
+    for step in evidence.positions.tolist():
+        row, (better, clear) = int(evidence.layout.needs[step]), _Search(rates, step, cutoff).run()
+        yield row, better, clear, [float(rates.pvaf(mask, step)) for mask in (row, better)]
+
+
+def _doubted(posterior: Posterior) -> Iterator[Suggestion]:
+    """The rows that the sampler prefers. They have no PVAF, which needs a list of profiles."""
+    for step in posterior.layout.items.positions.tolist():
+        row = int(posterior.layout.needs[step])
+        yield row, posterior.doubts.get(step, row), step in posterior.doubts, [np.nan, np.nan]
 
 
 class _SuccessRates:

@@ -8,7 +8,8 @@ from typing import TypeVar
 import pandas as pd
 
 from cdarel.cdm.checks.conditions import conditions_of
-from cdarel.cdm.checks.evidence import Checked, Evidence, examining
+from cdarel.cdm.checks.evidence import Evidence
+from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.items import item_table
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.margins import M2, margin_test

@@ -8,9 +8,9 @@ from scipy.special import ndtri
 
 from cdarel.cdm.checks.evidence import Evidence
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
+from cdarel.cdm.checks.unlisted import NetworkEvidence
 from cdarel.classical.pairs import count_pairs
 from cdarel.classical.rows import Rows
-from cdarel.engine.likelihood import posterior
 from cdarel.engine.patterns import pack
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import listed
@@ -50,6 +50,8 @@ class PairTables:
     @cached_property
     def implied(self) -> Floats:
         """Probabilities. An item's table with itself has no meaning."""
+        if isinstance(self.evidence, NetworkEvidence):
+            return self.evidence.score_pairs()
         return (self.chances * self.evidence.shares) @ self.chances.T
 
     @cached_property
@@ -108,12 +110,10 @@ class PairTables:
     def _refuse_selection(self) -> None:
         """An item's proportions stand for everyone only if those who answered it are typical."""
         evidence = self.evidence
-        expected_score = evidence.success.sum(axis=0)
         sums = np.zeros((5, self.items + 1))
         for piece in self.rows.pieces(max(self.items, evidence.columns // 8)):
             checkpoint(1)
-            level = posterior(piece.patterns, evidence.table)[:, : evidence.columns]
-            powers = (level @ expected_score) ** np.arange(3)[:, None]
+            powers = evidence.abilities(piece.patterns) ** np.arange(3)[:, None]
             terms = np.vstack([powers[:2] * piece.weights, powers * piece.squares])
             sums[:, :-1] += terms @ (self.scores(piece) >= 0)
             sums[:, -1] += terms.sum(axis=1)

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.checks.evidence import NOBODY, Checked, Evidence, examining
+from cdarel.cdm.checks.evidence import NOBODY, Evidence
+from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.information import Information
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.parameters import SLOPES, on_edge, ties
@@ -110,6 +111,7 @@ class StandardErrors(Displayable):
     @cached_property
     def class_probabilities(self) -> pd.DataFrame:
         """By profile: its share as `estimate`, with `se` and `status`."""
+        self._evidence.refuse_unlisted("A standard error for each profile's share")
         order, (errors, codes) = self._layout.space.display_order, self._source.by_profile()
         return _table(self._model.class_probabilities, errors[order], codes[order])
 
@@ -138,14 +140,15 @@ class StandardErrors(Displayable):
     def blocks(self, full: bool) -> list[Block]:
         if self.skipped:
             return [f"No standard errors. {self.skipped}"]
-        calibration, shares = self._evidence.calibration, self.class_probabilities
+        calibration = self._evidence.calibration
         what = "deviations" if self.method == "posterior" else "errors"
         blocks: list[Block] = [
             f"{self.method.capitalize()} standard {what} of {self._evidence.title}"
         ]
         all_fixed = self._evidence.fixed.all()
         blocks += ["The items are fixed, and count as known." if all_fixed else self.items]
-        if full or all_fixed:
+        if (full or all_fixed) and self._layout.space.is_listed:
+            shares = self.class_probabilities
             if len(shares) > _PROFILES_SHOWN:
                 blocks.append(f"The commonest {_PROFILES_SHOWN} of {len(shares):,} profiles")
                 shares = shares.nlargest(_PROFILES_SHOWN, "estimate")

@@ -23,7 +23,8 @@ from cdarel.cdm.flexible.state_kernels import (
 )
 from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World, mean_success
 from cdarel.cdm.layout import Layout
-from cdarel.cdm.unlisted.network import Network, Parameters
+from cdarel.cdm.unlisted.network import Network
+from cdarel.cdm.unlisted.refitting import worlds_among
 from cdarel.engine.likelihood import expected_counts, make_table
 from cdarel.support.parallel import generator, in_threads, job_count
 from cdarel.support.typing import Floats
@@ -95,10 +96,7 @@ class Posterior:
         patterns = Observed.of(data, self.mixing.examinees).patterns
         rng, shares, worlds = generator(seed, _STREAM + 1), self.worlds[0].shares, []
         if isinstance(self.classifier, Network):
-            centres = self.classifier.centres_among(patterns, len(self.worlds), rng)
-            shifts = centres - self.classifier.parameters.centres
-            pairs = zip(self.worlds, shifts, strict=True)
-            return replace(self, worlds=[replace(w, centres=w.centres + by) for w, by in pairs])
+            return replace(self, worlds=worlds_among(self.classifier, self.worlds, patterns, rng))
         # A Gibbs sampler that passes through the worlds, after a first few for nothing.
         for world in [*self.worlds[:_DISCARDED], *self.worlds]:
             classifier = mean_classifier(self.layout, [world])
@@ -226,10 +224,7 @@ def mean_network(layout: Layout, worlds: Sequence[World]) -> Network:
     if _alike(chances):
         chances, weights = (chances @ weights)[:, None], np.ones(1)
     centres, loadings = np.mean([(world.centres, world.loadings) for world in worlds], axis=0)
-    used = np.ones(layout.steps, bool)
-    return Network(
-        layout.space, Parameters(layout.needs, chances, weights, centres, loadings, used)
-    )
+    return Network.of(layout, chances, weights, centres, loadings)
 
 
 def _alike(chances: Floats) -> bool:

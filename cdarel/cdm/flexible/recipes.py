@@ -141,7 +141,7 @@ class Choice(NamedTuple):
             )
         return (
             "The flexible model was chosen: it gets the whole profile right for about "
-            f"{100 * self.gain:.1f} more in every 100 new examinees than DINA does."
+            f"{100 * self.gain:.0f} more in every 100 new examinees than DINA does."
         )
 
 

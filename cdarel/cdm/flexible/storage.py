@@ -14,7 +14,7 @@ from cdarel.cdm.data import ItemOrder
 from cdarel.cdm.flexible.state_kernels import RULE_NAMES
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import Settings
-from cdarel.cdm.unlisted.network import Network, Parameters
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.likelihood import make_table
 from cdarel.support.typing import Floats
 
@@ -76,6 +76,4 @@ def _network(document: dict[str, Any], layout: Layout, cells: Floats, weights: F
     stored, space = np.array([document["centres"], document["loadings"]], float), layout.space
     if stored.shape != (2, space.width) or not (np.abs(stored) < [[np.inf], [1]]).all():
         raise ValueError("its centres and loadings do not fit its attributes")
-    centres, loadings = stored[:, space.owners]
-    used = np.ones(layout.steps, bool)
-    return Network(space, Parameters(layout.needs, cells, weights, centres, loadings, used))
+    return Network.of(layout, cells, weights, *stored[:, space.owners])

@@ -14,6 +14,7 @@ from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, TOLERANCE, purify
 from cdarel.cdm.groups.recipe import InGroups, by_likelihood
 from cdarel.cdm.groups.samples import Samples
+from cdarel.cdm.groups.unlisted import without_nodes
 from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
@@ -83,6 +84,8 @@ def between_groups(calibration: Calibration, data: Data, level: float = DEFAULT_
     an item may differ.
     """
     layout, maximum = calibration.layout, calibration.estimation.maximum
+    if not layout.space.is_listed:
+        return purify(without_nodes(calibration), layout, Samples.of(data), level)
     settings = calibration.settings._replace(starts=1, tol=TOLERANCE, accelerate=True)
     sampled, base = by_likelihood(settings) is not settings, calibration
     if not maximum or maximum.estimator.model.items.anchored.any():
@@ -107,8 +110,7 @@ def drift_of(
             new = old = fit.model.calibration
         else:
             return None
-    base = Calibration.from_cells(new.layout, new.settings, new.cells, new.shares)
-    return purify(base, base.layout, Samples.beside(old, items, data), level)
+    return purify(without_nodes(new), new.layout, Samples.beside(old, items, data), level)
 
 
 def _refit(like: Calibration, data: Data, settings: Settings, rule: str | None) -> Calibration:

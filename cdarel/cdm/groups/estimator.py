@@ -13,7 +13,7 @@ from cdarel.cdm.estimator import Estimator
 from cdarel.cdm.groups.em_kernels import GroupedModel, iterate
 from cdarel.cdm.profiles import to_bits
 from cdarel.engine.em import Estimate, begin_apart
-from cdarel.engine.likelihood import NO_ROWS, ClassTable, Counts
+from cdarel.engine.likelihood import NO_ROWS, ClassTable, Counts, posterior
 from cdarel.engine.patterns import Patterns
 from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Flags, Floats, Integers
@@ -119,6 +119,39 @@ class GroupFit:
         base = self.base.classifier
         table = ClassTable(self.model.success[group], base.table.shares)
         return Classifier(base.classes, table, base.nodes).with_profile_shares(shares)
+
+    def own_classifier(self, group: int) -> Classifier:
+        return self.classifier(group, self.steadied_shares[group])
+
+    def pooled_classifier(self, group: int) -> Classifier:
+        """The group's items, with everyone's shares."""
+        sizes = self.blocks.sizes
+        return self.classifier(group, sizes @ self.shares / sizes.sum())
+
+    @property
+    def own(self) -> Flags:
+        """By step: whether each group has its own chances."""
+        return self.model.own
+
+    @property
+    def rates(self) -> Floats:
+        """Groups × bits."""
+        space = self.base.layout.space
+        return self.shares @ to_bits(space.profiles, np.arange(space.width))
+
+    @property
+    def cell_shares(self) -> Floats:
+        """Groups × cells."""
+        layout, cells = self.base.layout, self.base.layout.cell_by_class.ravel()
+        by_step = np.tile(self.model.shares, layout.steps)
+        return np.array([np.bincount(cells, own, len(layout.cell_masks)) for own in by_step])
+
+    def memberships(self, group: int, patterns: Patterns) -> Floats:
+        """(The cells, then the bits) × patterns: the posterior chance of each, without nodes."""
+        shares = np.zeros(len(self.base.table.shares))
+        shares[: self.base.layout.classes] = self.model.shares[group]
+        table = ClassTable(self.model.success[group], shares)
+        return self.base.indicators @ posterior(patterns, table).T
 
     @property
     def parameters(self) -> int:

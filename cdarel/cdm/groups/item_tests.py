@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.groups.contrasts import Adjusted, Contrasts, Tests
-from cdarel.cdm.groups.estimator import GroupFit
 from cdarel.cdm.groups.samples import Samples
 from cdarel.cdm.groups.scores import Sums
+from cdarel.cdm.groups.unlisted import AnyGroupFit
 from cdarel.cdm.layout import Layout
 from cdarel.support.typing import Flags, Floats
 
@@ -22,7 +22,7 @@ class ItemTests:
     """By step, in the layout's order."""
 
     samples: Samples
-    fit: GroupFit  # with the flagged items free
+    fit: AnyGroupFit  # with the flagged items free
     sums: Sums
     tests: Tests
     p_adjusted: Floats
@@ -30,14 +30,12 @@ class ItemTests:
 
     @property
     def flagged(self) -> Flags:
-        return self.fit.model.own
+        return self.fit.own
 
     @cached_property
     def cell_shares(self) -> Floats:
-        layout, real = self.fit.base.layout, slice(self.samples.first_real, None)
-        sizes = self.samples.sizes[real]
-        shares = np.tile(sizes @ self.fit.model.shares[real] / sizes.sum(), layout.steps)
-        return np.bincount(layout.cell_by_class.ravel(), shares, len(layout.cell_masks))
+        real = slice(self.samples.first_real, None)
+        return np.average(self.fit.cell_shares[real], 0, self.samples.sizes[real])
 
     @cached_property
     def overall(self) -> Contrasts:

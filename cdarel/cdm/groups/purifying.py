@@ -4,10 +4,10 @@ import numpy as np
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.groups.contrasts import Adjusted, Contrasts, Tests
-from cdarel.cdm.groups.estimator import GroupFit, fit_groups
 from cdarel.cdm.groups.item_tests import ItemTests, whole_test
 from cdarel.cdm.groups.samples import Samples
 from cdarel.cdm.groups.scores import Scorer, Sums
+from cdarel.cdm.groups.unlisted import AnyGroupFit, fit_any_groups
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.support.errors import CdarelError
@@ -59,7 +59,7 @@ class _Tester:
         self.base, self.samples, self.level = base, samples, level
         self.scorer, self.whole = Scorer(base, samples), whole_test(base.layout)
         self.batches = _directions(base.layout, asked)
-        self._fits: dict[Items, tuple[GroupFit, Sums]] = {}
+        self._fits: dict[Items, tuple[AnyGroupFit, Sums]] = {}
         self._at_fits: dict[Items, list[Contrasts]] = {}
 
     def enlarged(self, free: Items) -> Items:
@@ -88,10 +88,10 @@ class _Tester:
                 whole[item] = part[0]
         return tests
 
-    def fit(self, free: Items) -> tuple[GroupFit, Sums]:
+    def fit(self, free: Items) -> tuple[AnyGroupFit, Sums]:
         if free not in self._fits:
             own = self._flags(free)
-            found = fit_groups(self.base, self.samples.blocks, own, held=own & False, tol=TOLERANCE)
+            found = fit_any_groups(self.base, self.samples.blocks, own, own & False, TOLERANCE)
             self._fits[free] = found, self.scorer.sums(found)
         return self._fits[free]
 

@@ -15,6 +15,10 @@ _ITEMS_COMMON = (
     "The fit's own shares by group take every item as fair. To compare the groups, use those of "
     "assess, which tests the items first."
 )
+_POOLED = (
+    "With so many attributes the groups are calibrated as one. Each group's own mastery rates come "
+    "from assess, which tests the items first."
+)
 
 Kind = TypeVar("Kind", bound=Recipe)
 
@@ -33,6 +37,9 @@ class InGroups(Recipe):
         if not data.groups:
             return pooled
         estimation, classifier = pooled.estimation, pooled.classifier
+        if not pooled.layout.space.is_listed:
+            remarks = (*estimation.remarks, _POOLED)
+            return replace(pooled, estimation=estimation._replace(remarks=remarks))
         plain = estimation.maximum and not pooled.settings.prior
         found = fit_groups(pooled, Blocks.of(data), pull=NO_PULL if plain else PULL)
         parameters = found.parameters

@@ -11,6 +11,7 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.data import Data
 from cdarel.cdm.groups.estimator import Blocks
 from cdarel.cdm.ladders import Ladders
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.engine.patterns import pack
 from cdarel.inputs import MISSING
@@ -91,20 +92,20 @@ def calibration_size(old: Calibration, items: Collection[str]) -> float:
 
 def stand_ins(old: Calibration, items: Collection[str], count: int, new: Ladders) -> Integers:
     """Their answers by step of the new form, drawn in an order that follows the names alone."""
-    layout, joint, rng = old.layout, old.classifier.joint_shares, generator(0, _STREAM)
-    size = calibration_size(old, items)
-    by_name = layout.space.tie_ranks.argsort()
-    columns = layout.class_of[by_name[draw_classes(old.shares[by_name], count, rng)]]
-    columns += joint.shape[1] * draw_classes(joint.sum(axis=1), count, rng)
+    layout, size, rng = old.layout, calibration_size(old, items), generator(0, _STREAM)
+    if isinstance(old.classifier, Network):
+        success, columns = old.classifier.examinees(count, rng)[1], np.arange(count)
+    else:
+        success, by_name = old.table.success, layout.space.tie_ranks.argsort()
+        columns = layout.class_of[by_name[draw_classes(old.shares[by_name], count, rng)]]
+        columns += layout.classes * draw_classes(old.classifier.node_weights, count, rng)
     answers = np.full((len(new.item_of), count), MISSING, np.int8)
     for item in sorted(items):
         before, after = (
             np.flatnonzero(ladders.item_of == ladders.items.index(item))
             for ladders in (layout.ladders, new)
         )
-        answers[after] = draw_answers(
-            old.table.success[layout.items.positions[before]], columns, rng
-        ).T
+        answers[after] = draw_answers(success[layout.items.positions[before]], columns, rng).T
         answered = old.answer_counts.get(item, ASSUMED_EXAMINEES) / size
         answers[after[0], rng.random(count) >= answered] = MISSING
     new.stop_at_failures(answers.T, np.arange(len(answers)))

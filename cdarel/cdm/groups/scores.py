@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.groups.estimator import GroupFit
 from cdarel.cdm.groups.samples import Samples
 from cdarel.cdm.groups.score_kernels import to_scores
-from cdarel.cdm.profiles import to_bits
-from cdarel.engine.likelihood import ClassTable, posterior
+from cdarel.cdm.groups.unlisted import AnyGroupFit
 from cdarel.engine.patterns import Patterns, by_item
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Floats, Integers
@@ -31,20 +29,18 @@ class Sums(NamedTuple):
 class Scorer:
     def __init__(self, base: Calibration, samples: Samples) -> None:
         self.base, self.samples = base, samples
+        self.size = len(base.layout.cell_masks) + base.layout.space.width
 
-    def sums(self, found: GroupFit) -> Sums:
-        layout, samples, (size, classes) = self.base.layout, self.samples, self._indicators.shape
+    def sums(self, found: AnyGroupFit) -> Sums:
+        layout, samples, size = self.base.layout, self.samples, self.size
         design, groups, cells = samples.design, len(found.cells), len(layout.cell_masks)
         weighted, first = samples.weighted, samples.blocks.edges[samples.first_real]
         totals, products = np.zeros((groups, 1, size)), np.zeros((1 + weighted, groups, size, size))
         deviations = None if design is None else np.zeros((groups, design.shape[0], size))
-        shares, floors = np.zeros((groups, classes)), np.zeros((2, groups, cells))
-        shares[:, : layout.classes] = found.model.shares
-        means = np.concatenate([found.cells, shares @ self._indicators[cells:].T], axis=1)
+        floors, means = np.zeros((2, groups, cells)), np.hstack([found.cells, found.rates])
         for group, rows, patterns, answers in self._pieces:
             checkpoint()
-            table = ClassTable(found.model.success[group], shares[group])
-            rooted = self._indicators @ posterior(patterns, table).T
+            rooted = found.memberships(group, patterns)
             roots, weights = np.sqrt(patterns.weights), samples.squares[rows] / patterns.weights
             floors[:, group] += to_scores(
                 rooted, answers, layout.cell_starts, means[group], roots, weights
@@ -63,20 +59,9 @@ class Scorer:
         return Sums(totals, information, products[1] if weighted else information, deviations)
 
     @cached_property
-    def _indicators(self) -> Floats:
-        """(The cells, then the attributes) × classes."""
-        layout, within = self.base.layout, self.base.classifier.classes.within
-        cells, space = len(layout.cell_masks), layout.space
-        indicators = np.zeros((cells + space.width, len(self.base.table.shares)))
-        indicators[layout.cell_by_class, np.arange(layout.classes)] = 1
-        bits = to_bits(space.profiles, np.arange(space.width)) * within[:, None]
-        np.add.at(indicators[cells:].T, layout.class_of, bits)
-        return indicators
-
-    @cached_property
     def _pieces(self) -> list[tuple[int, slice, Patterns, Integers]]:
         blocks, pieces = self.samples.blocks, []
-        step = max(_CELLS_PER_PIECE // max(self._indicators.shape), _LEAST_ROWS)
+        step = max(_CELLS_PER_PIECE // max(self.size, self.base.classifier.work), _LEAST_ROWS)
         for group in blocks.groups:
             first, last = blocks.edges[group : group + 2].tolist()
             for start in range(first, last, step):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier, Rule, decide_by_mastery
-from cdarel.cdm.cohort import Cohort, Roster
+from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace, to_bits, to_masks
 from cdarel.cdm.unlisted.belief_kernels import Beliefs, Graph, fill_likelihoods, propagate
 from cdarel.cdm.unlisted.graph import graph_of, starts_of
@@ -26,11 +26,7 @@ _SWEEPS, _MAXIMISING_SWEEPS = 5, 2
 _BLOCK_CELLS, _LANES, _MOST_IN_BLOCK = 2**16, 32, 256
 # A cell of a factor takes as long as this many columns of a table.
 _WORK_PER_CELL = 2
-# Other examinees' rates are steadied by so many with the present ones. EM finds them, in at most
-# so many rounds, until no centre moves by this much.
-_PULL, _RATE_ROUNDS, _SETTLED = 2.0, 30, 0.002
-# The standard error of a centre, times the root of the sample's size, beside that of the ability.
-_ERROR_OF_ONE = 1.2
+_EVERY_STEP = slice(None)
 
 
 class Parameters(NamedTuple):
@@ -78,6 +74,15 @@ class Network(Classifier):
         self.space, self.parameters = space, parameters
         vars(self).update(nodes=len(parameters.node_weights), operational=operational)
 
+    @staticmethod
+    def of(
+        layout: Layout, chances: Floats, node_weights: Floats, centres: Floats, loadings: Floats
+    ) -> "Network":
+        used = np.ones(layout.steps, bool)
+        return Network(
+            layout.space, Parameters(layout.needs, chances, node_weights, centres, loadings, used)
+        )
+
     @property
     def classes(self) -> NoReturn:
         raise self.space.refusal("This")
@@ -91,6 +96,18 @@ class Network(Classifier):
 
     def changed(self, **parameters: Any) -> "Network":
         return Network(self.space, self.parameters._replace(**parameters))
+
+    def with_steps(self, needs: Integers, chances: Floats) -> "Network":
+        """With further steps at the end, whose `chances` have a last axis over the nodes."""
+        old = self.parameters
+        return self.changed(
+            needs=np.append(old.needs, needs),
+            chances=np.vstack([old.chances, chances.reshape(-1, self.nodes)]),
+            used=np.append(old.used, np.ones(len(needs), bool)),
+        )
+
+    def diagnosing_by(self, operational: Classifier) -> "Network":
+        return Network(self.space, self.parameters, operational)
 
     def on_steps(self, steps: Flags) -> Classifier:
         if self.operational:
@@ -169,6 +186,14 @@ class Network(Classifier):
         mastery = self.mastery(patterns)
         return to_masks(rng.random(mastery.shape) < mastery)
 
+    def best_fitting(self, patterns: Patterns) -> Integers:
+        """Steps × patterns: the place in `chances` of the profile and node that fit best."""
+        source, places = self.without_prior, []
+        for block in source.blocks(patterns):
+            nodes = block.of(block.beliefs.nodes).argmax(axis=0)
+            places.append(self.cells_of(source._decide_in(block, Rule())[0]) * self.nodes + nodes)
+        return np.hstack(places)
+
     def chances_of(self, masks: Integers, patterns: Patterns) -> Floats:
         """The posterior chance of each of these profiles, whose last axis is over the patterns."""
         logs = np.empty(masks.shape)
@@ -176,26 +201,6 @@ class Network(Classifier):
             joint = [self._log_joint(own, block.answers) for own in masks[:, block.rows]]
             logs[:, block.rows] = np.array(joint) - block.logliks
         return np.exp(np.minimum(logs, 0))
-
-    def among(self, patterns: Patterns) -> "Network":
-        """With the mastery rates of these examinees: those that their posteriors average to."""
-        from scipy.special import ndtr, ndtri  # slow to import
-
-        network, weights, centres = self, patterns.weights, self.parameters.centres
-        for _ in range(_RATE_ROUNDS):
-            held = weights @ network.mastery(patterns) + _PULL * self.rates
-            move = ndtri(held / (weights.sum() + _PULL)) - ndtri(network.rates)
-            centres = ndtri(ndtr(centres + move).clip(_LEAST_RATE, 1 - _LEAST_RATE))
-            network = self.changed(centres=centres)
-            if np.abs(move).max() < _SETTLED:
-                break
-        return network
-
-    def centres_among(self, patterns: Patterns, count: int, rng: np.random.Generator) -> Floats:
-        """So many draws × bits, with about the error that so few examinees leave."""
-        own, loadings = self.among(patterns).parameters.centres, self.parameters.loadings
-        errors = rng.standard_normal((count, 1)) * loadings + rng.standard_normal((count, len(own)))
-        return own + errors * _ERROR_OF_ONE / np.sqrt(patterns.weights.sum() + _PULL)
 
     def tabulated(self, space: ProfileSpace) -> Classifier:
         """The same model, exactly, on a space that lists the profiles."""
@@ -233,13 +238,13 @@ class Network(Classifier):
                 start = offset + first
                 yield Block(slice(start, min(start + own.shape[1], count)), own, beliefs)
 
-    def cells_of(self, masks: Integers) -> Integers:
+    def cells_of(self, masks: Integers, steps: slice | Integers = _EVERY_STEP) -> Integers:
         """Steps × profiles: the cell that each is in."""
         every = np.arange(self.space.width)
-        needed = to_bits(self.parameters.needs, every)
+        needed = to_bits(self.parameters.needs[steps], every)
         worth = (needed << needed.cumsum(axis=1) >> 1).astype(np.float32)
         places = worth @ to_bits(masks, every).T.astype(np.float32)
-        return places.astype(np.int32) + self.cell_starts[:-1, None].astype(np.int32)
+        return places.astype(np.int32) + self.cell_starts[:-1][steps, None].astype(np.int32)
 
     def examinees(self, count: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
         """New examinees: their masks, and steps × examinees chances of a right answer."""
@@ -247,10 +252,6 @@ class Network(Classifier):
         masks = to_masks(rng.random((count, self.space.width)) < self.rates_by_point.T[points])
         nodes = draw_classes(self.parameters.node_weights, count, rng)
         return masks, self.parameters.chances.take(self.cells_of(masks) * self.nodes + nodes)
-
-    def cohort(self, roster: Roster, rng: np.random.Generator) -> Cohort:
-        masks, success = self.examinees(roster.size, rng)
-        return Cohort(roster, success, np.arange(roster.size), masks)
 
     def _shares_of(self, masks: Integers) -> Floats:
         bits, rates = to_bits(masks, np.arange(self.space.width)), self.rates_by_point

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.classifier import Rule
-from cdarel.cdm.cohort import Roster
+from cdarel.cdm.cohort import Cohort, Roster
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.profiles import to_bits
@@ -35,8 +35,8 @@ class Rehearsal(NamedTuple):
     @staticmethod
     def of(network: Network, like: Data, rule: Rule, count: int) -> "Rehearsal":
         rng = generator(0, _STREAM)
-        cohort = network.cohort(Roster.drawn(like, count, rng), rng)
-        truth, masteries, diagnoses = cohort.profiles, [], []
+        (truth, success), masteries, diagnoses = network.examinees(count, rng), [], []
+        cohort = Cohort(Roster.drawn(like, count, rng), success, np.arange(count), truth)
         for sitting in (cohort.administer(rng), cohort.administer(rng)):
             mastery, decisions, _ = network.survey(sitting.patterns, rule)
             masteries.append(mastery[sitting.row_of] - mastery.mean(axis=0))

@@ -12,12 +12,14 @@ from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.trials import Newcomers, Trials
 from cdarel.cdm.groups.dif import between_groups
-from cdarel.cdm.groups.estimator import Blocks, GroupFit, fit_groups
+from cdarel.cdm.groups.estimator import Blocks
 from cdarel.cdm.groups.item_tests import ItemTests
+from cdarel.cdm.groups.unlisted import AnyGroupFit, fit_any_groups
 from cdarel.cdm.profiles import ProfileSpace
+from cdarel.cdm.unlisted.network import Network
 from cdarel.reliability.formulas.catalogue import ADJUSTED
 from cdarel.reliability.formulas.indices import Values, all_indices
-from cdarel.reliability.formulas.moments import Moments, posteriors_of, stack, tally
+from cdarel.reliability.formulas.moments import Moments, stack, tally_data, tally_patterns
 from cdarel.reliability.refits.intervals import Intervals, Spread, margin
 from cdarel.reliability.refits.judge import Judgement
 from cdarel.reliability.refits.retesting import agreement
@@ -36,7 +38,7 @@ _EDGE = 0.02
 class Groups:
     data: Data
     item_tests: ItemTests
-    fit: GroupFit  # with the flagged items free
+    fit: AnyGroupFit  # with the flagged items free
     values: Values  # with a first axis over groups
     resampled: Values | None = None  # with first axes over refits and groups
     spread: Spread | None = None
@@ -45,9 +47,8 @@ class Groups:
     @staticmethod
     def of(calibration: Calibration, data: Data, rule: Rule) -> "Groups":
         tests = between_groups(calibration, data)
-        found = fit_groups(calibration, Blocks.of(data), tests.flagged)
-        profiles = len(calibration.layout.space.profiles)
-        values = all_indices(_moments(found, rule), profiles)
+        found = fit_any_groups(calibration, Blocks.of(data), tests.flagged)
+        values = all_indices(_moments(found, data, rule), calibration.layout.space.count)
         for level in values:
             for name in level.keys() - {rate_name(calibration.layout.space), "undetermined"}:
                 level[name] = level[name].copy()
@@ -67,11 +68,6 @@ class Groups:
     def rate(self) -> str:
         return rate_name(self.space)
 
-    def members(self, group: int) -> Data:
-        assert self.data.groups
-        own = self.data.sample.counts * (self.data.groups.codes == group)
-        return replace(self.data, groups=None).recounted(own)
-
     def judge(self, judgement: Judgement, rule: Rule, seed: int, jobs: int) -> None:
         """In the judge's worlds, with each group's own shares and its own flagged items."""
         base, posterior = self.fit.base, judgement.posterior
@@ -80,7 +76,7 @@ class Groups:
         ends = np.log(chances / (1 - chances))[:, np.column_stack([starts[:-1], starts[1:] - 1])]
         for group, shift in enumerate((ends[1:] - ends[0]) * self.item_tests.flagged[:, None]):
             worlds = [replace(world, logits=world.logits + shift) for world in posterior.worlds]
-            members = self.members(group)
+            members = members_of(self.data, group)
             own = replace(posterior, worlds=worlds).with_shares_of(members, seed)
             newcomers = Newcomers.of(own, members, base.classifier.work, seed, jobs)
             found = newcomers.trials(base.classifier, rule, jobs)
@@ -176,18 +172,26 @@ def rate_name(space: ProfileSpace) -> str:
 
 
 def moments_by_group(data: Data, pooled: Calibration, rule: Rule, free: Flags) -> Moments:
-    return _moments(fit_groups(pooled, Blocks.of(data), free), rule)
+    return _moments(fit_any_groups(pooled, Blocks.of(data), free), data, rule, refit=True)
 
 
-def _moments(found: GroupFit, rule: Rule) -> Moments:
+def _moments(found: AnyGroupFit, data: Data, rule: Rule, refit: bool = False) -> Moments:
     """The diagnoses that everyone is given, judged by each group's own shares and items."""
     blocks, moments = found.blocks, {}
     for group in np.flatnonzero(np.diff(blocks.edges)).tolist():
-        patterns = blocks.patterns.rows(blocks.rows(group))
-        own = posteriors_of(found.classifier(group, found.steadied_shares[group]), patterns)
-        moments[group] = tally(own, *found.base.classifier.decide(patterns, rule)).moments
+        own = found.own_classifier(group).diagnosing_by(found.base.classifier)
+        if isinstance(own, Network):
+            moments[group] = tally_data(own, members_of(data, group), rule, refit).moments
+        else:
+            patterns = blocks.patterns.rows(blocks.rows(group))
+            moments[group] = tally_patterns(own, patterns, rule).moments
     unknown = next(iter(moments.values())).unknown()
     return stack([moments.get(group, unknown) for group in blocks.groups])
+
+
+def members_of(data: Data, group: int) -> Data:
+    assert data.groups
+    return replace(data, groups=None).recounted(data.sample.counts * (data.groups.codes == group))
 
 
 def _headline(space: ProfileSpace, truth: Integers, first: Integers, second: Integers) -> Floats:

@@ -63,7 +63,7 @@ class Judgement:
         if gain := self.clear_gains[-1]:
             notices.append(
                 f"The flexible model would get the whole profile right for {100 * gain:.0f} more "
-                "in every 100 examinees. To diagnose with it, choose the model auto or flexible."
+                "in every 100 examinees. To use it, calibrate with the model auto or flexible."
             )
         doubts = {layout.items.order[step]: row for step, row in self.posterior.doubts.items()}
         if doubts:

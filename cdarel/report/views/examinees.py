@@ -39,13 +39,13 @@ def distributions(fit: Fit | Classification) -> list[Distribution]:
 
 
 def profile_table(result: Assessment) -> Table:
-    every = result.by_profile
+    every, space = result.by_profile, result.fit.calibration.layout.space
     frame = every.nlargest(PROFILES_SHOWN, "share")
     longest = frame["share"].max()
     frame["chart"] = [[Mark("bar", np.nan, 0, value / longest)] for value in frame["share"]]
     peopled = frame["share"] * result.fit.n_examinees >= _LEAST_MEMBERS
     frame["accuracy"] = frame["accuracy"].where(peopled)
-    if len(every) <= _MOST_CONFUSED:
+    if space.count <= _MOST_CONFUSED:
         frame["mistaken"] = [
             _commonest_mistake(result, label) if shown else "" for label, shown in peopled.items()
         ]
@@ -65,8 +65,9 @@ def profile_table(result: Assessment) -> Table:
     note = ""
     if len(every) > len(frame):
         note = (
-            f"These are the {len(frame)} commonest of {len(every):,} profiles. The others hold "
-            f"{share(max(1 - frame['share'].sum(), 0))} of examinees; profiles.csv has them all."
+            f"These are the {len(frame)} commonest of {space.count:,} profiles. The others hold "
+            f"{share(max(1 - frame['share'].sum(), 0))} of examinees; profiles.csv has "
+            f"{'them all' if space.is_listed else f'the {len(every)} commonest'}."
         )
     return table_of(frame, columns, note)
 

@@ -90,13 +90,15 @@ class Register:
         grades = {v.attribute: grade_cell(v)._replace(small=share(v.accuracy)) for v in verdicts}
         counts = {state: (self.states == state).sum(axis=0) for state in _STATES}
         frame = pd.DataFrame(counts).assign(ready=self._ready.sum(axis=0))
-        frame["chart"] = [[Mark("bar", np.nan, 0, n / len(self.names))] for n in frame["mastered"]]
+        frame["share"] = frame["mastered"] / len(self.names)
+        frame["chart"] = [[Mark("bar", np.nan, 0, own)] for own in frame["share"]]
         frame["grade"] = [grades.get(name, Cell("")) for name in self.skills]
         frame["levels"] = list(map(_by_level, self._found))
         numbers = (f"{k}. " * self.numbered for k in range(1, len(self.skills) + 1))
         frame.index = pd.Index(map(str.__add__, numbers, self.skills), name="skill")
         columns = {
-            "chart": Column("share", "The share of the class who have mastered it.", "chart"),
+            "share": Column("share", "The share of the class who have mastered it.", write=share),
+            "chart": Column("", "", "chart"),
             **{state: Column(state, text, write=count) for state, text in _STATES.items()},
             "ready": Column(
                 "ready", "Those of the “not yet” who lack none of its prerequisites.", write=count

@@ -1,0 +1,117 @@
+"""A network on other examinees, such as one group or a new cohort: their population, by EM."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.flexible.population_kernels import MOST_LOADING
+from cdarel.cdm.flexible.world import World
+from cdarel.cdm.unlisted.cells import cell_beliefs
+from cdarel.cdm.unlisted.network import POINT_WEIGHTS, POINTS, Block, Network
+from cdarel.engine.patterns import Patterns
+from cdarel.support.parallel import checkpoint
+from cdarel.support.typing import Flags, Floats
+
+# The network's own values count as so many examinees: for a rate or a chance, and for a loading,
+# which a few examinees would otherwise make steep enough to flatter their diagnoses.
+_PULL, _LOADING_PULL = 2.0, 200.0
+# EM stops when no centre, loading or logit moves by this much, or after so many rounds.
+_SETTLED, _MOST_ROUNDS = 0.001, 40
+# The standard error of a centre, times the root of the sample's size, beside that of the ability.
+_ERROR_OF_ONE = 1.2
+
+
+class _Sums(NamedTuple):
+    """Weighted, over the examinees."""
+
+    points: Floats  # by point of the general ability
+    held: Floats  # bits × points
+    cells: Floats  # (answers, the right ones, the right ones expected) × cells
+
+
+def among(network: Network, patterns: Patterns, own: Flags | None = None) -> Network:
+    """With these examinees' centres and loadings, and their own chances on the `own` steps."""
+    from scipy.special import ndtri  # slow to import
+
+    found, size, first = network, patterns.weights.sum(), network.parameters
+    free = (
+        np.zeros(len(first.chances), bool)
+        if own is None
+        else own.repeat(np.diff(network.cell_starts))
+    )
+    shifts, usual = np.zeros(len(free)), first.chances @ first.node_weights
+    for _ in range(_MOST_ROUNDS if size else 0):
+        checkpoint(1)
+        sums, (*_, centres, loadings, _) = (
+            _sums(found, patterns, bool(free.any())),
+            found.parameters,
+        )
+        rates = (sums.held.sum(axis=1) + _PULL * network.rates) / (size + _PULL)
+        rise = ndtri(rates) - ndtri(found.rates)
+        seen = _loadings(sums.points / size, sums.held / size)
+        implied = _loadings(POINT_WEIGHTS, found.rates_by_point * POINT_WEIGHTS)
+        turn = size * (seen - implied) + _LOADING_PULL * (first.loadings - loadings)
+        turned = (loadings + turn / (size + _LOADING_PULL)).clip(-MOST_LOADING, MOST_LOADING)
+        (answers, right, expected), now = sums.cells, found.parameters.chances @ first.node_weights
+        wanted = (right - expected + answers * now + _PULL * usual) / (answers + _PULL)
+        step = free * (_logit(wanted.clip(1e-3, 1 - 1e-3)) - _logit(now))
+        shifts += step
+        chances = 1 / (1 + np.exp(-_logit(first.chances) - shifts[:, None]))
+        found = network.changed(centres=centres + rise, loadings=turned, chances=chances)
+        if np.abs(np.r_[rise, turned - loadings, step * now * (1 - now)]).max() < _SETTLED:
+            break
+    return found
+
+
+def worlds_among(
+    network: Network, worlds: Sequence[World], patterns: Patterns, rng: np.random.Generator
+) -> list[World]:
+    """Moved as their mean `network` moves to these examinees, with the error that so few leave."""
+    old, new, moved = network.parameters, among(network, patterns).parameters, []
+    spread = _ERROR_OF_ONE / np.sqrt(patterns.weights.sum() + _PULL)
+    for world in worlds:
+        errors = rng.standard_normal() * new.loadings + rng.standard_normal(len(new.loadings))
+        centres = world.centres + new.centres - old.centres + spread * errors
+        loadings = (world.loadings + new.loadings - old.loadings).clip(-MOST_LOADING, MOST_LOADING)
+        moved.append(replace(world, centres=centres, loadings=loadings))
+    return moved
+
+
+def _sums(network: Network, patterns: Patterns, of_cells: bool) -> _Sums:
+    rates = network.rates_by_point[..., None]
+    sums = _Sums(
+        np.zeros(len(POINTS)), np.zeros(rates.shape[:2]), np.zeros((3, network.cell_starts[-1]))
+    )
+
+    def add(block: Block) -> None:
+        general = block.of(block.beliefs.general)
+        general = general * (patterns.weights[block.rows] / general.sum(axis=0))
+        holding = rates * block.of(block.beliefs.odds / block.beliefs.priors)[:, None]
+        sums.points[:] += general.sum(axis=1)
+        sums.held[:] += np.einsum("kpi,pi->kp", holding / (holding + 1 - rates), general)
+
+    for block in () if of_cells else network.blocks(patterns):
+        add(block)
+    for block, posterior, chances, given in cell_beliefs(network, patterns) if of_cells else ():
+        add(block)
+        answered = posterior * (given >= 0)
+        sums.cells[:] += (
+            np.array([answered, answered * given, answered * chances])
+            @ patterns.weights[block.rows]
+        )
+    return sums
+
+
+def _loadings(points: Floats, held: Floats) -> Floats:
+    """A bit's covariance with the standardised ability is its loading times φ(its centre)."""
+    from scipy.special import ndtri
+
+    centred = POINTS - points @ POINTS
+    densities = np.exp(-(ndtri(held.sum(axis=1).clip(0.01, 0.99)) ** 2) / 2) / np.sqrt(2 * np.pi)
+    return held @ centred / np.sqrt(points @ centred**2) / densities
+
+
+def _logit(chances: Floats) -> Floats:
+    return np.log(chances / (1 - chances))
