@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarking import against_peers, alone
+from benchmarking.growth import feature_growth
+from benchmarking.judging import assessment, sampler
 from benchmarking.peers import Peers
 from benchmarking.programmes import programmes
 from common import markdown, results_folder, write_manifest, write_page

@@ -36,10 +36,10 @@ _FIRST_RESIDUAL = 0.25
 CHAINS = len(_FIRST_ROOTS)
 _DRAWS, _DISCARDED = 20, 4
 # Side chains: the sweeps that may show the Q-matrix sound, all before the draws, and between two.
-_PROBING_SWEEPS, _DOUBTING_SWEEPS, _DOUBTING_SPACING = 8, 48, 8
+_PROBING_SWEEPS, _DOUBTING_SWEEPS, _DOUBTING_SPACING = 8, 32, 8
 _SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 2, 30, 4
-# Where a sweep costs more than this, the most sweeps fall in proportion.
-_CHEAP_SWEEP = 17_000
+# Cheap sweeps start twice as far apart. Beyond a costly one, the most sweeps fall in proportion.
+_CHEAP_SWEEP, _COSTLY_SWEEP = 17_000, 34_000
 _MOSTLY = 0.75
 # In logits: the standard deviation of a chance over the nodes.
 _LEAST_NODE_SPREAD = 0.15
@@ -115,7 +115,9 @@ def sample_posterior(
 ) -> Posterior:
     """Of the layout, only the Q-matrix and the permitted profiles matter."""
     observed, jobs = Observed.of(data, effort.examinees), job_count(threads)
-    affordable = max(effort.sweeps * _CHEAP_SWEEP // observed.cost(layout), _DRAWS * _LEAST_SPACING)
+    affordable = max(
+        effort.sweeps * _COSTLY_SWEEP // observed.cost(layout), _DRAWS * _LEAST_SPACING
+    )
     widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
     spacing = min(_LEAST_SPACING << (observed.cost(layout) <= _CHEAP_SWEEP), widest)
 

@@ -30,8 +30,8 @@ from cdarel.inputs import QMatrix
 from cdarel.support.parallel import generator, job_count
 
 MOST_EXAMINEES = 20_000
-# A chain may take this many sweeps for each of `max_iter`: 30,000 by default.
-_SWEEPS_PER_ITERATION = 6
+# A chain may take this many sweeps for each of `max_iter`: 15,000 by default.
+_SWEEPS_PER_ITERATION = 3
 # `auto` keeps DINA unless the flexible model gets this much more of the whole profiles right.
 LEAST_GAIN = 0.005
 # The judge's chains see this many answers, within these limits on the examinees.

@@ -24,7 +24,7 @@ from cdarel.support.errors import listed
 from cdarel.support.typing import Floats, Integers
 
 # With the default replicates, a chain may run as long as that of a flexible fit.
-_SWEEPS_PER_REPLICATE = 150
+_SWEEPS_PER_REPLICATE = 75
 # A gain is clear from this size, if its interval is above 0.
 _CLEAR_GAIN = 0.01
 
