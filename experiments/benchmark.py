@@ -4,7 +4,6 @@ import argparse
 import os
 import platform
 import sys
-from functools import partial
 from pathlib import Path
 
 from benchmarking import against_peers, alone
@@ -14,8 +13,11 @@ from benchmarking.peers import Peers
 from benchmarking.programmes import programmes
 from common import markdown, results_folder, write_manifest, write_page
 
-WITH_PEERS = ("dina", "models", "scores", "irt", "indices", "jobs")
-ALONE = ("features", "command", "large", "growth", "inner_loop")
+WITH_PEERS = (
+    against_peers.dina, assessment, sampler, against_peers.models, against_peers.scores,
+    against_peers.irt, against_peers.indices, against_peers.jobs, programmes,
+)  # fmt: skip
+ALONE = (alone.features, feature_growth, alone.command, alone.large, alone.growth, alone.inner_loop)
 
 
 def processor() -> str:
@@ -27,12 +29,13 @@ def processor() -> str:
 
 
 def main() -> None:
+    suites = {suite.__name__: suite for suite in (*WITH_PEERS, *ALONE)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "suites",
         nargs="*",
         default=["dina"],
-        help=f"all, or some of {', '.join([*WITH_PEERS, 'programmes', *ALONE])} (dina)",
+        help=f"all, or some of {', '.join(suites)} (dina)",
     )
     parser.add_argument("--rscript", default="Rscript", help="the Rscript that has the R peers")
     parser.add_argument(
@@ -41,15 +44,12 @@ def main() -> None:
     parser.add_argument("--patience", type=float, default=30, help="seconds that a peer may take")
     options = parser.parse_args()
     peers = Peers(options.rscript, options.python, options.patience)
-    suites = {name: partial(getattr(against_peers, name), peers) for name in WITH_PEERS}
-    suites["programmes"] = partial(programmes, peers)
-    suites |= {name: getattr(alone, name) for name in ALONE}
     everything, tables = options.suites == ["all"], {}
     if not everything and (unknown := set(options.suites) - set(suites)):
         parser.error(f"unknown suite {unknown.pop()}")
     for name in suites if everything else options.suites:
-        title = getattr(suites[name], "func", suites[name]).__doc__
-        tables[title] = suites[name]()
+        suite, title = suites[name], suites[name].__doc__
+        tables[title] = suite(peers) if suite in WITH_PEERS else suite()
         print(f"{title}\n\n{markdown(tables[title])}\n", flush=True)
     if everything:
         folder = results_folder("benchmark")
