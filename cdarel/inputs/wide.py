@@ -79,7 +79,7 @@ def read_wide(
     notes = [*table.notes, *notes, *scored, *found.notes, *repeats]
     if left_out := table.named(table.others([*ids, *positions, *named.values(), *excluded])):
         shown = listed((name or "an unnamed column" for name in left_out), 12)
-        notes.append(f"Columns left out, as they are not items: {shown}.")
+        notes.append(f"Columns not read as items: {shown}.")
     extra = _frame(table.select(table.others([*ids * (len(ids) == 1), *positions])), examinees)
     read = Responses(values, examinees, tuple(items), extra=extra, indexes=tuple(indexes))
     read = weighted(read, counts | {what: table.columns[n] for what, n in named.items()}, table)

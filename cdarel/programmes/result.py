@@ -57,7 +57,7 @@ class Transitions(Displayable):
     Attributes:
         converged: whether the estimation met its tolerance.
         n_examinees: those with an answer in either sitting.
-        n_items: a repeated item counts once.
+        n_items: a repeated item counts once, unless it is `free`.
         n_parameters: the free parameters.
         meanings: of the columns of the tables.
 
@@ -295,7 +295,7 @@ class Transitions(Displayable):
         leading = _JUDGED if judged else ["accuracy", "gain_reliability"]
         what = "Mean levels" if self._space.has_levels else "Mastery"
         blocks: list[Block] = [
-            f"{self.model.title} in two sittings: {self.n_examinees:,} examinees, "
+            f"{self._analysis.base.title} in two sittings: {self.n_examinees:,} examinees, "
             f"{self.n_items:,} items",
             *([likelihood_line(self)] if full or not self._analysis.crowded else []),
             "",

@@ -87,8 +87,10 @@ class Condition:
 
     @property
     def is_listed(self) -> bool:
-        """Whether the true world lists every permitted profile. The next three need that."""
-        return bool(self.population or self.truth.hierarchy) or can_list(self.qmatrix)
+        """Whether the world lists every permitted profile, as `profiles` and `shares` need."""
+        if self.population:
+            return self.population.layout.space.is_listed
+        return bool(self.truth.hierarchy) or can_list(self.qmatrix)
 
     @cached_property
     def layout(self) -> Layout:
@@ -98,6 +100,17 @@ class Condition:
     def profiles(self) -> Integers:
         """The permitted ones × attributes."""
         return self.layout.space.values(self.layout.space.profiles)
+
+    @cached_property
+    def mastery_rates(self) -> Floats:
+        """By attribute, in all groups together."""
+        if self.population:
+            return self.population.classifier.rates[self.layout.space.first_bits]
+        if self.is_listed:
+            others, focal = (shares @ (self.profiles > 0) for shares in self.shares)
+        else:
+            others, focal = (skills.mastery_rates for skills in self.skills)
+        return others + (focal - others) / self.levels["groups"]
 
     @cached_property
     def shares(self) -> list[Floats]:

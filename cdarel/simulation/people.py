@@ -1,19 +1,21 @@
 """The true profiles of one replication's examinees, and the skills behind them."""
 
-from abc import ABC, abstractmethod
 from itertools import product
+from typing import cast
 
 import numpy as np
 
+from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import Settings
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.draw import draw_classes
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.streams import Part, Streams
 from cdarel.support.typing import Flags, Floats, Integers
 
 
-class People(ABC):
+class People:
     """The sample, drawn from `rng`, and then the newcomers."""
 
     profiles: Integers  # those that the items' table has a column for, × attributes
@@ -25,13 +27,13 @@ class People(ABC):
         self.groups: Integers = np.arange(levels["N"] + newcomers) % levels["groups"]
         self.focal: Flags = self.groups == max(levels["groups"] - 1, 1)
 
-    @abstractmethod
     def layout(self, truth: Settings) -> Layout:
-        """Of `profiles`."""
+        """Of `profiles`. A saved population needs neither this nor the next."""
+        raise NotImplementedError
 
-    @abstractmethod
     def blended(self, tables: list[Floats], rng: np.random.Generator) -> Floats:
         """Steps × examinees under continuous skills, from the reference and the focal table."""
+        raise NotImplementedError
 
 
 class FromShares(People):
@@ -111,3 +113,26 @@ class FromSkills(People):
     def _places_of(self, profiles: Integers) -> Integers:
         space = self._layout.space
         return space.profiles.searchsorted(space.masks(profiles))
+
+
+class FromNetwork(People):
+    """A saved model that lists no profiles draws them. Each examinee has a column of their own."""
+
+    def __init__(
+        self, condition: Condition, newcomers: int, rng: np.random.Generator, stream: Streams
+    ) -> None:
+        super().__init__(condition, newcomers)
+        network = cast(Network, cast(Calibration, condition.population).classifier)
+        sizes = (condition.levels["N"], rng), (newcomers, stream(Part.NEWCOMERS))
+        masks, success = zip(*(network.examinees(*own) for own in sizes if own[0]), strict=True)
+        self.profiles = network.space.values(np.concatenate(masks))
+        self.places = np.arange(len(self.profiles))
+        self.success: Floats = np.hstack(success)  # steps in the canonical order × examinees
+
+
+def draw_people(
+    condition: Condition, newcomers: int, rng: np.random.Generator, stream: Streams
+) -> People:
+    if condition.is_listed:
+        return FromShares(condition, newcomers, rng, stream)
+    return (FromNetwork if condition.population else FromSkills)(condition, newcomers, rng, stream)

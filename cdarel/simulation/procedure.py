@@ -87,7 +87,7 @@ class Procedure:
                     record["outcomes"] |= as_outcomes("dif", _detection(fit, world.dif))
             if self.recovery and not own_generator:
                 with _recording_errors(record, "recovery"):
-                    record["recovery"] = recovered(replication, fit)
+                    record["recovery"] = recovered(condition, replication, fit)
         for name, function in self.custom_outcomes.items():
             found: dict = {name: None}
             with _recording_errors(record, name):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cdarel.cdm.checks import StandardErrors, standard_errors
 from cdarel.cdm.result import Fit
+from cdarel.simulation.conditions import Condition
 from cdarel.simulation.replication import Replication
 from cdarel.simulation.returned import finite
 
@@ -18,21 +19,21 @@ _DECIMALS = 8
 Parameters = dict[str, list[float | None]]
 
 
-def recovered(replication: Replication, fit: Fit) -> dict[str, Parameters]:
+def recovered(condition: Condition, replication: Replication, fit: Fit) -> dict[str, Parameters]:
     errors, true_items = standard_errors(fit), replication.true_items
     items, steps = errors.items, fit.data.ladders.names
     found = {
         kind: _named(steps, true_items[kind], items[kind], items[f"{kind}_se"])
         for kind in ("guess", "slip")
     }
-    shares = errors.class_probabilities
-    true_shares = replication.true_class_probabilities.reindex(shares.index, fill_value=0)
-    if between := _between(replication, fit, errors, true_shares):
-        found["between"] = between
-    found["share"] = _named(shares.index, true_shares, shares["estimate"], shares["se"])
     space = fit.calibration.layout.space
-    has = space.values(space.profiles[space.display_order]) > 0
-    rates = true_shares.to_numpy() @ has, shares["estimate"].to_numpy() @ has
+    if space.is_listed and condition.is_listed:
+        shares = errors.class_probabilities
+        true_shares = replication.true_class_probabilities.reindex(shares.index, fill_value=0)
+        if between := _between(replication, fit, errors, true_shares):
+            found["between"] = between
+        found["share"] = _named(shares.index, true_shares, shares["estimate"], shares["se"])
+    rates = condition.mastery_rates, fit.calibration.classifier.rates[space.first_bits]
     found["mastery_rate"] = _named(fit.attributes, *rates, np.full(len(fit.attributes), np.nan))
     return found
 

@@ -299,5 +299,8 @@ def _described(true: QMatrix, given: QMatrix) -> dict[str, Any]:
 def _digest(population: Calibration) -> str:
     """Of its numbers alone, which a later format of the model's file does not change."""
     model = Model(population)
-    tables = model.success_probabilities, model.class_probabilities
-    return hashlib.sha256(b"".join(t.to_numpy().round(9).tobytes() for t in tables)).hexdigest()
+    if population.layout.space.is_listed:
+        tables = model.success_probabilities.to_numpy(), model.class_probabilities.to_numpy()
+    else:
+        tables = population.cells, population.classifier.rates
+    return hashlib.sha256(b"".join(table.round(9).tobytes() for table in tables)).hexdigest()

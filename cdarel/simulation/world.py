@@ -9,12 +9,13 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from cdarel.cdm.assumed import assumed_cells
+from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.ladders import Ladders
 from cdarel.engine.draw import draw_classes
 from cdarel.inputs import MISSING, QMatrix
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.generators import draw_item_values, draw_scores
-from cdarel.simulation.people import FromShares, FromSkills, People
+from cdarel.simulation.people import FromNetwork, People, draw_people
 from cdarel.simulation.qmatrices import as_frame, count_of, with_errors
 from cdarel.simulation.returned import as_array, as_profiles
 from cdarel.simulation.streams import Part, Streams
@@ -51,7 +52,7 @@ def draw_world(
 ) -> World:
     levels, ladders, rng = condition.levels, Ladders.of(condition.qmatrix), stream(Part.SAMPLE)
     size = levels["N"]
-    people = (FromShares if condition.is_listed else FromSkills)(condition, newcomers, rng, stream)
+    people = draw_people(condition, newcomers, rng, stream)
     places, items = people.places, _draw_items(condition, people, rng, stream)
     dif = stream(Part.DIF).permutation(levels["J"]) < count_of(levels["dif_items"], levels["J"])
     everyone = Examinees(
@@ -78,13 +79,8 @@ def _draw_items(
     condition: Condition, people: People, rng: np.random.Generator, stream: Streams
 ) -> Items:
     levels, rules = condition.levels, condition.truth.rules
-    if calibration := condition.population:
-        layout, nodes = calibration.layout, calibration.classifier.joint_shares
-        steps = layout.items.positions[: len(condition.qmatrix.values)]
-        table = calibration.table.success[steps, : nodes.size].reshape(-1, *nodes.shape)
-        ends = calibration.success[steps][:, layout.class_of[[0, -1]]]
-        success = table[:, :, layout.class_of]
-        return Items(rules, ends[:, 0], 1 - ends[:, 1], success, nodes.sum(axis=1))
+    if condition.population:
+        return _items_of(condition.population, condition, people)
     if levels["true_model"] == "mixed":
         rules = _mixed_rules(condition.qmatrix, stream(Part.RULES))
     layout = people.layout(condition.truth._replace(rules=rules))
@@ -93,6 +89,18 @@ def _draw_items(
     return Items(
         rules, guess, slip, assumed_cells(layout, guess, slip, rng)[cells][:, None], np.ones(1)
     )
+
+
+def _items_of(population: Calibration, condition: Condition, people: People) -> Items:
+    layout, rules = population.layout, condition.truth.rules
+    steps = layout.items.positions[: len(condition.qmatrix.values)]
+    guess = population.cells[layout.cell_starts[steps]]
+    slip = 1 - population.cells[layout.cell_starts[steps + 1] - 1]
+    if isinstance(people, FromNetwork):
+        return Items(rules, guess, slip, people.success[steps, None], np.ones(1))
+    nodes = population.classifier.joint_shares
+    table = population.table.success[steps, : nodes.size].reshape(-1, *nodes.shape)
+    return Items(rules, guess, slip, table[:, :, layout.class_of], nodes.sum(axis=1))
 
 
 def _mixed_rules(qmatrix: QMatrix, rng: np.random.Generator) -> tuple[str, ...]:

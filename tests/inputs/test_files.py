@@ -97,7 +97,7 @@ def test_other_columns_are_kept_aside(quiz, write, same):
     assert read.describe() == [
         "Read 30 examinees and 6 items, with sampling weights.",
         "No answer is missing.",
-        "Columns left out, as they are not items: female, room and total.",
+        "Columns not read as items: female, room and total.",
     ]
 
 

@@ -153,6 +153,21 @@ def test_the_flexible_model_and_the_judge_see_through_mixed_rules(tmp_path):
     )
 
 
+def test_a_study_of_many_attributes_and_of_the_population_that_it_fitted(tmp_path):
+    fits, small = [], SMALL | {"replications": 1, "N": 400, "newcomers": 2000, "max_iter": 200}
+    own = {"keep": lambda replication, rng: fits.append(replication.fit)}
+    study = Study(**EVEN | small | {"J": 80}, K=20, model="flexible", custom_outcomes=own)
+    results = [study.run(tmp_path / "made up", jobs=1)]
+    results.append(Study(**small, population=fits[0]).run(tmp_path / "fitted", jobs=1))
+    for found in results:
+        assert not found.notices
+        errors = found.recovery().set_index("parameter")["rmse"]
+        assert list(errors.index) == ["guess", "slip", "mastery_rate"] and errors.max() < 0.07
+        assert found.outcomes().set_index("outcome")["mean"]["new_accuracy.attribute"] > 0.88
+    with pytest.raises(CdarelError, match="flexible"):
+        Study(qmatrix="identified", K=20)
+
+
 def test_every_kind_of_world_runs_at_once(tmp_path):
     study = Study(
         **SMALL | {"indices": ["accuracy", "retest"], "truths": None},
