@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from cdarel.simulation import Study, StudyResults
-from cdarel.simulation.folder import current_versions
+from cdarel.simulation.storage.folder import current_versions
 from cdarel.support.display import cell_text
 
 HERE = Path(__file__).parent

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from cdarel.cli.arguments.parser import build_parser
 from cdarel.cli.outlets import Outlet
-from cdarel.cli.parser import build_parser
 from cdarel.support.errors import CdarelError, CdarelWarning
 
 _FAILURE, _MISTAKE, _INTERRUPTED, _READER_LEFT = 1, 2, 130, 141
@@ -49,7 +49,7 @@ def _execute(options: Namespace, results: Outlet | None = None) -> int:
         with warnings.catch_warnings():
             # Each command prints these among its notices.
             warnings.simplefilter("ignore", CdarelWarning)
-            import_module(f"cdarel.cli.{options.command}").execute(options)
+            import_module(f"cdarel.cli.commands.{options.command}").execute(options)
     except CdarelError as error:
         return _stop(str(error), _MISTAKE)
     except KeyboardInterrupt:

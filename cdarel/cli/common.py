@@ -55,6 +55,11 @@ def show(blocks: list[Block]) -> None:
     print(text_of(blocks), end="\n\n", flush=True)
 
 
+def without_notices(result: Any, full: bool) -> list[Block]:
+    """Those go to standard error."""
+    return [b for b in result.blocks(full) if not (isinstance(b, str) and b in result.notices)]
+
+
 def show_json(document: dict[str, Any]) -> None:
     print(json.dumps(without_nan(document), indent=1))
 

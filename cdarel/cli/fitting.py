@@ -6,8 +6,8 @@ from typing import Any
 import cdarel
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.result import Fit
+from cdarel.cli.arguments.reading import reading_options
 from cdarel.cli.common import given, model_options
-from cdarel.cli.reading import reading_options
 from cdarel.support.errors import CdarelError, listed
 
 DESIGN = ("cluster", "jackknife", "replicate_weights", "fay")
@@ -15,6 +15,14 @@ _FITTING = (
     "structure", "prior", "monotone", "accelerate", "starts", "tol", "max_iter", "graded", "levels",
     "anchors", "free",
 )  # fmt: skip
+
+
+def default_model(options: Namespace) -> str:
+    return "dina" if options.replicates == 0 else "auto"
+
+
+def is_saved_model(source: Any) -> bool:
+    return isinstance(source, str) and source.lower().endswith(".json")
 
 
 def fitting_options(options: Namespace) -> dict[str, Any]:
@@ -27,7 +35,7 @@ def fit_or_classify(
 ) -> Fit | Classification:
     """`sources` are the responses and the Q-matrix, or in either order those and a model."""
     fitting, reading = fitting_options(options) | (more or {}), reading_options(options)
-    saved = [own for own in sources if isinstance(own, str) and own.lower().endswith(".json")]
+    saved = list(filter(is_saved_model, sources))
     if not saved:
         settings: dict[str, Any] = {"model": model} | fitting | given(options, "seed") | reading
         return cdarel.fit(*sources, **settings)

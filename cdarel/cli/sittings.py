@@ -6,15 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import cdarel
-from cdarel.cli.common import given, notify, show, show_json
+from cdarel.cli.common import given, notify, show, show_json, without_notices
 from cdarel.cli.fitting import DESIGN
 from cdarel.support.files import check_free
 
 WORK = ("replicates", "seed", "jobs", *DESIGN)
-
-
-def default_model(options: Namespace) -> str:
-    return "dina" if options.replicates == 0 else "auto"
 
 
 def check_place(options: Namespace, tables: Iterable[str], *tests: str | None) -> None:
@@ -28,8 +24,7 @@ def present(result: Any, options: Namespace, full: bool = False) -> None:
     if options.json:
         show_json(result.to_dict())
     else:
-        notices = result.notices
-        show([b for b in result.blocks(full) if not (isinstance(b, str) and b in notices)])
+        show(without_notices(result, full))
     notify(result.notices)
     if options.out:
         report = cdarel.write_report(result, options.out, **given(options, "title", "overwrite"))

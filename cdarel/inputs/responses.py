@@ -6,20 +6,22 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from cdarel.inputs import columns, long
 from cdarel.inputs.cells import distinct, text
 from cdarel.inputs.data import QMatrix, Responses
-from cdarel.inputs.files import Wanted
-from cdarel.inputs.grid import Grid
-from cdarel.inputs.headings import item_names, names_most
-from cdarel.inputs.margins import drop_remarks
-from cdarel.inputs.names import ID, ITEM, are_shuffled, locate, numbered, overlap
+from cdarel.inputs.items import columns
+from cdarel.inputs.items.headings import item_names, names_most
+from cdarel.inputs.logs import long
+from cdarel.inputs.margins.text_rows import drop_remarks
+from cdarel.inputs.names import are_shuffled, locate, numbered, overlap
 from cdarel.inputs.options import ReadOptions, check_options, several
-from cdarel.inputs.plain import plain_grid, plain_responses, plain_test
-from cdarel.inputs.qmatrix import read_grid
-from cdarel.inputs.scales import Grading
-from cdarel.inputs.sources import read_table
+from cdarel.inputs.qmatrices.grid import Grid
+from cdarel.inputs.qmatrices.reading import read_grid
+from cdarel.inputs.scores.scales import Grading
+from cdarel.inputs.shortcut import plain_grid, plain_responses, plain_test
+from cdarel.inputs.sources.files import Wanted
+from cdarel.inputs.sources.opening import read_table
 from cdarel.inputs.table import Detail, Table
+from cdarel.inputs.vocabulary import ID, ITEM
 from cdarel.inputs.wide import Test, read_wide, weighted
 from cdarel.support.errors import CdarelError, check_flag, listed
 

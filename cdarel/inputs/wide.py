@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs import columns, long, people
-from cdarel.inputs.attempts import one_attempt
 from cdarel.inputs.cells import text, whole_ids
 from cdarel.inputs.data import MISSING, Responses, Scale, Scores
-from cdarel.inputs.headings import names_most
-from cdarel.inputs.key import read_key
-from cdarel.inputs.margins import drop_repeated_headers, drop_subheadings
+from cdarel.inputs.examinees import people
+from cdarel.inputs.examinees.attempts import one_attempt
+from cdarel.inputs.items import columns
+from cdarel.inputs.items.headings import names_most
+from cdarel.inputs.logs import long
+from cdarel.inputs.logs.spreading import spread
+from cdarel.inputs.margins.summaries import drop_summaries
+from cdarel.inputs.margins.text_rows import drop_repeated_headers, drop_subheadings
 from cdarel.inputs.names import numbered
 from cdarel.inputs.options import ReadOptions, missing_tokens, several
-from cdarel.inputs.points import Points, with_points
 from cdarel.inputs.rows import aligned, read_weights
-from cdarel.inputs.scales import Grading
-from cdarel.inputs.scoring import grade, score, score_by_key
-from cdarel.inputs.spreading import spread
-from cdarel.inputs.summaries import drop_summaries
+from cdarel.inputs.scores.key import read_key
+from cdarel.inputs.scores.points import Points, with_points
+from cdarel.inputs.scores.scales import Grading
+from cdarel.inputs.scores.scoring import grade, score, score_by_key
 from cdarel.inputs.table import Table, sorted_notes
 from cdarel.support.errors import CdarelError, listed
 from cdarel.support.typing import Flags, Floats

@@ -1,7 +1,7 @@
 """Item response theory: one continuous ability, as the baseline for a diagnosis."""
 
 from cdarel.irt.fitting import fit, fit_validated
-from cdarel.irt.grouped import Invariance, ItemCurve, check_invariance, fit_curve
+from cdarel.irt.known_abilities import Invariance, ItemCurve, check_invariance, fit_curve
 from cdarel.irt.ogive import OgiveFit, normal_ogive
 from cdarel.irt.rasch import RaschFit, fit_rasch
 from cdarel.irt.result import IrtFit

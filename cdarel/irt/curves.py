@@ -1,11 +1,10 @@
 """Item curves in the form that the computations use."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cdarel.engine.regression import EDGE
-from cdarel.support.errors import CdarelError, check_between, check_choice, check_count
 from cdarel.support.typing import Floats
 
 TITLES = {"rasch": "Rasch", "1pl": "1PL", "2pl": "2PL", "3pl": "3PL"}
@@ -13,7 +12,6 @@ PARAMETERS = ["discrimination", "difficulty", "guessing"]
 MOST_GUESS = 0.99
 # A curve flatter than this crosses its midpoint nowhere that matters: it has no difficulty.
 FLAT = 1e-3
-_LARGEST = 1e100  # the square of a number, summed, must not overflow
 
 
 def logistic(logit: Floats) -> Floats:
@@ -56,28 +54,3 @@ class Curves(NamedTuple):
 
     def _steep(self) -> Floats:
         return np.where(abs(self.slope) > FLAT, self.slope, np.nan)
-
-
-def read_model(model: object) -> str:
-    return check_choice("model", str(model).lower(), TITLES)
-
-
-def read_max_iter(max_iter: object) -> int:
-    return check_count("max_iter", max_iter, 1, 1_000_000)
-
-
-def read_scaling(scaling: object) -> float:
-    return check_between("D (usually 1 or 1.702)", scaling, 0.1, 10)
-
-
-def read_numbers(what: str, values: Any) -> Floats:
-    """One finite number, or a list of them."""
-    try:
-        numbers = np.atleast_1d(np.asarray(values, float))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise CdarelError(f"{what} must be a number or a list of numbers: {error}.") from error
-    if numbers.ndim > 1 or not numbers.size or not (abs(numbers) < _LARGEST).all():
-        raise CdarelError(
-            f"{what} must be a flat list of finite numbers below {_LARGEST:g}, with none missing."
-        )
-    return numbers

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from cdarel.engine.em import Stopping
 from cdarel.engine.sample import take_sample
 from cdarel.inputs import ReadOptions, Responses
-from cdarel.irt.curves import read_max_iter, read_model, read_scaling
+from cdarel.irt.arguments import read_max_iter, read_model, read_scaling
 from cdarel.irt.estimator import IrtEstimator, IrtSettings
 from cdarel.irt.reading import read_answers, right_or_wrong
 from cdarel.irt.result import IrtFit

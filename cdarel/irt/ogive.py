@@ -11,8 +11,8 @@ from cdarel.classical.pairs import count_pairs
 from cdarel.engine.normal import tetrachoric
 from cdarel.engine.sample import take_sample
 from cdarel.inputs import ReadOptions
-from cdarel.irt.classical import item_index
 from cdarel.irt.reading import read_answers
+from cdarel.irt.tallies import item_index
 from cdarel.support.arithmetic import ratio
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import CdarelError, listed

@@ -12,7 +12,7 @@ from cdarel.engine.patterns import pack
 from cdarel.engine.regression import EDGE
 from cdarel.engine.sample import take_sample
 from cdarel.inputs import ReadOptions, Responses
-from cdarel.irt import classical
+from cdarel.irt import tallies
 from cdarel.irt.ability_kernels import solve_abilities
 from cdarel.irt.covariance import MOST_ITEMS
 from cdarel.irt.curves import Curves, logistic
@@ -126,15 +126,15 @@ class RaschFit(Displayable):
 
         The odds ratio is anyone's odds on the standard item over their odds on this one.
         """
-        names = classical.item_index(self._responses.items)
+        names = tallies.item_index(self._responses.items)
         found, difficulty = self._found, self._difficulties
         success = logistic(found.abilities - found.difficulties[:, None]).clip(EDGE, 1 - EDGE)
-        counts = classical.count_by_group(self._inner, self._weights, self._group_of)
+        counts = tallies.count_by_group(self._inner, self._weights, self._group_of)
         table = pd.DataFrame(
             {"difficulty": difficulty, "se": self._errors(), "odds_ratio": np.exp(difficulty)},
             names[self._kept],
         )
-        table = table.join(classical.mean_squares(table.index, *counts, success)).reindex(names)
+        table = table.join(tallies.mean_squares(table.index, *counts, success)).reindex(names)
         overall, among_used = (
             _right_and_wrong(answers, 0) for answers in (self._answers, self._answers[self._used])
         )

@@ -7,33 +7,29 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from cdarel.classical.keys import key_evidence, standings_on_the_rest
 from cdarel.classical.pairs import cronbach_alpha
 from cdarel.classical.rows import Rows, distinct_rows
 from cdarel.engine.em import Estimate
 from cdarel.engine.patterns import Patterns, pack
 from cdarel.engine.sample import Sample
 from cdarel.inputs import ReadOptions, Responses
-from cdarel.irt import classical, precision
+from cdarel.irt import precision, tallies
 from cdarel.irt.abilities import METHODS, pattern_abilities
+from cdarel.irt.arguments import read_numbers
 from cdarel.irt.covariance import MOST_ITEMS, curve_covariances
 from cdarel.irt.curve_kernels import SLOPE
-from cdarel.irt.curves import FLAT, PARAMETERS, TITLES, Curves, read_numbers
-from cdarel.irt.estimator import MOST_SLOPE, IrtEstimator
+from cdarel.irt.curves import PARAMETERS, TITLES, Curves
+from cdarel.irt.estimator import IrtEstimator
 from cdarel.irt.model_kernels import MarginalModel
+from cdarel.irt.notices import Doubts, of_silent_examinees
 from cdarel.irt.quadrature import LEAST_NODES
 from cdarel.irt.reading import read_answers
 from cdarel.support import criteria
 from cdarel.support.arithmetic import ratio
 from cdarel.support.display import Block, Displayable, likelihood_line
-from cdarel.support.errors import check_choice, listed
+from cdarel.support.errors import check_choice
 from cdarel.support.parallel import counting_steps
-from cdarel.support.typing import Flags, Floats, Integers
-
-# The chance of doubting any key when no item goes against the others.
-_KEY_LEVEL = 0.05
-# With fewer right or fewer wrong answers than this, a sound item's slope can run to its bound.
-_PLENTY = 100
+from cdarel.support.typing import Floats, Integers
 
 
 class IrtFit(Displayable):
@@ -78,10 +74,10 @@ class IrtFit(Displayable):
         self.aic = criteria.aic(self.loglik, self.n_parameters)
         self.bic = criteria.bic(self.loglik, self.n_parameters, sample.size)
         # The engine's ability is standard normal; Rasch moves the common slope into its spread.
-        self._standard = Curves(*estimate.parameters.reshape(-1, 3).T.copy())
-        slope = float(self._standard.slope.max())
+        standard = Curves(*estimate.parameters.reshape(-1, 3).T.copy())
+        slope = float(standard.slope.max())
         self.ability_sd = slope / self.D if self.name == "rasch" else 1.0
-        self._curves = self._standard._replace(slope=self._standard.slope / self.ability_sd)
+        self._curves = standard._replace(slope=standard.slope / self.ability_sd)
         self._nodes = model.nodes * self.ability_sd  # the abilities of the engine's classes
 
     @cached_property
@@ -228,7 +224,7 @@ class IrtFit(Displayable):
     def item_fit(self) -> pd.DataFrame:
         """`infit` and `outfit`, averaged over each examinee's posterior so that 1 is expected."""
         right, wrong, _ = self._estimate.counts
-        table = classical.mean_squares(self.responses.items, right, wrong, self._success)
+        table = tallies.mean_squares(self.responses.items, right, wrong, self._success)
         return self._by_item(table.to_numpy(copy=True), list(table))
 
     def proportions_by_score(self) -> pd.DataFrame:
@@ -244,10 +240,10 @@ class IrtFit(Displayable):
             1.0
         """
         answers = self._patterns.answers()
-        counts = classical.count_by_group(answers, self._patterns.weights, self._pattern_sums)
+        counts = tallies.count_by_group(answers, self._patterns.weights, self._pattern_sums)
         score = np.arange(self._pattern_sums.max() + 1)
         z = self._standardised(score, self._pattern_sums)
-        return classical.tidy_points(self.responses.items, *counts, 0, score=score, z=z)
+        return tallies.tidy_points(self.responses.items, *counts, 0, score=score, z=z)
 
     def empirical_curves(self) -> pd.DataFrame:
         """Observed proportions correct along the ability scale, beside the fitted ones.
@@ -272,60 +268,16 @@ class IrtFit(Displayable):
         )
         ability, fitted = (ratio(sums, right + wrong) for sums in (ability, fitted))
         items = self.responses.items
-        return classical.tidy_points(items, right, wrong, 1, ability=ability, fitted=fitted)
+        return tallies.tidy_points(items, right, wrong, 1, ability=ability, fitted=fitted)
 
     def search_notices(self) -> list[str]:
         """Doubts that a maximum was found."""
-        notices, remedy = [], 'prior="weak"' if self.prior is None else "a simpler model"
-        if not self.converged:
-            notices.append(
-                f"The fit did not converge in {self.iterations:,} iterations, so every figure is "
-                f"provisional. Raise max_iter, or steady the fit with {remedy}."
-            )
-        if (steep := abs(self._standard.slope) > 0.999 * MOST_SLOPE).any():
-            rarer = np.minimum(self._estimator.right, self._estimator.wrong)[steep]
-            advice = "Look for duplicated items, or use"
-            if rarer.min() / self._rows.design_effect < _PLENTY:
-                advice = "On so few answers that happens to sound items too. Use more examinees or"
-            notices.append(
-                f"The slope of {self._names(steep)} reached the limit of {MOST_SLOPE:g} logits per "
-                f"standard deviation, so it is a bound and no estimate. {advice} {remedy}."
-            )
-        return notices
+        return self._doubts.of_search()
 
     @cached_property
     def notices(self) -> list[str]:
         """What a reader of any result of this fit should know, and how the input was read."""
-        estimator, slope = self._estimator, self._standard.slope
-        silent = self.responses.examinees[self.responses.values.max(axis=1) < 0]
-        miskeyed = falling = slope < -FLAT
-        if falling.any():
-            standings = standings_on_the_rest(
-                self._rows, self._estimate.table, self._nodes[:, None]
-            )
-            proportions = ratio(estimator.right, self._answer_counts, 0)
-            evidence = key_evidence(standings, proportions, _KEY_LEVEL)
-            miskeyed = falling & evidence[1]
-        by_chance = int((falling & ~miskeyed).sum())
-        cases = {
-            "Nobody answered {}: no parameters.": self._names(~estimator.answered),
-            "Every answer to {} is the same, which says nothing of ability: no parameters.": (
-                self._names(estimator.answered & ~estimator.varied)
-            ),
-            "Negative discrimination for {}: abler examinees do worse. Check the scoring key.": (
-                self._names(miskeyed)
-            ),
-            "The fitted curve of {} is flat, so it gives no difficulty.": (
-                self._names(estimator.varied & (abs(slope) <= FLAT))
-            ),
-            "The discrimination of {} is below 0 by no more than chance can explain.": (
-                by_chance
-                and f"{by_chance:,} {'other ' * bool(miskeyed.any())}item{'s' * (by_chance > 1)}"
-            ),
-            "No answers from examinee {}: left out of the fit, and given the population's mean "
-            "and standard deviation as ability and error.": listed(silent[:1000]),
-        }
-        told = [text.format(names) for text, names in cases.items() if names]
+        told = [*self._doubts.of_items(), *of_silent_examinees(self.responses)]
         withheld = precision.why_withheld(self._reliability, self.name, self._design)
         return [*self.search_notices(), *told, *withheld, *self.responses.notes]
 
@@ -377,6 +329,12 @@ class IrtFit(Displayable):
         return distinct_rows(self._sample, self._patterns, self._row_of)
 
     @property
+    def _doubts(self) -> Doubts:
+        return Doubts(
+            self.responses.items, self._estimator, self._estimate, self._rows, self._nodes
+        )
+
+    @property
     def _answer_counts(self) -> Floats:
         return self._estimator.right + self._estimator.wrong
 
@@ -391,7 +349,7 @@ class IrtFit(Displayable):
     @cached_property
     def _reliability(self) -> precision.Reliability:
         weights = self._patterns.weights
-        variance = classical.mean_and_variance(self._eap[:, 0], weights)[1]
+        variance = tallies.mean_and_variance(self._eap[:, 0], weights)[1]
         plain = variance / (variance + np.average(self._eap[:, 1] ** 2, weights=weights))
         return precision.judge_reliability(float(plain), self.name, self._design)
 
@@ -408,15 +366,12 @@ class IrtFit(Displayable):
         return ratio((answers > 0).sum(axis=1) - np.einsum("ij,j->i", given, rates), given.sum(1))
 
     def _standardised(self, values: np.ndarray, by_pattern: np.ndarray) -> Floats:
-        mean, variance = classical.mean_and_variance(by_pattern, self._patterns.weights)
+        mean, variance = tallies.mean_and_variance(by_pattern, self._patterns.weights)
         return ratio(values - mean, math.sqrt(variance))
-
-    def _names(self, chosen: Flags) -> str:
-        return listed(self.responses.items[item] for item in np.flatnonzero(chosen))
 
     def _by_item(self, values: Floats, columns: list[str]) -> pd.DataFrame:
         values[~self._estimator.varied] = np.nan
-        return pd.DataFrame(values, classical.item_index(self.responses.items), columns)
+        return pd.DataFrame(values, tallies.item_index(self.responses.items), columns)
 
     @staticmethod
     def _by_examinee(values: Floats, responses: Responses) -> pd.DataFrame:

@@ -11,7 +11,8 @@ import pandas as pd
 from cdarel.engine.anderson import POINT, start_search
 from cdarel.inputs import AnswerLog, LogOptions, read_log
 from cdarel.inputs.cells import text
-from cdarel.irt.curves import logistic, read_max_iter
+from cdarel.irt.arguments import read_max_iter
+from cdarel.irt.curves import logistic
 from cdarel.irt.linkage import linked, status_notices, statuses
 from cdarel.irt.sparse_kernels import Problem, advance, gather
 from cdarel.support.display import Block, Displayable

@@ -10,9 +10,9 @@ from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.settings import DEFAULTS, ModelChoice, read_settings
 from cdarel.inputs import ReadOptions
 from cdarel.programmes.estimating import Analysis
+from cdarel.programmes.forms import read_sittings
 from cdarel.programmes.joint import MOST_PROFILES
 from cdarel.programmes.result import Transitions
-from cdarel.programmes.sittings import read_sittings
 from cdarel.reliability.assessing import DEFAULT_REPLICATES, read_replicates
 from cdarel.support.errors import CdarelError, CdarelWarning, check_count, check_flag
 from cdarel.support.parallel import counting_steps, job_count

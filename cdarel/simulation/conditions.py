@@ -30,7 +30,7 @@ from cdarel.simulation.factors import (
 from cdarel.simulation.generators import read_ranges, read_true_rules
 from cdarel.simulation.instruments import INSTRUMENT_FACTORS, Instrument, read_instruments
 from cdarel.simulation.qmatrices import can_list, count_of, with_errors
-from cdarel.simulation.skills import Skills
+from cdarel.simulation.worlds.skills import Skills
 from cdarel.support.errors import CdarelError, check_choice, check_count, check_flag, listed
 from cdarel.support.typing import Floats, Integers
 

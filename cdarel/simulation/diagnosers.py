@@ -16,7 +16,7 @@ from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import Settings
 from cdarel.inputs import QMatrix, Responses
 from cdarel.simulation.qmatrices import as_frame
-from cdarel.simulation.returned import as_profiles
+from cdarel.simulation.user_code.returned import as_profiles
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Integers
 

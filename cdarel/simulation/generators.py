@@ -24,8 +24,8 @@ from cdarel.simulation.factors import (
     read_rates,
 )
 from cdarel.simulation.qmatrices import can_list
-from cdarel.simulation.returned import as_profiles
-from cdarel.simulation.skills import Skills
+from cdarel.simulation.user_code.returned import as_profiles
+from cdarel.simulation.worlds.skills import Skills
 from cdarel.support.errors import CdarelError, check_count, listed
 from cdarel.support.typing import Floats, Integers
 

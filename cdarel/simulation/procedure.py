@@ -18,12 +18,12 @@ from cdarel.simulation.conditions import Condition
 from cdarel.simulation.diagnosers import Diagnoser, FittedModel, OwnClassifier
 from cdarel.simulation.recovery import recovered
 from cdarel.simulation.replication import Replication
-from cdarel.simulation.returned import as_outcomes, finite
-from cdarel.simulation.store import Record
-from cdarel.simulation.streams import Part, Streams
+from cdarel.simulation.storage.store import Record
 from cdarel.simulation.truth import NEW_TRUTHS, OWN_TRUTHS, Truths, as_data
-from cdarel.simulation.user_code import Functions
-from cdarel.simulation.world import World, draw_world
+from cdarel.simulation.user_code.loading import Functions
+from cdarel.simulation.user_code.returned import as_outcomes, finite
+from cdarel.simulation.worlds.streams import Part, Streams
+from cdarel.simulation.worlds.world import World, draw_world
 from cdarel.support.parallel import generator
 from cdarel.support.typing import Flags
 

@@ -10,7 +10,7 @@ from cdarel.cdm.checks import StandardErrors, standard_errors
 from cdarel.cdm.result import Fit
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.replication import Replication
-from cdarel.simulation.returned import finite
+from cdarel.simulation.user_code.returned import finite
 
 PARAMETERS = ("guess", "slip", "between", "share", "mastery_rate")
 _Z = 1.959964

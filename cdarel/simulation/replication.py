@@ -13,7 +13,7 @@ from cdarel.reliability.assessment import Assessment
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.diagnosers import Diagnoser, answer_frame
 from cdarel.simulation.qmatrices import as_frame
-from cdarel.simulation.world import World
+from cdarel.simulation.worlds.world import World
 from cdarel.support.errors import CdarelError
 
 

@@ -1,30 +1,25 @@
 """A study's results: the indices against each truth, the outcomes, and parameter recovery."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.simulation import observations
-from cdarel.simulation.folder import SUMMARIES, Manifest
-from cdarel.simulation.store import DATABASE, Record, open_store
-from cdarel.simulation.tally import Observation, tally
+from cdarel.simulation.storage.folder import SUMMARIES, Manifest
+from cdarel.simulation.storage.store import DATABASE, open_store
+from cdarel.simulation.summaries import observations
+from cdarel.simulation.summaries.pooled import Factors, Pooled, poolings
+from cdarel.simulation.summaries.tally import Records
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import CdarelError, check_choice, check_flag
 from cdarel.support.files import PathLike, as_path
 from cdarel.support.parallel import with_progress
 
-_ALWAYS_SHOWN = ("K", "rho", "J", "N")
 _FIGURES = ["truth", "bias", "rmse", "truth_se", "bias_se", "rmse_se"]
 _COVERAGE = ["coverage", "coverage_se", "width"]
 _ERRORS_KEPT, _ERRORS_SHOWN = 100, 3
-
-Factors = str | Sequence[str] | None
 
 
 def load_study(folder: PathLike) -> "StudyResults":
@@ -80,18 +75,15 @@ class StudyResults(Displayable):
         self._progress = progress
         self._manifest = manifest = Manifest.read(folder)
         self.folder, self.manifest, self._design = folder, manifest.document, manifest.design
-        stored = self._design["conditions"]
-        self._levels = pd.DataFrame([stored[place] for place in manifest.order]).map(_label)
-        shown = [f for f, own in self._levels.items() if f in _ALWAYS_SHOWN or own.nunique() > 1]
-        self.conditions: pd.DataFrame = self._levels[shown]
+        self._pooled = Pooled(manifest, self._records)
+        self.conditions: pd.DataFrame = self._pooled.conditions
         self.truths: tuple[str, ...] = tuple(self._design["truths"])
-        self.planned: int = len(stored) * self._design["replications"]
+        self.planned: int = len(self.conditions) * self._design["replications"]
         self.finished = self.failed = self.unconverged = 0
         self._damaged = False
         self.errors: Counter[str] = Counter()
-        self._tallies: dict[tuple[str, ...], pd.DataFrame] = {}
         by_factor = [pooling for _, pooling in poolings(self.conditions)] if report else []
-        self._tally([tuple(shown), *by_factor], self._counted(self._records()))
+        self._pooled.prepare([tuple(self.conditions), *by_factor], self._counted(self._records()))
         self.notices = [f"{n:,} × {error}" for error, n in self.errors.most_common(_ERRORS_SHOWN)]
         if self._damaged:
             self.notices.append(
@@ -135,11 +127,11 @@ class StudyResults(Displayable):
                 f"This study did not compute the truth {truth!r}. List it in truths, and run the "
                 "study into another folder."
             )
-        factors, each = self._factors(by), check_flag("each", each)
+        factors, each = self._pooled.factors(by), check_flag("each", each)
         place, detail = ("attribute", observations.of_each_attribute) if each else ("level", None)
-        rows = self._rows(truth, [place, "index"], factors, detail)
+        rows = self._pooled.rows(truth, [place, "index"], factors, detail)
         if not each:
-            rows = self._with_valueless(rows, factors, names, truth).sort_values("level")
+            rows = self._pooled.with_valueless(rows, factors, names, truth).sort_values("level")
         ranks = {name: rank for rank, name in enumerate(names)}
         rows["rank"] = rows["index"].map(ranks)
         rows = rows.sort_values(
@@ -148,7 +140,9 @@ class StudyResults(Displayable):
         rows["failures"] = rows["replications"] - rows["estimated"]
         counts = ["replications", "failures", "unconverged"]
         intervals = _COVERAGE * bool(rows["intervals"].any())
-        return self._labelled(rows, factors, [place, "index", *_FIGURES, *counts, *intervals])
+        return self._pooled.labelled(
+            rows, factors, [place, "index", *_FIGURES, *counts, *intervals]
+        )
 
     def outcomes(self, by: Factors = None) -> pd.DataFrame:
         """How well the diagnoses really did, and your own outcomes, each summarised as itself.
@@ -170,8 +164,8 @@ class StudyResults(Displayable):
             >>> outcomes.query("outcome == 'examinees'")["mean"].tolist()
             [100.0]
         """
-        factors = self._factors(by)
-        rows = self._rows("outcome", ["outcome"], factors)
+        factors = self._pooled.factors(by)
+        rows = self._pooled.rows("outcome", ["outcome"], factors)
         count = rows["estimated"]
         variance = (rows["rmse"] ** 2 - rows["bias"] ** 2).clip(lower=0) * count
         figures = {
@@ -181,7 +175,7 @@ class StudyResults(Displayable):
             "replications": count,
             "failures": rows["observed"] - count,
         }
-        return self._labelled(rows.assign(**figures), factors, ["outcome", *figures])
+        return self._pooled.labelled(rows.assign(**figures), factors, ["outcome", *figures])
 
     def recovery(self, by: Factors = None, each: bool = False) -> pd.DataFrame:
         """How well the fits recover the item parameters and the profiles' shares.
@@ -202,13 +196,15 @@ class StudyResults(Displayable):
             >>> results.recovery()["parameter"].tolist()
             ['guess', 'slip', 'share', 'mastery_rate']
         """
-        factors, each = self._factors(by), check_flag("each", each)
+        factors, each = self._pooled.factors(by), check_flag("each", each)
         names = ["parameter", "name"] if each else ["parameter"]
-        rows = self._rows(
+        rows = self._pooled.rows(
             "recovery", names, factors, observations.of_each_parameter if each else None
         )
         columns = [*names, *_FIGURES, *_COVERAGE, "estimates", "intervals"]
-        return self._labelled(rows.rename(columns={"estimated": "estimates"}), factors, columns)
+        return self._pooled.labelled(
+            rows.rename(columns={"estimated": "estimates"}), factors, columns
+        )
 
     @cached_property
     def replications(self) -> pd.DataFrame:
@@ -219,7 +215,7 @@ class StudyResults(Displayable):
             for level, estimates in record["estimates"].items()
             for name, value in estimates.items()
         ]
-        return self._by_replication(
+        return self._pooled.by_replication(
             rows, ["level", "index", "estimate", *(f"truth_{truth}" for truth in self.truths)]
         )
 
@@ -232,7 +228,7 @@ class StudyResults(Displayable):
             for key, _, value, _, _ in observations.of_everything(self._design, record)
             if key[0] == "outcome"
         ]
-        return self._by_replication(rows, ["outcome", "value"])
+        return self._pooled.by_replication(rows, ["outcome", "value"])
 
     @property
     def headline(self) -> str:
@@ -260,96 +256,16 @@ class StudyResults(Displayable):
             blocks += [table.set_index(list(self.conditions)) for table in whole if len(table)]
         return blocks
 
-    def _records(self) -> Iterator[tuple[int, int, Record]]:
+    def _records(self) -> Records:
         with open_store(self.folder, self._manifest.shape, progress=self._progress) as store:
             self._damaged = store.was_damaged
             records = store.records(self._manifest.order)
             yield from with_progress(records, "Summarising", len(store), self._progress)
 
-    def _counted(self, records: Iterable[Any]) -> Iterator[tuple[int, int, Record]]:
+    def _counted(self, records: Records) -> Records:
         for condition, number, record in records:
             self.finished, self.failed = self.finished + 1, self.failed + bool(record["errors"])
             self.unconverged += record["unconverged"]
             full = len(self.errors) >= _ERRORS_KEPT
             self.errors.update(e for e in record["errors"] if e in self.errors or not full)
             yield condition, number, record
-
-    def _factors(self, by: Factors) -> tuple[str, ...]:
-        if by is None:
-            return tuple(self.conditions)
-        names = by if isinstance(by, list | tuple) else [by]
-        return tuple(dict.fromkeys(check_choice("factor", n, list(self._levels)) for n in names))
-
-    def _groups(self, factors: tuple[str, ...]) -> np.ndarray:
-        """By condition: the first one with its levels of these factors."""
-        firsts: dict[tuple, int] = {}
-        rows = self._levels[list(factors)].to_numpy(object).tolist()
-        return np.array([firsts.setdefault(tuple(row), place) for place, row in enumerate(rows)])
-
-    def _tally(self, groupings: Iterable[tuple[str, ...]], records: Any = None) -> None:
-        """One pass over the records serves all these groupings."""
-        if wanted := [factors for factors in groupings if factors not in self._tallies]:
-            observe = partial(observations.of_everything, self._design)
-            found = tally(records or self._records(), observe, list(map(self._groups, wanted)))
-            self._tallies |= zip(wanted, found, strict=True)
-
-    def _rows(
-        self,
-        table: str,
-        names: list[str],
-        factors: tuple[str, ...],
-        detail: Callable[[Record], Iterable[Observation]] | None = None,
-    ) -> pd.DataFrame:
-        """A table's part of a tally, with the rest of each key under `names`."""
-        self._tally([factors])
-        rows = self._tallies[factors]
-        if detail:
-            rows = tally(self._records(), detail, [self._groups(factors)])[0]
-        rows = rows.loc[[key[0] == table for key in rows["key"]]]
-        keys = pd.DataFrame([key[1:] for key in rows["key"]], rows.index, names)
-        return rows.join(keys).join(self._counts(factors), on="group")
-
-    def _counts(self, factors: tuple[str, ...]) -> pd.DataFrame:
-        """Of the replications that fit a model."""
-        rows = self._tallies[factors]
-        rows = rows.loc[[key == observations.FITS for key in rows["key"]]].set_index("group")
-        unconverged = (rows["bias"] * rows["observed"]).round().astype(int)
-        return pd.DataFrame({"replications": rows["observed"], "unconverged": unconverged})
-
-    def _with_valueless(
-        self, rows: pd.DataFrame, factors: tuple[str, ...], names: list[str], truth: str
-    ) -> pd.DataFrame:
-        """An index that failed every time still gets a row."""
-        seen, counts = set(zip(rows["group"], rows["index"], strict=True)), self._counts(factors)
-        absent = [
-            (group, "pattern", name, 0, 0)
-            for group in counts.index
-            for name in names
-            if (group, name) not in seen and observations.is_judged_against(name, truth)
-        ]
-        if not absent:
-            return rows
-        empty = pd.DataFrame(absent, columns=["group", "level", "index", "estimated", "intervals"])
-        return pd.concat([rows, empty.join(counts, on="group")], ignore_index=True)
-
-    def _labelled(
-        self, rows: pd.DataFrame, factors: Iterable[str], shown: list[str]
-    ) -> pd.DataFrame:
-        labels = self._levels[list(factors)].take(rows["group"]).reset_index(drop=True)
-        return labels.join(rows[shown].reset_index(drop=True))
-
-    def _by_replication(self, rows: list[tuple], names: list[str]) -> pd.DataFrame:
-        table = pd.DataFrame(rows, columns=["group", "replication", *names])
-        table = table.sort_values("group", kind="stable")
-        return self._labelled(table, self.conditions, ["replication", *names])
-
-
-def poolings(conditions: pd.DataFrame) -> list[tuple[str, tuple[str, ...]]]:
-    """Each factor that the report plots by, with the factors that it keeps apart for that."""
-    varying = [factor for factor, levels in conditions.items() if levels.nunique() > 1]
-    apart = ("model",) * ("model" in varying)
-    return [(f, (f, *apart)) for f in varying if f != "model"] or [("N", ("N", *apart))]
-
-
-def _label(level: Any) -> Any:
-    return json.dumps(level, ensure_ascii=False) if isinstance(level, list | dict) else level

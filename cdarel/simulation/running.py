@@ -2,15 +2,30 @@
 
 import pickle
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import lru_cache
 from typing import Any
 
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.procedure import Procedure, lost_record
-from cdarel.simulation.store import Record, Store
-from cdarel.simulation.user_code import pack
-from cdarel.simulation.workers import Workers
-from cdarel.support.parallel import counting_steps, with_progress
+from cdarel.simulation.storage.store import Record, Store
+from cdarel.simulation.user_code.packing import pack
+from cdarel.simulation.workers.base import Workers
+from cdarel.simulation.workers.cluster import DaskWorkers
+from cdarel.simulation.workers.local import LocalWorkers
+from cdarel.support.errors import check_type
+from cdarel.support.parallel import counting_steps, job_count, with_progress
+
+
+def open_workers(
+    jobs: int | None, scheduler: str | None, isolate: bool
+) -> AbstractContextManager[Workers | None]:
+    """None if one job was asked for, and need not be isolated."""
+    count = job_count(jobs)
+    check_type("scheduler", scheduler, str | None, 'an address such as "tcp://HOST:8786"')
+    if scheduler is not None:
+        return closing(DaskWorkers(scheduler))
+    return nullcontext() if jobs == 1 and not isolate else closing(LocalWorkers(count))
 
 
 def replicate_all(

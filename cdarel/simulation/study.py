@@ -14,19 +14,20 @@ from cdarel.inputs import QMatrix
 from cdarel.reliability.assessing import MOST_REPLICATES
 from cdarel.reliability.formulas.catalogue import ADJUSTED, JUDGED, MEANINGS, PAPERS
 from cdarel.reliability.formulas.draws import DEFAULT_DRAWS, MOST_DRAWS
-from cdarel.simulation import folder as stored
 from cdarel.simulation.conditions import Condition, cross
 from cdarel.simulation.factors import FACTORS, MOST_ANSWERS, MOST_EXAMINEES
-from cdarel.simulation.fingerprints import bytecode_fingerprint, fingerprint
-from cdarel.simulation.observations import is_judged_against
 from cdarel.simulation.procedure import Procedure
 from cdarel.simulation.report import write_summaries
 from cdarel.simulation.results import StudyResults
-from cdarel.simulation.running import replicate_all
-from cdarel.simulation.store import DATABASE, open_store
+from cdarel.simulation.running import open_workers, replicate_all
+from cdarel.simulation.storage.extending import continued, update
+from cdarel.simulation.storage.folder import MANIFEST, Design, Manifest, begin
+from cdarel.simulation.storage.store import DATABASE, open_store
+from cdarel.simulation.summaries.observations import is_judged_against
 from cdarel.simulation.truth import NEW_TRUTHS, OWN_TRUTHS, TRUTHS, check_administrations
-from cdarel.simulation.user_code import Loader, pack
-from cdarel.simulation.workers import open_workers
+from cdarel.simulation.user_code.fingerprints import bytecode_fingerprint, fingerprint
+from cdarel.simulation.user_code.loading import Loader
+from cdarel.simulation.user_code.packing import pack
 from cdarel.support.errors import CdarelError, check_choice, check_count, check_flag, listed
 from cdarel.support.files import PathLike, as_path
 
@@ -192,15 +193,15 @@ class Study:
         """
         folder, progress = as_path(out), check_flag("progress", progress)
         with open_workers(jobs, scheduler, check_flag("isolate", isolate)) as workers:
-            if (folder / stored.MANIFEST).exists():
-                before = stored.Manifest.read(folder)
+            if (folder / MANIFEST).exists():
+                before = Manifest.read(folder)
             else:
-                before = stored.begin(folder, self._design(self._procedure, self.conditions))
+                before = begin(folder, self._design(self._procedure, self.conditions))
             procedure, conditions = self._under(before.defaults)
             design = self._design(procedure, conditions)
-            manifest = stored.continued(folder, before, design, self._old_code)
+            manifest = continued(folder, before, design, self._old_code)
             with open_store(folder, manifest.shape, writing=True, progress=progress) as store:
-                stored.update(folder, before, manifest)
+                update(folder, before, manifest)
                 salvaged = len(store) if store.was_damaged else None
                 placed = dict(zip(manifest.order, conditions, strict=True))
                 replicate_all(procedure, placed, self.replications, store, workers, progress)
@@ -221,7 +222,7 @@ class Study:
             conditions = [condition.with_starts(starts) for condition in conditions]
         return replace(self._procedure, **kept), conditions
 
-    def _design(self, procedure: Procedure, conditions: list[Condition]) -> stored.Design:
+    def _design(self, procedure: Procedure, conditions: list[Condition]) -> Design:
         """All that decides the numbers."""
         tests = {condition.test_name: condition for condition in conditions}
         return {

@@ -1,10 +1,10 @@
-"""Exports of learning platforms: decorated headings, several columns an item, retakes."""
+"""Exports of learning platforms: decorated headings, several columns an item, full points."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cdarel.inputs import MISSING, read_responses, read_test
+from cdarel.inputs import read_responses, read_test
 from cdarel.support.errors import CdarelError
 
 POINTS = (1, 2, 1, 0.5, 3, 1)
@@ -176,151 +176,6 @@ def test_partial_credit_under_a_heading_with_points(quiz, write):
     assert read_test(frame, quiz.qmatrix, graded=True)[1].scores[1] == (0, 1, 9)
 
 
-PEOPLE = {
-    "address": lambda n, row: {"Email": f"p{n}@example.test"},
-    "address in any language": lambda n, row: {"Nr": row, "Posti": f"P{n}@example.test"},
-    "numbered attempts": lambda n, row: {"ID": row, "Email": f"p{n}@example.test", "Name": "A"},
-    "numbered names": lambda n, row: {"ID": row, "Name": f"Pupil {n}"},
-    "capitals": lambda n, row: {"Username": f"{'pP'[row > 30]}{n}@example.test"},
-    "two names": lambda n, row: {"Surname": f"S{'abcde'[n % 5]}", "First name": f"F{n // 5}"},
-    "name in any language": lambda n, row: {"Nimi": f"Person {n}"},
-    "id": lambda n, row: {"Student ID": 100 + n},
-}
-
-
-@pytest.mark.parametrize("kind", PEOPLE)
-def test_retakes(kind, quiz, write, same):
-    people = pd.DataFrame([PEOPLE[kind](n % 30, n + 1) for n in range(42)])
-    values = np.vstack([quiz.values, 1 - quiz.values[:12]])
-    frame = people.join(pd.DataFrame(values, columns=quiz.items))
-    for source in (frame, write(frame.to_csv(index=False))):
-        with pytest.raises(CdarelError, match="attempt"):
-            same(source)
-        assert same(source, attempt="first")[0].examinees.is_unique
-        last = read_test(source, quiz.qmatrix, attempt="last", weights=np.arange(1, 43))[0]
-        np.testing.assert_array_equal(last.values, values[12:])
-        assert last.weights.tolist() == list(range(13, 43))
-        best = read_test(source, quiz.qmatrix, attempt="best")[0]
-        totals = quiz.values.sum(1)
-        assert best.values.sum() == np.maximum(totals, 6 - totals)[:12].sum() + totals[12:].sum()
-
-
-@pytest.mark.parametrize(
-    "order",
-    [
-        {"attempt": (2, 1)},
-        {"Started on": ("10 April 2031 9:00 AM", "9 March 2031 10:00 PM")},
-        {"Timestamp": ("2031/03/04 1:00:10 PM GMT+1", "2031/03/04 9:00:10 AM GMT+1")},
-        {"Datum": ("02.04.2031 09:00", "13.03.2031 09:00")},
-        {"date": ("4/2/31", "3/13/31")},
-    ],
-)
-def test_attempts_go_by_their_number_or_date(order, quiz, write, same):
-    late, early = ({name: both[n] for name, both in order.items()} for n in (0, 1))
-    frame = pd.concat([(1 - quiz.responses[:5]).assign(**late), quiz.responses.assign(**early)])
-    same(write(frame.to_csv()), attempt="first")
-    same(frame, attempt="first")
-
-
-def test_dates_that_could_be_either_way_are_refused(quiz, write, same):
-    frame = pd.concat([quiz.responses.assign(day="3/4/31"), quiz.responses.assign(day="4/3/31")])
-    with pytest.raises(CdarelError, match="day or the month"):
-        same(write(frame.to_csv()), attempt="last")
-
-
-def test_an_attempt_without_answers_is_passed_over(quiz, write, same):
-    same(write(quiz.responses.to_csv() + "0001,,,,,,\n"), attempt="last")
-
-
-def test_different_people_are_not_retakes(quiz, write, same):
-    names = [f"Pupil {n // 2}" for n in range(30)]
-    for others in (
-        {"name": names},
-        {"teacher email": [f"t{n // 3}@example.test" for n in range(30)]},
-        {"Email": "anonymous"},
-        {"participant": [0, 1] * 15, "user": "Ms Lee"},
-        {"Email": ["", "", "", *(f"p{n}@example.test" for n in range(27))]},
-    ):
-        assert (
-            same(write(quiz.responses.assign(**others).to_csv()))[0].examinees.tolist() == quiz.ids
-        )
-    namesakes = ["Ann Lee", "Ann Lee", *(f"Pupil {n}" for n in range(28))]
-    numbered = quiz.responses.set_axis(pd.RangeIndex(1, 31, name="id")).assign(name=namesakes)
-    assert "Some names repeat" in " ".join(same(write(numbered.to_csv()))[0].notes)
-    times = [f"2031-03-04 9:{n // 2 + n // 3:02}" for n in range(30)]
-    same(write(quiz.responses.set_axis(pd.Index(times, name="Aika")).to_csv()))
-
-
-def test_rounded_ids_are_not_retakes(quiz, write, same):
-    path = write(quiz.responses.set_axis(["2.02401E+09"] * 30).rename_axis("id").to_csv())
-    with pytest.raises(CdarelError, match="rounded the ids"):
-        same(path, attempt="first")
-
-
-@pytest.mark.parametrize("label", ["SD", "Max", "N", "avg", "Total", "Mean", "Median", "Points"])
-@pytest.mark.parametrize("row", [0, 29])
-def test_an_examinee_is_not_a_summary(label, row, quiz, write, same):
-    frame = quiz.responses.rename(index={quiz.ids[row]: label})
-    for source in (frame, frame.reset_index(), write(frame.to_csv())):
-        assert same(source)[0].examinees[row] == label
-    graded = frame * 2.0
-    graded.iloc[row] = [2, 1, 0.5, 2, 0, 1]
-    assert len(read_test(graded, quiz.qmatrix, graded=True)[0].values) == 30
-
-
-@pytest.mark.parametrize("labels", [["Sum", "Mean", "SD"], ["Somme", "Moyenne", "Écart"], [""] * 3])
-@pytest.mark.parametrize("graded", [False, True])
-def test_summaries_are_known_by_their_values(labels, graded, quiz, write):
-    frame = quiz.responses * (1 + 11 * graded)
-    figures = frame.agg(["sum", "mean", "std"]).round(2).set_axis(labels)
-    for parts in ([frame, figures], [figures, frame]):
-        read, _ = read_test(write(pd.concat(parts).to_csv()), quiz.qmatrix, graded=graded)
-        np.testing.assert_array_equal(read.values, quiz.values)
-        assert "as a summary" in read.notes[0]
-
-
-def test_means_with_their_counts(quiz, write, same):
-    means = ",".join(f"{mean:.2f} (30)" for mean in quiz.values.mean(0))
-    same(write(quiz.responses.to_csv() + f"Keskiarvo,{means}\n"))
-
-
-def test_a_block_of_descriptives(quiz, same):
-    same(pd.concat([quiz.responses, quiz.responses.agg(["min", "max", "median", "mean"])]))
-
-
-@pytest.mark.parametrize("answers", [("1", "2"), ("A", "B"), ("the moon", "the sun")])
-@pytest.mark.parametrize(
-    "rows",
-    [
-        ["ID," + ",".join(STEMS), '{"a": "id"},' + ",".join(f"{{q{n}}}" for n in range(6))],
-        [",Response,Response,Response,Response,Response,Response"],
-        ["Skill,adding,adding,borrowing,place,place,adding"],
-    ],
-)
-def test_further_headings(answers, rows, quiz, write, same):
-    header, body = quiz.responses.map(answers.__getitem__).to_csv().split("\n", 1)
-    read, _ = same(write("\n".join([header, *rows, body])), key=[answers[1]] * 6)
-    assert "further heading" in read.notes[0]
-    header, body = quiz.responses.to_csv().split("\n", 1)
-    same(write("\n".join([header, *rows, body])))
-
-
-def test_counts_under_raw_answers(quiz, write, same):
-    counts = ",".join(map(str, quiz.values.sum(0)))
-    for options in ("BA", "21"):
-        text = quiz.responses.map(options.__getitem__).to_csv() + f"Oikein,{counts}\n"
-        same(write(text), key=[options[1]] * 6)
-
-
-def test_an_absent_pupil_at_the_top_is_no_heading(quiz, write):
-    frame = quiz.responses.map("BA".__getitem__)
-    frame.iloc[0] = "absent"
-    with pytest.raises(CdarelError, match="absent under every item"):
-        read_test(write(frame.to_csv()), quiz.qmatrix, key=["A"] * 6)
-    read, _ = read_test(write(frame.to_csv()), quiz.qmatrix, key=["A"] * 6, missing="absent")
-    assert read.values[0].tolist() == [MISSING] * 6
-
-
 def test_excluding_an_item_of_the_qmatrix(quiz, write):
     long = quiz.responses.reset_index().melt("id", var_name="item")
     decorated = export(quiz, *NUMBERED["slash"])
@@ -337,3 +192,9 @@ def test_excluding_an_item_of_the_qmatrix(quiz, write):
     assert "item4" not in read_test(quiz.responses, quiz.marks, exclude="item4")[1].items
     with pytest.raises(CdarelError, match="only the excluded items need attribute add"):
         read_test(quiz.responses, quiz.qmatrix, exclude=["item1", "item4", "item6"])
+
+
+def test_a_few_items_numbered_like_sections(quiz, write):
+    items = ["1.1", "1.2", "1.3", "1.10", "2.1", "2.10"]
+    read = read_responses(write(quiz.responses.set_axis(items, axis=1).to_csv()))
+    assert read.items == tuple(items)

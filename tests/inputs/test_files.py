@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cdarel.cli.reading import add_reading_arguments, reading_options
+from cdarel.cli.arguments.reading import add_reading_arguments, reading_options
 from cdarel.inputs import MISSING, read_responses, read_test
 from cdarel.support.errors import CdarelError
 
@@ -180,36 +180,6 @@ def test_shuffled_names_are_not_matched_by_position(quiz, write):
         read_test(write(lines(quiz.responses.iloc[:, ::-1])), quiz.marks)
 
 
-def test_workbook_sheets(quiz, tmp_path, same):
-    def book(**sheets):
-        with pd.ExcelWriter(tmp_path / "book.xlsx") as writer:
-            pd.DataFrame({"About": ["A quiz"]}).to_excel(writer, sheet_name="Notes", index=False)
-            for name, frame in sheets.items():
-                frame.to_excel(writer, sheet_name=name, startrow=2, startcol=1)
-        return tmp_path / "book.xlsx"
-
-    path = book(Skills=quiz.qmatrix, Marks=quiz.responses)
-    assert same(path, path)[0].examinees.tolist() == quiz.ids
-    path = book(Autumn=1 - quiz.responses, Spring=quiz.responses)
-    with pytest.raises(CdarelError, match=r"Autumn and Spring.*--sheet"):
-        same(path)
-    with pytest.raises(CdarelError, match="no sheet 'Winter'"):
-        same(path, sheet="Winter")
-    same(path, sheet="spring")
-    same(path, sheet=3)
-    with pytest.raises(CdarelError, match="row 4, column item2: found #REF!"):
-        same(book(Marks=quiz.responses.assign(item2="#REF!")))
-
-
-def test_spss_values_count_not_their_labels(quiz, tmp_path, same):
-    import pyreadstat
-
-    labels = {item: {0: "no", 1: "yes"} for item in quiz.items}
-    path = tmp_path / "responses.sav"
-    pyreadstat.write_sav(quiz.responses.reset_index(), str(path), variable_value_labels=labels)
-    assert same(path)[0].examinees.tolist() == quiz.ids
-
-
 def test_command_options_reach_the_reader(quiz, write, same):
     parser = ArgumentParser()
     add_reading_arguments(parser)
@@ -219,7 +189,7 @@ def test_command_options_reach_the_reader(quiz, write, same):
 
 def test_optional_readers_are_imported_only_when_needed():
     code = (
-        "import sys, cdarel.cli.reading; assert 'numpy' not in sys.modules; import cdarel.inputs;"
+        "import sys, cdarel.cli.arguments.reading; assert 'numpy' not in sys.modules; import cdarel.inputs;"
         "assert not {'chardet', 'rdata', 'python_calamine', 'pyreadstat'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -139,3 +139,47 @@ def test_short_form(scores):
     assert read_test(scores, qmatrix, graded=True, short_form=True)[1].steps == (*STEPS, 1)
     with pytest.raises(CdarelError, match="no column for item"):
         read_responses(scores, ["a", "b"], short_form=True)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["0", "½", "1½"],
+        ["0%", "50%", "100%"],
+        [0, 0.33, 1, 0, 0.333333, 1],
+        [0, 0.3, 1, 0, 0.1 * 3, 1],
+    ],
+)
+def test_ways_to_write_a_score(written, quiz):
+    frame = quiz.responses.assign(item2=written * (30 // len(written)))
+    assert read_test(frame, quiz.qmatrix, graded=True)[0].values[:, 1].tolist() == [0, 1, 2] * 10
+    with pytest.raises(CdarelError, match="graded=True") as raised:
+        read_test(frame, quiz.qmatrix)
+    assert "missing" not in str(raised.value)
+
+
+def test_ratings_of_items_are_not_levels(quiz):
+    qmatrix = quiz.qmatrix.assign(add=[1, 0, 0, 2, 0, 1])
+    rated = qmatrix.assign(difficulty=[1, 2, 3] * 2)
+    np.testing.assert_array_equal(read_test(quiz.responses, rated, levels=True)[1].values, qmatrix)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_clean_frames_read_as_their_files_do(seed, quiz, write):
+    rng = np.random.default_rng(seed)
+    steps = rng.integers(1, 4, 6)
+    scores = pd.DataFrame(rng.integers(0, steps + 1, (12, 6)), columns=quiz.items)
+    scores = scores.mask(rng.random(scores.shape) < 0.1 * (seed % 2))
+    qmatrix = quiz.qmatrix.assign(add=[1, 0, 0, 2, 0, 1]).reset_index()
+    if seed % 3:
+        qmatrix = qmatrix.loc[qmatrix.index.repeat(steps)].reset_index(drop=True)
+        qmatrix.insert(
+            1, "step" if seed % 3 == 1 else "Schritt", qmatrix.groupby("item").cumcount() + 1
+        )
+    files = write(scores.to_csv(index=False)), write(qmatrix.to_csv(index=False), "q.csv")
+    (read, q), (slow, slow_q) = (
+        read_test(*pair, graded=True, levels=True) for pair in ((scores, qmatrix), files)
+    )
+    np.testing.assert_array_equal(read.values, slow.values)
+    np.testing.assert_array_equal(q.values, slow_q.values)
+    assert (q.scores, q.attributes, read.notes) == (slow_q.scores, tuple(quiz.qmatrix), slow.notes)

@@ -132,3 +132,17 @@ def test_a_score_is_preferred_to_a_true_or_false_answer(long, same):
 def test_other_items_of_a_log_are_left_out(long, same):
     read, _ = same(pd.concat([long, *[long[:5].assign(item="warm-up")] * 2]))
     assert read.notes == ("Left out the answers to other items: warm-up.",)
+
+
+def test_a_log_gives_points_beside_true_and_false(quiz, same):
+    log = quiz.responses.reset_index().melt("id", var_name="item", value_name="points")
+    same(log.assign(response=["True", "False", "False"] * 60))
+    same(log.assign(response=log["points"].map({0: "wrong", 1: "right"}), points=1))
+
+
+def test_a_log_with_names_and_lettered_attributes(quiz, write):
+    log = quiz.responses.reset_index(names="student_id").melt("student_id", None, "item", "correct")
+    log = log.assign(student="Ann Lee").join(quiz.qmatrix.set_axis(list("ABC"), axis=1), on="item")
+    read, q = read_test(write(log.to_csv(index=False)))
+    np.testing.assert_array_equal(read.values, quiz.values)
+    np.testing.assert_array_equal(q.values, quiz.marks)

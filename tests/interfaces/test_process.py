@@ -25,7 +25,7 @@ STAND_IN = """
 import sys, types
 from cdarel.cli import run
 def execute(options): {}
-sys.modules["cdarel.cli.plan"] = types.SimpleNamespace(execute=execute)
+sys.modules["cdarel.cli.commands.plan"] = types.SimpleNamespace(execute=execute)
 sys.argv[1:] = ["plan"]
 run()
 """

@@ -9,7 +9,7 @@ from cdarel import CdarelError
 from cdarel.cli import main
 from cdarel.simulation import Study, load_study
 from cdarel.simulation.factors import FACTORS
-from cdarel.simulation.tally import tally
+from cdarel.simulation.summaries.tally import tally
 
 SMALL = {"N": 60, "replications": 2, "indices": [], "truths": "new_accuracy", "newcomers": 60}
 
@@ -50,7 +50,7 @@ def test_pooled_errors_allow_for_conditions_that_share_their_data(finished):
 def test_batches_do_not_change_a_tally(monkeypatch):
     values = np.random.default_rng(0).random((40, 3))
     records = [(c, n, values[n, c]) for n in range(40) for c in range(3)]
-    monkeypatch.setattr("cdarel.simulation.tally._BATCH", 10)
+    monkeypatch.setattr("cdarel.simulation.summaries.tally._BATCH", 10)
     (found,) = tally(records, lambda v: [(("x",), 0.5, v, v - 0.2, v + 0.2)], [np.arange(3)])
     covered = pd.DataFrame(abs(values - 0.5) <= 0.2)
     expected = [values.mean(0) - 0.5, covered.mean(), covered.sem(), [0.4] * 3]

@@ -9,8 +9,9 @@ import pytest
 
 from cdarel import CdarelError
 from cdarel.simulation import Study
-from cdarel.simulation.fingerprints import bytecode_fingerprint, fingerprint
-from cdarel.simulation.user_code import Loader, pack
+from cdarel.simulation.user_code.fingerprints import bytecode_fingerprint, fingerprint
+from cdarel.simulation.user_code.loading import Loader
+from cdarel.simulation.user_code.packing import pack
 
 SMALL = {"N": 60, "replications": 2, "indices": [], "truths": "new_accuracy", "newcomers": 60}
 FILES = {
@@ -129,7 +130,8 @@ def test_a_fingerprint_sees_helpers_constants_and_closures():
 
 def test_a_fingerprint_is_the_same_in_every_process():
     script = (
-        "import numpy as np, pandas as pd; from cdarel.simulation.fingerprints import fingerprint\n"
+        "import numpy as np, pandas as pd\n"
+        "from cdarel.simulation.user_code.fingerprints import fingerprint\n"
         "TABLE, SKIP = pd.DataFrame({'a': [1.0]}), {'x', 'y', 'z'}\n"
         "print(fingerprint(lambda f, r: np.sum(TABLE) * (f.name in {'a', 'b', 'c'} or SKIP)))"
     )

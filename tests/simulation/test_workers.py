@@ -95,6 +95,6 @@ def test_a_cluster_of_one_thread_does_the_work_and_its_loss_is_named(tmp_path):
 
 
 def test_a_cluster_without_workers_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("cdarel.simulation.workers._WAIT_FOR_WORKER_SECONDS", 0.1)
+    monkeypatch.setattr("cdarel.simulation.workers.cluster._WAIT_FOR_WORKER_SECONDS", 0.1)
     with LocalCluster(n_workers=0, **HERE) as empty, pytest.raises(CdarelError, match="no workers"):
         Study(replications=1).run(tmp_path, scheduler=empty.scheduler_address)

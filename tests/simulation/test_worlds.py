@@ -10,7 +10,7 @@ import cdarel
 from cdarel import CdarelError
 from cdarel.simulation import Study
 from cdarel.simulation.qmatrices import as_frame, built_in, with_errors, with_levels
-from cdarel.simulation.world import draw_world
+from cdarel.simulation.worlds.world import draw_world
 from cdarel.support.parallel import generator
 
 SMALL = {"replications": 2, "indices": [], "truths": ["new_accuracy", "new_retest"], "starts": 1}

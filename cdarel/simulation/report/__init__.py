@@ -2,10 +2,10 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cdarel.simulation.folder import OUTCOMES, RECOVERY, REPORT, SUMMARIES, TABLES
 from cdarel.simulation.report.exhibits import design_of, sections_of
 from cdarel.simulation.report.latex import latex_document, latex_table
 from cdarel.simulation.results import StudyResults
+from cdarel.simulation.storage.folder import OUTCOMES, RECOVERY, REPORT, SUMMARIES, TABLES
 from cdarel.support.files import write_files
 from cdarel.support.spreadsheet import csv_text
 from cdarel.version import __version__

@@ -10,7 +10,8 @@ import pandas as pd
 from cdarel.simulation.factors import FACTORS
 from cdarel.simulation.recovery import PARAMETERS
 from cdarel.simulation.report.plots import Plot, plot_of
-from cdarel.simulation.results import StudyResults, poolings
+from cdarel.simulation.results import StudyResults
+from cdarel.simulation.summaries.pooled import poolings
 from cdarel.simulation.truth import NEW_TRUTHS, OWN_TRUTHS
 from cdarel.support.display import cell_text, printable
 
@@ -60,7 +61,9 @@ def design_of(results: StudyResults) -> dict[str, str]:
     design, listing = results.manifest["design"], {}
     for factor, default in FACTORS.items():
         levels = list(dict.fromkeys(_text(levels[factor]) for levels in design["conditions"]))
-        usual = factor in _ALWAYS_LISTED and (factor in "KJN" or not design["populations"])
+        usual = factor in _ALWAYS_LISTED and (
+            factor in ("K", "J", "N") or not design["populations"]
+        )
         if usual or factor == "model" or levels != [_text(default)]:
             listing[factor] = "; ".join(levels)
     used = {

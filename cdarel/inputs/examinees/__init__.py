@@ -1,0 +1,1 @@
+"""Whose each row is, and which attempt to keep. Start at `people.py`."""

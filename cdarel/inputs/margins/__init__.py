@@ -1,0 +1,1 @@
+"""Rows that are not examinees: headings and remarks, totals, full points and keys."""

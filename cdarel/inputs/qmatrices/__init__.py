@@ -1,0 +1,1 @@
+"""Q-matrices in every layout. Start at `reading.py`."""

@@ -1,0 +1,1 @@
+"""Answers as written become scores. Start at `scoring.py`."""

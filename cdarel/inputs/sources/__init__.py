@@ -1,0 +1,1 @@
+"""Files and Python objects become a `Table`. Start at `opening.py`."""

@@ -1,0 +1,1 @@
+"""A study's folder. Start at `folder.py`."""

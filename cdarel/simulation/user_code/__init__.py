@@ -1,0 +1,1 @@
+"""A researcher's own functions: loading, recognising, sending and checking them."""

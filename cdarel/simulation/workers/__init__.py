@@ -1,0 +1,1 @@
+"""Processes that run replications, on this machine or on a cluster."""

@@ -1,0 +1,1 @@
+"""What is true in one replication. Start at `world.py`."""
