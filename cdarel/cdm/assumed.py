@@ -1,24 +1,23 @@
 """Models built from assumptions, not from data: for planning and for simulation."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, ndtri
 
 from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
+from cdarel.cdm.skills import Skills
 from cdarel.engine.regression import EDGE, LOG, LOGIT
 from cdarel.inputs.cells import is_flat
 from cdarel.support.errors import CdarelError, check_between, listed
 from cdarel.support.typing import Floats
 
 _INVERSE_LINKS: dict[int, Callable[[Floats], Floats]] = {LOGIT: expit, LOG: np.exp}
-_FACTOR_NODES = np.linspace(-6, 6, 241)
 
 
 def read_item_values(what: str, values: Any, items: tuple[str, ...]) -> Floats:
@@ -99,10 +98,9 @@ def normal_shares(layout: Layout, correlation: float, mastery_rate: float) -> Fl
     Levels are equally common at a rate of 0.5, and another rate shifts all their cuts alike. Under
     a hierarchy, the permitted profiles keep their relative shares.
     """
-    shift, space = check_population(correlation, mastery_rate), layout.space
-    joint = np.tile(np.exp(-(_FACTOR_NODES**2) / 2), (len(space.profiles), 1))
-    for top, levels in zip(space.levels, space.values(space.profiles).T, strict=True):
-        cuts = shift + ndtri(np.linspace(0, 1, top + 2))[:, None]
-        below = ndtr((cuts - math.sqrt(correlation) * _FACTOR_NODES) / math.sqrt(1 - correlation))
-        joint *= np.diff(below, axis=0)[levels]
-    return joint.sum(axis=1) / joint.sum()
+    check_population(correlation, mastery_rate)
+    space = layout.space
+    skills = Skills.of(
+        correlation, np.full(len(space.levels), mastery_rate), np.array(space.levels)
+    )
+    return skills.shares(space.values(space.profiles))

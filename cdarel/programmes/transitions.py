@@ -99,7 +99,7 @@ def transitions(
         needs, model, hierarchy=hierarchy, prior=prior, monotone=monotone, tol=tol,
         max_iter=max_iter, seed=seed,
     )  # fmt: skip
-    profiles = len(ProfileSpace.of(needs, settings.hierarchy, stacked.items.order).profiles)
+    profiles = ProfileSpace.of(needs, settings.hierarchy, stacked.items.order, listed=False).count
     if profiles > MOST_PROFILES:
         raise CdarelError(
             f"Each sitting has {profiles:,} profiles, and the limit for two is {MOST_PROFILES:,} "

@@ -17,6 +17,7 @@ from cdarel.cdm.classifier import Rule, read_rule
 from cdarel.cdm.data import MOST_GROUPS
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import Settings, read_settings
+from cdarel.cdm.skills import Skills
 from cdarel.inputs import QMatrix
 from cdarel.simulation.factors import (
     FACTORS,
@@ -30,7 +31,6 @@ from cdarel.simulation.factors import (
 from cdarel.simulation.generators import read_ranges, read_true_rules
 from cdarel.simulation.instruments import INSTRUMENT_FACTORS, Instrument, read_instruments
 from cdarel.simulation.qmatrices import can_list, count_of, with_errors
-from cdarel.simulation.worlds.skills import Skills
 from cdarel.support.errors import CdarelError, check_choice, check_count, check_flag, listed
 from cdarel.support.typing import Floats, Integers
 

@@ -12,6 +12,7 @@ from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import HIGHEST_LEVEL, ProfileSpace, read_hierarchy
 from cdarel.cdm.settings import RULES, ModelChoice, Settings, read_settings
+from cdarel.cdm.skills import Skills
 from cdarel.engine.draw import draw_answers, draw_classes
 from cdarel.inputs import QMatrix, read_qmatrix
 from cdarel.simulation.factors import (
@@ -25,7 +26,6 @@ from cdarel.simulation.factors import (
 )
 from cdarel.simulation.qmatrices import can_list
 from cdarel.simulation.user_code.returned import as_profiles
-from cdarel.simulation.worlds.skills import Skills
 from cdarel.support.errors import CdarelError, check_count, listed
 from cdarel.support.typing import Floats, Integers
 

@@ -189,7 +189,8 @@ def test_command_options_reach_the_reader(quiz, write, same):
 
 def test_optional_readers_are_imported_only_when_needed():
     code = (
-        "import sys, cdarel.cli.arguments.reading; assert 'numpy' not in sys.modules; import cdarel.inputs;"
+        "import sys, cdarel.cli.arguments.reading; assert 'numpy' not in sys.modules;"
+        "import cdarel.inputs;"
         "assert not {'chardet', 'rdata', 'python_calamine', 'pyreadstat'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

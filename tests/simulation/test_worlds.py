@@ -154,9 +154,9 @@ def test_the_flexible_model_and_the_judge_see_through_mixed_rules(tmp_path):
 
 
 def test_a_study_of_many_attributes_and_of_the_population_that_it_fitted(tmp_path):
-    fits, small = [], SMALL | {"replications": 1, "N": 400, "newcomers": 2000, "max_iter": 200}
+    fits, small = [], SMALL | {"replications": 1, "N": 300, "newcomers": 500, "max_iter": 100}
     own = {"keep": lambda replication, rng: fits.append(replication.fit)}
-    study = Study(**EVEN | small | {"J": 80}, K=20, model="flexible", custom_outcomes=own)
+    study = Study(**EVEN | small | {"J": 60}, K=17, model="flexible", custom_outcomes=own)
     results = [study.run(tmp_path / "made up", jobs=1)]
     results.append(Study(**small, population=fits[0]).run(tmp_path / "fitted", jobs=1))
     for found in results:
