@@ -40,6 +40,8 @@ _PROBING_SWEEPS, _DOUBTING_SWEEPS, _DOUBTING_SPACING = 8, 32, 8
 _SETTLING_SWEEPS, _WARMING_SWEEPS, _LEAST_SPACING = 2, 30, 4
 # Cheap sweeps start twice as far apart. Beyond a costly one, the most sweeps fall in proportion.
 _CHEAP_SWEEP, _COSTLY_SWEEP = 17_000, 34_000
+# A softness above this may still be climbing, too slowly for a short chain to show it.
+_SOFT, _SOFT_SPACING = 0.025, 16
 _MOSTLY = 0.75
 # In logits: the standard deviation of a chance over the nodes.
 _LEAST_NODE_SPREAD = 0.15
@@ -132,7 +134,9 @@ def sample_posterior(
         list(in_threads(lengthen, range(CHAINS), jobs))
         latents = [[latent for _, latent in chain[_DISCARDED:]] for chain in draws]
         mixing = mixing_of(latents, observed.weights, _DRAWS * spacing)
-        if mixing.precise or 2 * spacing > widest:
+        softness = np.mean([world.softness for chain in draws for world, _ in chain[_DISCARDED:]])
+        hasty = softness > _SOFT and spacing < _SOFT_SPACING
+        if (mixing.precise and not hasty) or 2 * spacing > widest:
             break
         draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
     kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
