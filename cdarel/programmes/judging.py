@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cdarel.cdm.cohort import Cohort, Roster
-from cdarel.cdm.flexible.posterior import Posterior, mean_classifier
+from cdarel.cdm.flexible.classifiers import mean_classifier
+from cdarel.cdm.flexible.posterior import Posterior
 from cdarel.cdm.flexible.trials import Judged, Trials
 from cdarel.engine.draw import draw_classes
 from cdarel.programmes.changes import diagnose, with_total

@@ -16,7 +16,7 @@ from scipy import signal, special
 import cdarel
 from cdarel.cdm.flexible.chain import Observed
 from cdarel.cdm.flexible.chain_kernels import SAMPLING
-from cdarel.cdm.flexible.posterior import start_chains
+from cdarel.cdm.flexible.sampling import start_chains
 from cdarel.cdm.flexible.state_kernels import NOW
 from cdarel.datasets import Dataset
 

@@ -13,12 +13,9 @@ from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.answer_kernels import MOST_IN_CELLS
 from cdarel.cdm.flexible.chain import Observed, Runner, latent_for
 from cdarel.cdm.flexible.chain_kernels import SAMPLING, SETTLING
-from cdarel.cdm.flexible.posterior import (
-    Effort,
-    Posterior,
-    mean_classifier,
-    sample_posterior,
-)
+from cdarel.cdm.flexible.classifiers import mean_classifier
+from cdarel.cdm.flexible.posterior import Posterior
+from cdarel.cdm.flexible.sampling import Effort, sample_posterior
 from cdarel.cdm.flexible.state_kernels import ADDITIVE, GENERAL, RULE_NAMES
 from cdarel.cdm.flexible.trials import Newcomers
 from cdarel.cdm.flexible.world import World

@@ -11,8 +11,9 @@ import numpy as np
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.data import Data
-from cdarel.cdm.flexible.posterior import Posterior, sample_posterior
+from cdarel.cdm.flexible.posterior import Posterior
 from cdarel.cdm.flexible.recipes import CHAINS_DISAGREE, judging_effort
+from cdarel.cdm.flexible.sampling import sample_posterior
 from cdarel.cdm.flexible.trials import Judged, Newcomers, Trials
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.reliability.formulas.indices import Values

@@ -1,0 +1,154 @@
+"""Sampling the posterior: several chains, run until they agree, and pooled."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cdarel.cdm.data import Data
+from cdarel.cdm.flexible.chain import Observed, Runner
+from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING, WARMING
+from cdarel.cdm.flexible.classifiers import mean_classifier
+from cdarel.cdm.flexible.mixing import mixing_of
+from cdarel.cdm.flexible.posterior import CHAINS, Posterior
+from cdarel.cdm.flexible.state_kernels import (
+    DINA,
+    DINO,
+    GENERAL,
+    GENERAL_ROW,
+    RESIDUAL,
+    RESIDUAL_ROW,
+    ROOT_SOFTNESS,
+)
+from cdarel.cdm.flexible.world import World
+from cdarel.cdm.layout import Layout
+from cdarel.support.parallel import generator, in_threads, job_count
+from cdarel.support.typing import Floats
+
+# One chain starts at each root of the softness. Steps shrink with the root of the number of
+# answers, so beyond the square of the reach the starts do too, down to the least root.
+_FIRST_ROOTS, _REACH, _LEAST_ROOT = np.array([0.2, 0.55, 0.3, 0.45]), 70, 0.08
+# Either can pass for the other at first, so the sharper chains start with no residual ability.
+_FIRST_RESIDUALS = (0.0, 0.25, 0.0, 0.25)
+_SETTLING_SWEEPS, _WARMING_SWEEPS = 2, 30
+_DRAWS, _DISCARDED = 20, 4
+# The sweeps between draws, at first: for plain answers, and for those that show partial skills or
+# a residual ability. The softness may then still be climbing, too slowly for a short chain to tell.
+_LEAST_SPACING, _WARY_SPACING = 4, 16
+_SIZEABLE_ROOT, _SIZEABLE_RESIDUAL = 0.16, 0.2
+# Cheap sweeps start twice as far apart. Beyond a costly one, the most sweeps fall in proportion.
+_CHEAP_SWEEP, _COSTLY_SWEEP = 17_000, 34_000
+# Side chains: the sweeps that may show the Q-matrix sound, all before the draws, and between two.
+_PROBING_SWEEPS, _DOUBTING_SWEEPS, _DOUBTING_SPACING = 8, 32, 8
+_STREAM = 500
+
+Draw = tuple[World, Floats]  # with the examinees' skills and abilities in it
+
+
+class Effort(NamedTuple):
+    sweeps: int  # the most in each chain
+    examinees: int  # the most that the chains see
+
+
+def sample_posterior(
+    layout: Layout, data: Data, effort: Effort, seed: int, threads: int | None = None
+) -> Posterior:
+    """Of the layout, only the Q-matrix and the permitted profiles matter."""
+    observed, jobs = Observed.of(data, effort.examinees), job_count(threads)
+    cost = observed.cost(layout)
+    affordable = max(effort.sweeps * _COSTLY_SWEEP // cost, _DRAWS * _WARY_SPACING)
+    widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
+    spacing = min(_LEAST_SPACING * (2 if cost <= _CHEAP_SWEEP else 1), widest)
+
+    def lengthen(number: int) -> None:
+        while len(draws[number]) < _DRAWS:
+            runners[number].run(SAMPLING, spacing)
+            draws[number].append((runners[number].world(), runners[number].latent()))
+
+    runners = start_chains(layout, observed, seed, jobs)
+    draws: list[list[Draw]] = [[] for _ in runners]
+    while True:
+        list(in_threads(lengthen, range(CHAINS), jobs))
+        latents = [[latent for _, latent in chain[_DISCARDED:]] for chain in draws]
+        mixing = mixing_of(latents, observed.weights, _DRAWS * spacing)
+        kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
+        trusting = [world for world, _ in kept]
+        hasty = spacing < _WARY_SPACING and not _are_plain(trusting, observed)
+        if (mixing.precise and not hasty) or 2 * spacing > widest:
+            break
+        draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
+    worlds = _doubting(layout, observed, kept, spacing, seed, jobs) or trusting
+    return Posterior(layout, worlds, trusting, mixing)
+
+
+def _first_roots(observed: Observed) -> Floats:
+    return np.maximum(_FIRST_ROOTS * min(_REACH / observed.answered**0.5, 1), _LEAST_ROOT)
+
+
+def _are_plain(worlds: list[World], observed: Observed) -> bool:
+    """Whether skills have become sharper than at the start, and the residual ability is slight."""
+    root, residual = np.mean([w.scalars[[ROOT_SOFTNESS, RESIDUAL]] for w in worlds], axis=0)
+    sharp = root < min(_SIZEABLE_ROOT, _first_roots(observed).mean())
+    return sharp and residual < _SIZEABLE_RESIDUAL
+
+
+def _doubting(
+    layout: Layout, observed: Observed, draws: list[Draw], spacing: int, seed: int, jobs: int
+) -> list[World]:
+    """Worlds from short side chains in which the Q-matrix may change; none if it does not.
+
+    A long one would drift, on real answers, to attributes other than those that the user means.
+    """
+    gap = min(spacing, _DOUBTING_SPACING)
+    # The further apart the draws, the more of them start a side chain.
+    every = max((_DRAWS - _DISCARDED) * gap // spacing, 1)
+
+    def probe(number: int) -> Runner:
+        runner = Runner(layout, observed, *draws[number], generator(seed, _STREAM + 3, number))
+        runner.run(DOUBTING, _PROBING_SWEEPS)
+        return runner
+
+    def side_chain(runner: Runner) -> list[World]:
+        runner.run(DOUBTING, _DOUBTING_SWEEPS - _PROBING_SWEEPS)
+        worlds = []
+        for _ in range(max(every, 2)):
+            runner.run(DOUBTING, gap)
+            worlds.append(runner.world())
+        return worlds
+
+    runners = list(in_threads(probe, range(every - 1, len(draws), every), jobs))
+    if all((runner.world().needs == layout.needs).all() for runner in runners):
+        return []
+    return [world for chain in in_threads(side_chain, runners, jobs) for world in chain]
+
+
+def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> list[Runner]:
+    """From the simple rule that fits best, so that attributes begin with their plain meaning.
+
+    From arbitrary starts, some chains stay for good in a reading where the residual ability has
+    taken over the attributes' work.
+    """
+
+    def pilot(rule: int) -> tuple[float, World, Floats]:
+        runner = Runner.pilot(layout, observed, rule, generator(seed, _STREAM + 2, rule))
+        world, latent = runner.world(), runner.latent()
+        if len(world.profiles):
+            classifier = mean_classifier(layout, [world], nodes=False)
+            return classifier.loglik(observed.patterns), world, latent
+        # The likelihood given the skills that were drawn has to do.
+        success = world.success(latent[:GENERAL_ROW] > 0, latent[RESIDUAL_ROW])
+        logs = np.log(np.where(observed.answers > 0, success, 1 - success))
+        return float((logs * (observed.answers >= 0)).sum(axis=0) @ observed.weights), world, latent
+
+    _, world, latent = max(in_threads(pilot, (DINA, DINO, GENERAL), jobs), key=lambda run: run[0])
+
+    def start(number: int) -> Runner:
+        scalars, rng = world.scalars.copy(), generator(seed, _STREAM, number)
+        scalars[ROOT_SOFTNESS] = _first_roots(observed)[number]
+        scalars[RESIDUAL] = _FIRST_RESIDUALS[number]
+        runner = Runner(layout, observed, replace(world, scalars=scalars), latent, rng)
+        runner.run(SETTLING, _SETTLING_SWEEPS)
+        runner.run(WARMING, _WARMING_SWEEPS)
+        return runner
+
+    return list(in_threads(start, range(CHAINS), jobs))
