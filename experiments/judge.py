@@ -26,9 +26,25 @@ WORLDS = {
     "rules": {"true_model": RULES},
     "residual": {"true_model": RULES, "residual": 0.6},
     "inseparable": {"true_model": ["dina", "mixed"], "qmatrix": INSEPARABLE},
-    # The chains run longer in these two.
-    "continuous": {"true_model": ["dina", "mixed"], "continuous": 3, "replications": 8},
-    "wrong_q": {"true_model": ["dina", "mixed"], "q_errors": 0.1, "replications": 10},
+    # The chains run longest here.
+    "continuous": {"true_model": ["dina", "mixed"], "continuous": 3, "replications": 10},
+    "wrong_q": {"true_model": ["dina", "mixed"], "q_errors": 0.1},
+}
+# Samples so large that chains may stop after a hundred sweeps.
+LARGE = {
+    "qmatrix": {
+        "4 attributes": "1 2 3 4 1 2 3 4 12 13 14 23 24 34 12 34 123 124 134 234 1 2 3 4 1234",
+        "8 attributes": "1 2 3 4 5 6 7 8 1 2 3 4 5 6 7 8 12 23 34 45 56 67 78 18 15 26 37 48 13 57 "
+        "124 235 346 457 568 167 278 138",
+    },
+    "N": [1500, 6000], "true_model": ["dina", "gdina", "mixed"], "replications": 6,
+    "newcomers": 20_000,
+}  # fmt: skip
+LARGE_WORLDS = {
+    "rules": {},
+    "residual": {"residual": 0.6},
+    "continuous": {"continuous": 6, "replications": 3},
+    "wrong_q": {"q_errors": 0.05, "replications": 3},
 }
 COMMON = {
     "qmatrix": TESTS, "guess": [0.08, 0.28], "slip": [0.05, 0.25], "rho": 0.55,
@@ -39,7 +55,7 @@ COMMON = {
     "intervals": False, "recovery": False,
 }  # fmt: skip
 CLASSROOM = {
-    "true_model": RULES, "N": 30, "replications": 12,
+    "true_model": RULES, "N": 30,
     "model": ["dina", "auto", "npc", "gnpc", "rdina"],
     "custom_classifiers": {"npc": npc, "gnpc": gnpc, "rdina": rdina},
 }  # fmt: skip
@@ -101,6 +117,7 @@ def beside(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 
 def main() -> None:
     studies = {name: run(name, design) for name, design in WORLDS.items()}
+    large = {name: run(f"large_{name}", LARGE | own) for name, own in LARGE_WORLDS.items()}
     classroom = run("classroom", CLASSROOM)
     naming = {"true_model": RULES, "q_errors": [0, 0.1], "N": 600, "model": "flexible"}
     rows = run("rows", naming | {"replications": 8, "custom_outcomes": {"rows": named_rows}})
@@ -110,12 +127,18 @@ def main() -> None:
         pd.concat({name: table(own, keys) for name, own in studies.items()}, names=["world"])
         for table, keys in ((errors, by), (errors, ["N", "model"]), (outcomes, by))
     )
+    in_large = pd.concat(
+        {name: errors(own, ["N", "model"]) for name, own in large.items()}, names=["world"]
+    )
     overall = judged.dropna(subset="coverage").groupby(["level", "index", "N"])
     pupils = outcomes(classroom, ["true_model", "model"])
     sections = {
         "Coverage over all worlds and both models": overall[["coverage", "width"]].mean(),
         "Whole-profile accuracy, pooled over rules": beside(
             pooled.xs(("pattern", "accuracy_adjusted"), level=["level", "index"]), figures
+        ),
+        "The same in large samples, on tests of 4 and 8 attributes": beside(
+            in_large.xs(("pattern", "accuracy_adjusted"), level=["level", "index"]), figures
         ),
         "Real whole-profile accuracy on new examinees": beside(
             real, ["new_accuracy.pattern", "flexible", "wrong_when_sure"]

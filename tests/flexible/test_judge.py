@@ -104,3 +104,11 @@ def test_an_interval_holds_the_worlds_spread_and_not_the_trials_noise():
     estimate, lower, upper = trials.judge(lambda truth, first, _: (truth == first).mean(axis=1))
     assert estimate == pytest.approx(0.7, abs=0.003)
     assert upper - lower == pytest.approx(2 * 1.96 * 0.02, rel=0.12)
+
+
+def test_in_a_large_sample_partial_skills_do_not_pass_for_a_residual_ability(world):
+    """There the softness climbs so slowly that short chains look settled."""
+    truth = world(30, 4, MIXED, slope=3, seed=3)
+    fit = cdarel.fit(truth.answers(12_000), truth.q, "flexible")
+    found = cdarel.assess(fit, 2).pattern["accuracy_adjusted"]
+    assert found == pytest.approx(truth.accuracy(fit), abs=0.03)

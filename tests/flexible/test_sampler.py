@@ -1,6 +1,7 @@
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
+import numba
 import numpy as np
 import pytest
 from obvious import all_profiles, random_test
@@ -9,17 +10,19 @@ from scipy import integrate, special, stats
 import cdarel
 from cdarel import simulation
 from cdarel.cdm.flexible import state_kernels as state
+from cdarel.cdm.flexible.answer_kernels import compare_skill
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import SAMPLING
 from cdarel.cdm.flexible.prior import PRIOR
 
 
 @pytest.fixture(scope="module")
-def posterior():
+def worlds():
     """Of so few answers that every rule is drawn, on items of one to five attributes."""
     answers, q, _ = random_test(6, 14, 5)
     q.iloc[-2:] = [[1, 1, 1, 1, 0], [1, 1, 1, 1, 1]]
-    return cdarel.fit(answers, q, "flexible", max_iter=600).calibration.estimation.posterior
+    fits = (cdarel.fit(answers, q, "flexible", max_iter=600, seed=seed) for seed in range(4))
+    return [world for fit in fits for world in fit.calibration.estimation.posterior.worlds[::2]]
 
 
 def with_scales(world, softness, residual):
@@ -28,9 +31,9 @@ def with_scales(world, softness, residual):
     return replace(world, scalars=scalars)
 
 
-def test_every_draw_is_monotone_and_follows_its_rule(posterior):
+def test_every_draw_is_monotone_and_follows_its_rule(worlds):
     bits, seen = all_profiles(5)[:, ::-1], set()
-    for world in posterior.worlds:
+    for world in worlds:
         low, high = special.expit(world.logits).T[..., None]
         command = (world.success(bits.T, np.zeros(32)) - low) / (high - low)
         for needs, rule, own in zip(world.needs, world.rules, command, strict=True):
@@ -48,19 +51,40 @@ def test_every_draw_is_monotone_and_follows_its_rule(posterior):
     assert len(seen) == 8
 
 
-def test_partial_skills_mix_the_profiles_and_the_residual_shifts_the_logit(posterior):
+def test_partial_skills_mix_the_profiles_and_the_residual_shifts_the_logit(worlds):
     rng, bits = np.random.default_rng(0), all_profiles(5)
     degrees, abilities = rng.random((5, 20)), rng.normal(size=20)
     weights = np.where(bits[..., None], degrees, 1 - degrees).prod(axis=1)
-    for world in posterior.worlds[::8]:
+    for world in worlds[::16]:
         mixed = world.success(bits.T, np.zeros(32)) @ weights
         expected = special.expit(special.logit(mixed) + 0.7 * abilities)
         found = with_scales(world, 0, 0.7).success(degrees, abilities)
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-def test_skills_drawn_for_a_profile_are_those_that_rejection_gives(posterior):
-    world, rng = posterior.worlds[0], np.random.default_rng(1)
+def test_the_ratio_for_one_skill_is_that_of_the_chances(worlds):
+    rng, quick = np.random.default_rng(3), numba.njit(lambda *given: compare_skill(*given))
+    degrees, new, abilities = rng.random((5, 30)), rng.random(30, np.float32), rng.normal(size=30)
+    effects = np.vstack([degrees, np.zeros(30), np.exp(0.7 * abilities)]).astype(np.float32)
+    answers = rng.integers(-1, 2, 30, np.int8)
+    for world, skill in product(worlds[::16], range(5)):
+        world, moved = (
+            with_scales(world, 0, 0.7),
+            np.where(np.arange(5)[:, None] == skill, new, degrees),
+        )
+        before, after = (world.success(own, abilities) for own in (degrees, moved))
+        expected = np.select(
+            [answers > 0, answers == 0], [after / before, (1 - after) / (1 - before)], 1
+        )
+        for item, needs in enumerate(world.needs):
+            if needs >> skill & 1 and needs.bit_count() <= 3:
+                ratios, logits = np.ones(30, np.float32), world.logits[item]
+                quick(answers, logits, needs, world.terms[item], effects, skill, new, ratios)
+                np.testing.assert_allclose(ratios, expected[item], rtol=1e-3)
+
+
+def test_skills_drawn_for_a_profile_are_those_that_rejection_gives(worlds):
+    world, rng = worlds[0], np.random.default_rng(1)
     general, own = rng.normal(size=(400_000, 1)), rng.normal(size=(400_000, 5))
     skills = world.centres + world.loadings * general + np.sqrt(1 - world.loadings**2) * own
     kept = skills[(skills > 0) @ (1 << np.arange(5)) == 29]
