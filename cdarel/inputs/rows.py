@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdarel.inputs.cells import distinct, number, text, token
+from cdarel.inputs.cells import distinct, is_number, number, text, token
 from cdarel.support.errors import CdarelError, listed
 from cdarel.support.typing import Floats
 
@@ -89,11 +90,15 @@ def read_weights(
 
 
 def _parsed(given: np.ndarray, what: str) -> Floats:
+    if given.dtype.kind in "OU":  # a survey's file has millions, nearly always written plainly
+        with suppress(ValueError, TypeError, OverflowError):
+            return given.astype(np.float64)
     codes, cells = distinct(given)
-    commas = [word for word in map(text, cells) if "," in word]
+    words = list(map(text, cells))
+    commas = [word for word in words if "," in word]
     if commas and all(map(_MAYBE_THOUSANDS.fullmatch, commas)):
         raise CdarelError(
             f"The comma in {commas[0]}, among the {what}, could mark decimals or thousands. Write "
             "them with a decimal point and no other mark."
         )
-    return np.array([number(token(cell)) for cell in cells])[codes]
+    return np.array([number(word if is_number(word) else token(word)) for word in words])[codes]

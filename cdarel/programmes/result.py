@@ -1,6 +1,5 @@
 """The result of `transitions`, under the user's labels."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +20,7 @@ from cdarel.reliability.refits.intervals import Intervals
 from cdarel.reliability.tables import WHOLE_PROFILE, readable, tidy_table
 from cdarel.support import criteria
 from cdarel.support.display import Block, Displayable, likelihood_line, model_facts, without_nan
+from cdarel.support.typing import Flags
 
 TABLES = ("attributes", "indices", "profiles", "items", "examinees")
 _CHANGE = ["before", "after", "gain", "learning", "forgetting"]
@@ -156,10 +156,11 @@ class Transitions(Displayable):
         """
         found, read = self._diagnoses, self._analysis.sittings.paired.responses
         first, second = (own.max(axis=1) >= 0 for own in np.hsplit(read.values, 2))
-        both, names = first & second, np.array(self._space.attributes)
+        both = first & second
 
-        def named(flags: Iterable[Any]) -> list[str]:
-            return ["; ".join(names[own]) for own in flags]
+        def named(flags: Flags) -> np.ndarray:
+            codes, masks = pd.factorize(self._space.masks(flags))
+            return np.array(["; ".join(self._space.names(mask)) for mask in masks], object)[codes]
 
         columns = {
             "sat": np.array(["neither", *ORDINALS, "both"], object)[first + 2 * second],

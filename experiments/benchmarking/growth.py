@@ -15,8 +15,10 @@ import pandas as pd
 from benchmarking.workloads import graded, one_ability, simulated
 
 import cdarel
+from cdarel.cdm.classifier import Rule
 from cdarel.cli import main
 from cdarel.inputs import read_test
+from cdarel.reliability.estimating import Request, estimate_indices
 from cdarel.simulation import Study
 
 ATTRIBUTES = 4
@@ -77,8 +79,18 @@ def _write_files(examinees: int, items: int) -> None:
     )
     labelled.to_excel("wide.xlsx")
     pyreadstat.write_sav(labelled.reset_index(), "wide.sav")
+    _survey(wide).to_csv("survey.csv", float_format="%.5f")
     qmatrix.to_csv("q.csv", index_label="item")
     cdarel.fit(answers, qmatrix).save("model.json")
+
+
+def _survey(answers: pd.DataFrame) -> pd.DataFrame:
+    """With a weight, and 80 replicates of it under Fay's factor 0.5, as PISA has."""
+    rng = np.random.default_rng(0)
+    weights = rng.gamma(4, 5, len(answers))
+    factors = rng.choice([0.5, 1.5], (160, 80))[np.arange(len(answers)) % 160]
+    replicates = pd.DataFrame(weights[:, None] * factors, answers.index).add_prefix("w")
+    return answers.assign(weight=weights).join(replicates)
 
 
 def _in_python(examinees: int, items: int) -> dict[str, Call]:
@@ -89,6 +101,12 @@ def _in_python(examinees: int, items: int) -> dict[str, Call]:
     )
     fit, old = cdarel.fit("wide.csv", qmatrix), cdarel.fit(answers, qmatrix[: items // 2])
     second = fit.classify("second.csv")
+
+    def survey() -> None:
+        """The intervals of the plain indices, without the judge."""
+        weighted = cdarel.fit("survey.csv", qmatrix, weights="weight")
+        request = Request(Rule(), 80, 0, None, wanted=())
+        estimate_indices(weighted, request, weighted.data.labelled(replicate_weights="w"))
 
     def study() -> None:
         design = Study(
@@ -108,6 +126,7 @@ def _in_python(examinees: int, items: int) -> dict[str, Call]:
         "groups": lambda: cdarel.fit(answers, qmatrix, group=np.arange(examinees) % 2),
         "dif": lambda: cdarel.dif(fit, "sex"),
         "dif, jackknife": lambda: cdarel.dif(fit, "sex", jackknife=("zone", "half")),
+        "replicate weights": survey,
         "transitions": lambda: cdarel.transitions(
             "wide.csv", "second.csv", qmatrix, replicates=0
         ).tables(),

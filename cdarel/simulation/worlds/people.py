@@ -1,14 +1,11 @@
 """The true profiles of one replication's examinees, and the skills behind them."""
 
 from itertools import product
-from typing import cast
 
 import numpy as np
 
-from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import Settings
-from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.draw import draw_classes
 from cdarel.simulation.conditions import Condition
 from cdarel.simulation.worlds.streams import Part, Streams
@@ -122,10 +119,11 @@ class FromNetwork(People):
         self, condition: Condition, newcomers: int, rng: np.random.Generator, stream: Streams
     ) -> None:
         super().__init__(condition, newcomers)
-        network = cast(Network, cast(Calibration, condition.population).classifier)
+        assert condition.population
         sizes = (condition.levels["N"], rng), (newcomers, stream(Part.NEWCOMERS))
-        masks, success = zip(*(network.examinees(*own) for own in sizes if own[0]), strict=True)
-        self.profiles = network.space.values(np.concatenate(masks))
+        drawn = [condition.population.draw(*own) for own in sizes if own[0]]
+        masks, success, _ = zip(*drawn, strict=True)
+        self.profiles = condition.layout.space.values(np.concatenate(masks))
         self.places = np.arange(len(self.profiles))
         self.success: Floats = np.hstack(success)  # steps in the canonical order × examinees
 

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from cdarel.cdm.assumed import assumed_cells
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.ladders import Ladders
+from cdarel.cdm.model import Model
 from cdarel.engine.draw import draw_classes
 from cdarel.inputs import MISSING, QMatrix
 from cdarel.simulation.conditions import Condition
@@ -94,8 +95,7 @@ def _draw_items(
 def _items_of(population: Calibration, condition: Condition, people: People) -> Items:
     layout, rules = population.layout, condition.truth.rules
     steps = layout.items.positions[: len(condition.qmatrix.values)]
-    guess = population.cells[layout.cell_starts[steps]]
-    slip = 1 - population.cells[layout.cell_starts[steps + 1] - 1]
+    guess, slip = Model(population).items.to_numpy()[: len(steps)].T
     if isinstance(people, FromNetwork):
         return Items(rules, guess, slip, people.success[steps, None], np.ones(1))
     nodes = population.classifier.joint_shares
