@@ -1,8 +1,10 @@
 """Items' chances from the forms in which they are published."""
 
+import csv
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +17,7 @@ from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import labels_of
 from cdarel.engine.regression import EDGE, LOG, LOGIT
 from cdarel.inputs.cells import is_flat, number, text
+from cdarel.inputs.sources.delimited import read_text_frame
 from cdarel.support.errors import CdarelError, check_choice, listed
 from cdarel.support.typing import Floats
 
@@ -30,8 +33,8 @@ def read_labelled(source: Any, what: str) -> pd.DataFrame:
     """A table whose columns `item`, `step`, `term` or `profile` have become its index."""
     if isinstance(source, str | os.PathLike):
         try:
-            source = pd.read_csv(source, dtype=str, encoding="utf-8-sig")
-        except (OSError, ValueError) as error:
+            source = read_text_frame(Path(source))
+        except (OSError, ValueError, csv.Error) as error:
             raise CdarelError(f"Cannot read the {what} as a CSV file: {error}") from error
         source = source.rename(columns={"Unnamed: 0": ""})
     usual = {name: _OTHER_NAMES.get(text(name).lower(), text(name).lower()) for name in source}

@@ -84,14 +84,17 @@ def test_two_sittings(run):
     assert pd.read_csv("change/attributes.csv")["forgetting"].max() == 0
     printed = run("agreement first.csv second.csv model.json --replicates 4 --jackknife zone,half")
     assert "less than predicted" in printed.out and "rates moved" in printed.err
+    document = json.loads(run("agreement first.csv first.csv q.csv --replicates 0 --json").out)
+    assert document["agreement"]["whole profile"]["observed"] == 1
 
 
-def test_a_model_from_files(run):
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
+def test_a_model_from_files(run, style):
     model = cdarel.load("model.json")
-    model.items.to_csv("items.csv")
-    model.effects().to_csv("effects.csv")
-    model.success_probabilities.to_csv("chances.csv")
-    model.class_probabilities.to_csv("shares.csv")
+    model.items.to_csv("items.csv", **style)
+    model.effects().to_csv("effects.csv", **style)
+    model.success_probabilities.to_csv("chances.csv", **style)
+    model.class_probabilities.to_csv("shares.csv", **style)
     for name in ("items", "effects", "chances"):
         run(f"model q.csv {name}.csv shares.csv --out {name}.json")
         found = cdarel.load(f"{name}.json").classify("second.csv").mastery

@@ -139,6 +139,15 @@ def test_levels_and_partial_credit_rise_by_what_was_learned():
     assert result.probabilities.shape[1] == 18 and "Mean levels" in result.summary()
 
 
+def test_more_pairs_of_profiles_than_examinees_still_give_the_gains():
+    test = Test.draw(45, 30, 5)
+    first, second, before, after = sit(test, 300)
+    result = cdarel.transitions(first, second[20:], test.qmatrix, replicates=0)
+    notices = " ".join(result.notices)
+    assert "1,024 pairs of profiles are too many" in notices and "20 examinees sat only" in notices
+    np.testing.assert_allclose(result.attributes["gain"], (after - before).mean(axis=0), atol=0.08)
+
+
 def test_clusters_widen_the_intervals_of_gains():
     test, school = Test.draw(45, 8, 2), np.arange(900) // 30
     before = test.people(900, -0.5)

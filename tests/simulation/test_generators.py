@@ -25,6 +25,13 @@ def test_profiles_are_cut_normals():
     np.testing.assert_allclose(rare.mean(), 0.2, atol=0.004)
 
 
+def test_a_hierarchy_keeps_the_permitted_profiles_relative_shares():
+    free = simulation.profiles(100_000, 3, 0.4, seed=0).query("A1 >= A2")
+    ordered = simulation.profiles(100_000, 3, 0.4, hierarchy=[("A1", "A2")], seed=1)
+    shares = [people.value_counts(normalize=True).sort_index() for people in (free, ordered)]
+    pd.testing.assert_series_equal(*shares, atol=0.007)
+
+
 def test_responses_follow_the_item_parameters():
     q = obvious.random_qmatrix(8, 3, np.random.default_rng(0))
     items, people = (

@@ -101,6 +101,13 @@ def test_the_report_plots_each_factor_and_keeps_names_as_text(tmp_path):
     assert r"90 & 0.1 & 1.000 (0.000) \\" in latex
 
 
+def test_a_report_of_many_conditions_pools_them_by_factor(tmp_path, monkeypatch):
+    monkeypatch.setattr("cdarel.simulation.report.exhibits.MOST_ROWS", 3)
+    one = {"one": lambda replication, rng: 1}
+    Study(**SMALL | {"N": [60, 90]}, q_errors=[0, 0.1], custom_outcomes=one).run(tmp_path, jobs=1)
+    assert r"q\_errors & 0.1 & 1.000 (0.000) \\" in (tmp_path / "tables.tex").read_text()
+
+
 @pytest.mark.parametrize(
     "key", [*FACTORS, "seed", "indices", "truths", "custom_outcomes", "folder"]
 )

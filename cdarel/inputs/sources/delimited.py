@@ -74,6 +74,12 @@ def read_delimited(path: Path, encoding: str | None, expected: Expected) -> Tabl
     return table
 
 
+def read_text_frame(path: Path) -> pd.DataFrame:
+    """A file whose first row is its header, with every cell as text and no layout guessed."""
+    file = _separated(path, encoding_of(path, path.read_bytes(), None))
+    return pd.read_csv(path, sep=file.separator, encoding=file.encoding, dtype=str)
+
+
 def _separated(path: Path, encoding: str) -> _TextFile:
     """Choose the mark that splits rows evenly, into the most cells that hold no other mark."""
     merits = {}
