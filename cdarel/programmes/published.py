@@ -10,7 +10,7 @@ import pandas as pd
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.model import Model
-from cdarel.cdm.profiles import ProfileSpace
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES, ProfileSpace
 from cdarel.cdm.settings import ModelChoice, read_settings
 from cdarel.inputs import read_qmatrix
 from cdarel.inputs.cells import is_flat
@@ -75,6 +75,12 @@ def from_parameters(
     if settings.name in ("flexible", "auto"):
         raise CdarelError(
             f"Published values need an item rule, such as gdina, not {settings.name}."
+        )
+    if len(needs.attributes) > MOST_LISTED_ATTRIBUTES and not settings.hierarchy:
+        raise CdarelError(
+            f"A model from published values has a share for each profile, so without a hierarchy "
+            f"it takes at most {MOST_LISTED_ATTRIBUTES} attributes, not {len(needs.attributes)}. "
+            "State a hierarchy, or make a model of each part of the test."
         )
     layout, counts = Layout(needs, settings), {}
     if examinees is not None:

@@ -122,6 +122,7 @@ def retest_truth(
     items: Any,
     model: ModelChoice = "dina",
     *,
+    fit_model: ModelChoice | None = None,
     administrations: int = 200,
     levels: bool = False,
     seed: Seed = None,
@@ -133,7 +134,8 @@ def retest_truth(
         profiles: examinees × attributes.
         qmatrix: items × attributes, as for `cdarel.fit`.
         items: a table or dict with guess and slip, as `item_parameters` returns.
-        model: the rule that generates the answers, as for `responses`, and that is fitted.
+        model: the rule that generates the answers, as for `responses`.
+        fit_model: the model that is fitted, such as "flexible". By default it is that rule.
         administrations: how many times.
         levels: an entry of the Q-matrix above 1 is the level that the item needs.
         seed: a whole number or a numpy generator.
@@ -154,7 +156,7 @@ def retest_truth(
         True
     """
     needs, rng = read_qmatrix(qmatrix, levels=levels), read_seed(seed)
-    settings = read_settings(needs, model, **fit_options)
+    settings = read_settings(needs, model if fit_model is None else fit_model, **fit_options)
     known = read_profiles(profiles, needs)
     chances, columns = read_chances(known, needs, items, model)
     count = check_administrations(administrations, len(known))

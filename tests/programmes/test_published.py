@@ -65,3 +65,8 @@ def test_steps_and_levels():
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(cdarel.CdarelError, match=message):
         cdarel.from_parameters(Q, *arguments)
+
+
+def test_too_many_attributes_get_a_remedy_that_published_values_can_follow():
+    with pytest.raises(cdarel.CdarelError, match="at most 16 attributes, not 25"):
+        cdarel.from_parameters(np.eye(25, dtype=int), {"guess": [0.1] * 25, "slip": [0.1] * 25})

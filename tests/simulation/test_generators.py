@@ -101,6 +101,17 @@ def test_with_many_examinees_both_truths_are_the_model_implied_one():
     assert truth.attrs["unconverged"] == 0
 
 
+def test_the_model_that_is_fitted_may_differ_from_the_one_that_generates():
+    people, q = simulation.profiles(2000, 2, seed=0), [[1, 0], [0, 1]] + [[1, 1]] * 6
+    right, wrong = (
+        simulation.retest_truth(
+            people, q, {"guess": 0.1, "slip": 0.1}, fit_model=rule, administrations=2, seed=0
+        ).loc["pattern", "accuracy"]
+        for rule in (None, "dino")
+    )
+    assert wrong < right - 0.1
+
+
 def test_mismatched_profiles_are_refused():
     q = obvious.random_qmatrix(6, 2, np.random.default_rng(0))
     with pytest.raises(CdarelError, match="x and y"):
