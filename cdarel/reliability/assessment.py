@@ -29,7 +29,7 @@ from cdarel.reliability.summary_tables import (
     overall_table,
 )
 from cdarel.reliability.tables import WHOLE_PROFILE, tidy_table
-from cdarel.reliability.verdicts import Verdict, sample_shortfall, verdicts_of
+from cdarel.reliability.verdicts import Verdict, of_whole_profile, sample_shortfall, verdicts_of
 from cdarel.support.display import Block, Displayable, model_facts, without_nan
 from cdarel.support.errors import CdarelError, listed
 
@@ -192,6 +192,12 @@ class Assessment(Displayable):
         return [] if self.shortfall else verdicts_of(self.fit, self.tidy(), judgement)
 
     @cached_property
+    def profile_verdict(self) -> str | None:
+        """From six attributes, if the whole profile is mostly wrong: how much of it is right."""
+        accuracy, space = self.pattern[self.leading[0]], self.fit.calibration.layout.space
+        return of_whole_profile(space, accuracy, self.estimates.trials)
+
+    @cached_property
     def halves(self) -> pd.DataFrame:
         """How often the diagnoses from two halves of the test agree, by attribute and in whole.
 
@@ -272,6 +278,8 @@ class Assessment(Displayable):
             "verdicts": {verdict.attribute: verdict.sentence for verdict in self.verdicts},
             "notices": self.notices,
         }
+        if self.profile_verdict:
+            document["profile_verdict"] = self.profile_verdict
         if self.dina:
             own = self.dina.to_dict()
             document["dina"] = {key: own[key] for key in ("model", "attributes", "pattern")}

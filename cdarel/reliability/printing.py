@@ -29,6 +29,7 @@ def index_blocks(result: "Assessment", full: bool = False) -> list[Block]:
         f"How often the diagnosis ({result.rule}) is right, and a retest agrees{caveat}",
         readable(tidy, shown, intervals=True),
         *(f"{verdict.attribute}: {verdict.sentence}" for verdict in result.verdicts),
+        *filter(None, [result.profile_verdict]),
         "",
     ]
     if judged:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cdarel.cdm.flexible.trials import Trials
+from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.result import Fit
 from cdarel.reliability.formulas.catalogue import ADJUSTED, PLAIN
 from cdarel.reliability.refits.judge import Judgement
@@ -22,6 +24,7 @@ GRADE_MEANINGS = {
 }
 _EXAMINEES_PER_PARAMETER = 3
 _MANY_TIES = 0.05
+_MANY_ATTRIBUTES, _NEARLY_ALL = 6, 0.9
 _SMALL_SAMPLE = 100
 _FEW_ITEMS = 5
 _WEAK_DISCRIMINATION = 0.4
@@ -114,6 +117,21 @@ def verdicts_of(fit: Fit, tidy: pd.DataFrame, judgement: Judgement | None) -> li
             Verdict(name, grade, estimate, lower, upper, agreement, undetermined, limit)
         )
     return verdicts
+
+
+def of_whole_profile(space: ProfileSpace, accuracy: float, trials: Trials | None) -> str | None:
+    """Where it is mostly wrong merely because it has many parts: how far wrong it is."""
+    count = len(space.attributes)
+    if not trials or count < _MANY_ATTRIBUTES or accuracy >= 0.5:
+        return None
+    wrong = space.touches(trials.truth ^ trials.first).sum(axis=-1)
+    most = int(np.quantile(wrong, _NEARLY_ALL, method="higher"))
+    return (
+        f"All {count} attributes are right at once for only {percent(accuracy)} of examinees, as "
+        f"their errors add up. On average {count - wrong.mean():.1f} are right, and at least "
+        f"{count - most} for {percent((wrong <= most).mean())} of examinees. Report each attribute "
+        "by itself, not the profile as one diagnosis."
+    )
 
 
 def _grade(accuracy: float, blind: float) -> str:

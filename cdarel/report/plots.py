@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.model import Model
 from cdarel.cdm.operational import cohort_fit
 from cdarel.cdm.result import Fit
+from cdarel.cdm.unlisted.network import Network
 from cdarel.inputs.options import several
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.assessment import Assessment
@@ -122,15 +124,20 @@ def profile_shares(model: Calibrated) -> Figure:
         8
     """
     check_type("The model", model, Calibrated, _CALIBRATED)
-    every = (cohort_fit(model) if isinstance(model, Classification) else model).class_probabilities
-    shares = every.nlargest(PROFILES_SHOWN)
+    own = cohort_fit(model) if isinstance(model, Classification) else model
+    classifier, space = own.calibration.classifier, own.calibration.layout.space
+    if isinstance(classifier, Network):
+        masks, values = classifier.common_profiles()
+        shares = pd.Series(values, space.labels(masks)).nlargest(PROFILES_SHOWN)
+    else:
+        shares = own.class_probabilities.nlargest(PROFILES_SHOWN)
     figure, (axes,) = new_figure(0.7 + 0.22 * len(shares))
     bars = axes.barh(range(len(shares)), shares, color=BLUE)
     axes.bar_label(bars, [f"{value:.1%}" for value in shares], padding=3, fontsize=8)
     set_names(axes.yaxis, list(shares.index), inches=5, lines=1, fontfamily="monospace")
     axes.set(ylim=(len(shares) - 0.4, -0.6), xlim=(0, 1.1 * shares.max()))
     axes.xaxis.set_major_formatter(_as_percent)
-    others = len(every) - len(shares)
+    others = space.count - len(shares)
     rest = f" (the other {others:,} profiles hold {share(1 - shares.sum())})" if others else ""
     axes.set_xlabel(f"share of examinees{rest}", fontsize=9)
     return figure

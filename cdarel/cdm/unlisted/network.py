@@ -253,6 +253,14 @@ class Network(Classifier):
         nodes = draw_classes(self.parameters.node_weights, count, rng)
         return masks, self.parameters.chances.take(self.cells_of(masks) * self.nodes + nodes)
 
+    def common_profiles(self) -> tuple[Integers, Floats]:
+        """Masks and shares: the likeliest profile at each point, and those two bits from it."""
+        flips = np.append(0, 1 << np.arange(self.space.width))
+        masks = np.unique(
+            to_masks(self.rates_by_point.T > 0.5)[:, None, None] ^ flips[:, None] ^ flips
+        )
+        return masks, self._shares_of(masks)
+
     def _shares_of(self, masks: Integers) -> Floats:
         bits, rates = to_bits(masks, np.arange(self.space.width)), self.rates_by_point
         return np.exp(bits @ np.log(rates) + (1 - bits) @ np.log(1 - rates)) @ POINT_WEIGHTS

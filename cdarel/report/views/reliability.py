@@ -49,15 +49,18 @@ def verdict_table(result: Assessment) -> Table:
     tidy, (accuracy, retest) = labelled(result.tidy()), result.leading
     leading = tidy[tidy["index"].isin(result.leading)]
     frame = figures(leading, ["attribute"], share)
-    floor = min(math.floor(10 * leading[["estimate", "lower"]].min(axis=None)) / 10, 0.5)
+    # A whole profile that is seldom right would squeeze the attributes into a corner of the chart.
+    charted = leading[leading["level"] == "attribute"] if result.profile_verdict else leading
+    floor = min(math.floor(10 * charted[["estimate", "lower"]].min(axis=None)) / 10, 0.5)
     ends = (leading[["estimate", "lower", "upper"]].to_numpy() - floor) / (1 - floor)
     frame["chart"] = [
-        [Mark("first", *right), Mark("second", *again)]
-        for right, again in ends.reshape(-1, 3)[_paired(leading)]
+        [Mark("first", *right), Mark("second", *again)] * (2 * row < len(charted))
+        for row, (right, again) in enumerate(ends.reshape(-1, 3)[_paired(leading)])
     ]
     grades = list(map(grade_cell, result.verdicts))
+    whole = result.profile_verdict or "Every attribute at once."
     frame["grade"] = [*grades, Cell("")]
-    frame["why"] = [*(v.limit for v in result.verdicts), "Every attribute at once."]
+    frame["why"] = [*(v.limit for v in result.verdicts), whole]
     if result.tie_index:
         frame["undetermined"] = tidy.loc[tidy["index"] == "undetermined", "estimate"].to_numpy()
     interval = " The range under it is a 95% interval." * (result.leading == ADJUSTED)
