@@ -25,7 +25,7 @@ _MOST_EXACT_CELLS = 2**21
 # Simulated examinees: the most to forecast a level, the most for a change, and the least.
 _MOST_FOR_LEVEL, _MOST_FOR_CHANGE, _LEAST_EXAMINEES = 250_000, 50_000, 8_000
 # Within those limits, examinees × (columns of the table, and its steps) aim at this. Where the
-# least would pass it four times, the least falls too, down to a quarter.
+# least would pass it, or for a level four times it, the least falls too, down to a quarter.
 _SIMULATED_CELLS = 2**25
 _STREAM = 701
 
@@ -43,7 +43,8 @@ class Forecaster:
         self.space, self.split_ties = test.calibration.layout.space, footing.verdict is None
         cost = test.classifier.work + test.calibration.layout.steps
         most = _MOST_FOR_LEVEL if footing.verdict is None else _MOST_FOR_CHANGE
-        least = np.clip(4 * _SIMULATED_CELLS // cost, _LEAST_EXAMINEES // 4, _LEAST_EXAMINEES)
+        allowed = _SIMULATED_CELLS * (4 if footing.verdict is None else 1)
+        least = np.clip(allowed // cost, _LEAST_EXAMINEES // 4, _LEAST_EXAMINEES)
         self._size = int(np.clip(_SIMULATED_CELLS // cost, least, most))
 
     @cached_property

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cdarel.engine.jit import nonallocating, nonallocating_kernel
+from cdarel.engine.simd import loop_log
 from cdarel.support.typing import Floats, Integers
 
 # Within a factor, odds beyond this count as this, so that a product of twelve cannot overflow.
@@ -32,7 +35,7 @@ class Beliefs(NamedTuple):
     general: Floats  # by point of the general ability: its probability, times a constant
     node_messages: Floats  # factors × nodes
     nodes: Floats  # by node: its probability
-    scales: Floats  # by factor: what its messages leave of its likelihood
+    logliks: Floats  # Bethe's approximation, which is exact where the graph has no loop
     cavities: Floats  # working rows, as are the rest
     weights: Floats
     node_cavities: Floats
@@ -55,6 +58,12 @@ def _absorb(row: Floats, other: Floats, maximise: bool) -> None:
             row[i] += other[i]
 
 
+@nonallocating
+def _add_logs(row: Floats, values: Floats, sign: float) -> None:
+    for i in range(len(row)):
+        row[i] += sign * loop_log(values[i])
+
+
 @nonallocating_kernel
 def fill_likelihoods(graph: Graph, chances: Floats, answers: Integers, likelihoods: Floats) -> None:
     """Of the answers to each factor's steps, given chances as cells × nodes."""
@@ -69,6 +78,24 @@ def fill_likelihoods(graph: Graph, chances: Floats, answers: Integers, likelihoo
                         chance = right if given[i] > 0 else 1 - right if given[i] == 0 else 1.0
                         row[i] = chance if fresh else chance * row[i]
                 place += 1
+
+
+@nonallocating
+def _begin(rates: Floats, point_weights: Floats, node_weights: Floats, beliefs: Beliefs) -> None:
+    _fill(beliefs.logliks, 0.0)
+    for edge in range(len(beliefs.messages)):
+        _fill(beliefs.messages[edge], 1.0)
+    for node in range(len(node_weights)):
+        _fill(beliefs.nodes[node], node_weights[node])
+        for factor in range(len(beliefs.node_messages) if len(node_weights) > 1 else 0):
+            _fill(beliefs.node_messages[factor, node], 1.0)
+    for bit in range(len(rates)):
+        holding = lacking = 0.0
+        for point in range(len(point_weights)):
+            holding += point_weights[point] * rates[bit, point]
+            lacking += point_weights[point] * (1 - rates[bit, point])
+        _fill(beliefs.odds[bit], holding / lacking)
+        _fill(beliefs.priors[bit], holding / lacking)
 
 
 @nonallocating
@@ -103,7 +130,7 @@ def _mix_nodes(beliefs: Beliefs, factor: int, first: int, count: int, frozen: bo
 
 
 @nonallocating
-def _update_factor(graph: Graph, beliefs: Beliefs, factor: int, maximise: bool) -> None:
+def _update_factor(graph: Graph, beliefs: Beliefs, factor: int, maximise: bool, last: bool) -> None:
     edge, first = graph.edge_starts[factor], graph.cell_starts[factor]
     bits, weights = graph.edge_starts[factor + 1] - edge, beliefs.weights
     _fill(weights[0], 1.0)
@@ -125,7 +152,7 @@ def _update_factor(graph: Graph, beliefs: Beliefs, factor: int, maximise: bool) 
             likelihood = beliefs.likelihoods[first + cell, 0]
             for i in range(len(own)):
                 own[i] = weight[i] = weight[i] * likelihood[i]
-    lacking, holding, scale = beliefs.sums[0], beliefs.sums[1], beliefs.scales[factor]
+    lacking, holding, scale = beliefs.sums[0], beliefs.sums[1], beliefs.sums[2]
     most, least = graph.strongest, 1 / graph.strongest
     # The two halves of the cells give the highest bit's message, and are then folded into one.
     for place in range(bits - 1, -1, -1):
@@ -140,13 +167,16 @@ def _update_factor(graph: Graph, beliefs: Beliefs, factor: int, maximise: bool) 
         for i in range(len(odds)):
             message[i] = min(max(holding[i] / (lacking[i] * cavity[i]), least), most)
             odds[i] *= message[i]
-        for i in range(len(odds)):
+        # The factor's likelihood, less what its messages carry.
+        for i in range(len(odds) if last else 0):
             share = 1.0 if place == bits - 1 else scale[i] / (lacking[i] + holding[i])
             scale[i] = lacking[i] * share
+    if last:
+        _add_logs(beliefs.logliks, scale, 1.0)
 
 
 @nonallocating
-def _update_general(rates: Floats, point_weights: Floats, beliefs: Beliefs) -> None:
+def _update_general(rates: Floats, point_weights: Floats, beliefs: Beliefs, last: bool) -> None:
     """`rates` are bits × points: the share who hold each bit there."""
     lacking, holding = beliefs.sums[0], beliefs.sums[1]
     for point in range(len(point_weights)):
@@ -160,6 +190,13 @@ def _update_general(rates: Floats, point_weights: Floats, beliefs: Beliefs) -> N
             belief, rate = beliefs.general[point], rates[bit, point]
             for i in range(len(belief)):
                 belief[i] *= rate + doubt[i] * (1 - 2 * rate)
+        if last:
+            _add_logs(beliefs.logliks, doubt, -1.0)
+    if last:
+        _fill(lacking, 0.0)
+        for point in range(len(point_weights)):
+            _absorb(lacking, beliefs.general[point], False)
+        _add_logs(beliefs.logliks, lacking, 1.0)
     for bit in range(len(rates)):
         odds, prior, doubt = beliefs.odds[bit], beliefs.priors[bit], beliefs.cavities[bit]
         _fill(lacking, 0.0)
@@ -177,15 +214,59 @@ def _update_general(rates: Floats, point_weights: Floats, beliefs: Beliefs) -> N
 
 @nonallocating_kernel
 def propagate(
-    graph: Graph, rates: Floats, point_weights: Floats, beliefs: Beliefs, sweeps: int,
-    maximise: bool,
+    graph: Graph, rates: Floats, point_weights: Floats, node_weights: Floats, beliefs: Beliefs,
+    sweeps: int, maximise: bool,
 ) -> None:  # fmt: skip
-    """To `maximise` is to seek the likeliest profile, with the abilities' messages as they are."""
+    """From the population's beliefs; or to `maximise`, on from the present ones.
+
+    That seeks the likeliest profile, with the two abilities' messages as they are.
+    """
+    if not maximise:
+        _begin(rates, point_weights, node_weights, beliefs)
     for sweep in range(sweeps):
+        last = sweep == sweeps - 1 and not maximise
         for factor in range(len(graph.cell_starts) - 1):
             # The message about a bit that stands alone never changes.
             alone = graph.cell_starts[factor + 1] - graph.cell_starts[factor] == 2
-            if not (alone and len(beliefs.nodes) == 1 and 0 < sweep < sweeps - 1):
-                _update_factor(graph, beliefs, factor, maximise)
+            if last or not alone or (not maximise and (sweep == 0 or len(node_weights) > 1)):
+                _update_factor(graph, beliefs, factor, maximise, last)
         if not maximise:
-            _update_general(rates, point_weights, beliefs)
+            _update_general(rates, point_weights, beliefs, last)
+
+
+@nonallocating_kernel
+def fill_log_joint(
+    graph: Graph, rates: Floats, point_weights: Floats, node_weights: Floats, likelihoods: Floats,
+    masks: Integers, work: Floats, logs: Floats,
+) -> None:  # fmt: skip
+    """Of each examinee's answers together with the profile in `masks`, exactly."""
+    total, product, products = work[0], work[1], work[2:]
+    _fill(total, 0.0)
+    for point in range(len(point_weights)):
+        _fill(product, point_weights[point])
+        for bit in range(len(rates)):
+            rate = rates[bit, point]
+            for i in range(len(masks)):
+                product[i] *= rate if masks[i] >> bit & 1 else 1 - rate
+        _absorb(total, product, False)
+    for node in range(len(node_weights)):
+        _fill(products[node], node_weights[node])
+    _fill(logs, 0.0)
+    _add_logs(logs, total, 1.0)
+    for factor in range(len(graph.cell_starts) - 1):
+        _fill(product, graph.cell_starts[factor])
+        for edge in range(graph.edge_starts[factor], graph.edge_starts[factor + 1]):
+            bit, worth = graph.edge_bits[edge], float(1 << edge - graph.edge_starts[factor])
+            for i in range(len(masks)):
+                product[i] += worth if masks[i] >> bit & 1 else 0.0
+        _fill(total, 0.0)
+        for node in range(len(node_weights)):
+            own = products[node]
+            for i in range(len(masks)):
+                own[i] *= likelihoods[np.uint64(product[i]), node, i]
+                total[i] += own[i]
+        _add_logs(logs, total, 1.0)
+        for node in range(len(node_weights)):
+            own = products[node]
+            for i in range(len(masks)):
+                own[i] /= total[i]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cdarel.cdm.profiles import subsets_of, to_bits
-from cdarel.cdm.unlisted.network import POINT_WEIGHTS, Block, Network
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, Block
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.patterns import Patterns
 from cdarel.support.typing import Floats, Integers
 
@@ -35,9 +36,7 @@ def cell_beliefs(network: Network, patterns: Patterns) -> Iterator[CellBeliefs]:
     sources = np.concatenate([np.tile(np.arange(a, b), members) for a, b, members in ends])
     gather = csr_array((np.ones(len(sources)), (graph.member_cells, sources)))
     for block in network.blocks(patterns):
-        posterior = gather @ block.of(block.beliefs.cells)
-        posterior /= np.add.reduceat(posterior, network.cell_starts[:-1]).repeat(sizes, axis=0)
-        chances = network.parameters.chances @ block.of(block.beliefs.nodes)
+        posterior, chances = gather @ block.cells, network.parameters.chances @ block.nodes
         yield CellBeliefs(block, posterior, chances, block.answers.repeat(sizes, axis=0))
 
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier, Rule, decide_by_mastery
+from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier, Rule
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace, to_bits, to_masks
-from cdarel.cdm.unlisted.belief_kernels import Beliefs, Graph, fill_likelihoods, propagate
+from cdarel.cdm.unlisted.belief_kernels import Graph
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, Block
 from cdarel.cdm.unlisted.graph import graph_of, starts_of
 from cdarel.engine.draw import draw_classes
 from cdarel.engine.likelihood import chunks, make_table
@@ -17,15 +18,9 @@ from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats, Integers
 
-# The general ability's values. At half a unit apart they resolve the steepest loading.
-POINTS = np.linspace(-3, 3, 13)
-POINT_WEIGHTS = np.exp(-(POINTS**2) / 2) / np.exp(-(POINTS**2) / 2).sum()
 _LEAST_RATE = 1e-6
-_SWEEPS, _MAXIMISING_SWEEPS = 5, 2
-# A block holds about this many likelihoods, so that it stays in the processor's cache.
-_BLOCK_CELLS, _LANES, _MOST_IN_BLOCK = 2**16, 32, 256
 # A cell of a factor takes as long as this many columns of a table.
-_WORK_PER_CELL = 2
+_WORK_PER_CELL = 4
 _EVERY_STEP = slice(None)
 
 
@@ -36,30 +31,6 @@ class Parameters(NamedTuple):
     centres: Floats  # by bit, as in the flexible model
     loadings: Floats
     used: Flags  # by step: whether its answers count
-
-
-class Block(NamedTuple):
-    """Some patterns' answers (steps × patterns) and beliefs. The next block overwrites them."""
-
-    rows: slice
-    answers: Integers
-    beliefs: Beliefs
-
-    def of(self, padded: Floats) -> Floats:
-        return padded[..., : self.rows.stop - self.rows.start]
-
-    @property
-    def mastery(self) -> Floats:
-        """Patterns × bits."""
-        odds = self.of(self.beliefs.odds).T
-        return odds / (1 + odds)
-
-    @property
-    def logliks(self) -> Floats:
-        """Bethe's approximation, which is exact where the graph has no loop."""
-        beliefs = self.beliefs
-        parts = beliefs.scales, 1 + beliefs.odds / beliefs.priors, beliefs.general.sum(0)[None]
-        return np.log(self.of(np.vstack(parts))).sum(axis=0)
 
 
 class Network(Classifier):
@@ -154,15 +125,8 @@ class Network(Classifier):
         source = self.without_prior if rule.name == "mle" else self
         decisions, undetermined = np.empty((2, len(patterns.codes)), np.int64)
         for block in source.blocks(patterns):
-            decisions[block.rows], undetermined[block.rows] = source._decide_in(block, rule)
+            decisions[block.rows], undetermined[block.rows] = block.decide(self.space, rule)
         return decisions, undetermined
-
-    def _decide_in(self, block: Block, rule: Rule) -> tuple[Integers, Integers]:
-        """Unless the rule is EAP, this spoils the block's beliefs."""
-        if rule.name != "eap":
-            self._propagate(block.beliefs, _MAXIMISING_SWEEPS, True)
-            rule = Rule("eap")
-        return decide_by_mastery(self.space, block.mastery, rule)
 
     def mastery(self, patterns: Patterns) -> Floats:
         result = np.empty((len(patterns.codes), self.space.width))
@@ -178,7 +142,7 @@ class Network(Classifier):
         decisions, undetermined = np.empty((2, len(mastery)), np.int64)
         for block in self.blocks(patterns):
             mastery[block.rows] = block.mastery
-            decisions[block.rows], undetermined[block.rows] = self._decide_in(block, rule)
+            decisions[block.rows], undetermined[block.rows] = block.decide(self.space, rule)
         return mastery, decisions, undetermined
 
     def draw_profiles(self, patterns: Patterns, rng: np.random.Generator) -> Integers:
@@ -190,15 +154,15 @@ class Network(Classifier):
         """Steps × patterns: the place in `chances` of the profile and node that fit best."""
         source, places = self.without_prior, []
         for block in source.blocks(patterns):
-            nodes = block.of(block.beliefs.nodes).argmax(axis=0)
-            places.append(self.cells_of(source._decide_in(block, Rule())[0]) * self.nodes + nodes)
+            nodes = block.nodes.argmax(axis=0)
+            places.append(self.cells_of(block.decide(self.space, Rule())[0]) * self.nodes + nodes)
         return np.hstack(places)
 
     def chances_of(self, masks: Integers, patterns: Patterns) -> Floats:
         """The posterior chance of each of these profiles, whose last axis is over the patterns."""
         logs = np.empty(masks.shape)
         for block in self.blocks(patterns):
-            joint = [self._log_joint(own, block.answers) for own in masks[:, block.rows]]
+            joint = [block.log_joint(own) for own in masks[:, block.rows]]
             logs[:, block.rows] = np.array(joint) - block.logliks
         return np.exp(np.minimum(logs, 0))
 
@@ -219,24 +183,15 @@ class Network(Classifier):
         return chunks(len(patterns.codes), patterns.items)
 
     def blocks(self, patterns: Patterns) -> Iterator[Block]:
-        """Every pattern gets the same sweeps, so its beliefs do not depend on the others."""
-        graph, count, rates = self.graph, len(patterns.codes), self.rates[:, None]
-        size = _BLOCK_CELLS // (int(graph.cell_starts[-1]) * self.nodes + 1) // _LANES * _LANES
-        size = min(max(size, _LANES), _MOST_IN_BLOCK)
-        beliefs, answers = self._blank(size), np.empty((patterns.items, size), np.int8)
+        """Each block is the one before, overwritten."""
+        model = self.parameters
+        block = Block(self.graph, model.chances, model.node_weights, self.rates_by_point)
         for part in self.chunks(patterns):
-            given, offset = patterns.rows(part).answers().T, part.start or 0
-            for first in range(0, given.shape[1], size):
+            given = patterns.rows(part).answers().T
+            for first in range(0, given.shape[1], block.size):
                 checkpoint()
-                own = given[:, first : first + size]
-                answers[:, : own.shape[1]], answers[:, own.shape[1] :] = own, -1
-                fill_likelihoods(graph, self.parameters.chances, answers, beliefs.likelihoods)
-                beliefs.messages[:] = beliefs.node_messages[:] = 1
-                beliefs.odds[:] = beliefs.priors[:] = rates / (1 - rates)
-                beliefs.nodes[:] = self.parameters.node_weights[:, None]
-                self._propagate(beliefs, _SWEEPS, False)
-                start = offset + first
-                yield Block(slice(start, min(start + own.shape[1], count)), own, beliefs)
+                block.believe(part.start + first, given[:, first : first + block.size])
+                yield block
 
     def cells_of(self, masks: Integers, steps: slice | Integers = _EVERY_STEP) -> Integers:
         """Steps × profiles: the cell that each is in."""
@@ -264,30 +219,3 @@ class Network(Classifier):
     def _shares_of(self, masks: Integers) -> Floats:
         bits, rates = to_bits(masks, np.arange(self.space.width)), self.rates_by_point
         return np.exp(bits @ np.log(rates) + (1 - bits) @ np.log(1 - rates)) @ POINT_WEIGHTS
-
-    def _log_joint(self, masks: Integers, answers: Integers) -> Floats:
-        """Of each profile together with its answers, which are steps × profiles."""
-        given = np.where(self.parameters.used[:, None], answers, -1)
-        by_node = self._log_chances[3 * self.cells_of(masks) + given + 1].sum(axis=0)
-        top = by_node.max(axis=1)
-        likelihoods = np.exp(by_node - top[:, None]) @ self.parameters.node_weights
-        return np.log(self._shares_of(masks) * likelihoods) + top
-
-    @cached_property
-    def _log_chances(self) -> Floats:
-        """By cell and answer (missing, wrong, right) × nodes."""
-        right = self.parameters.chances
-        return np.log(np.stack([right**0, 1 - right, right], axis=1)).reshape(-1, self.nodes)
-
-    def _propagate(self, beliefs: Beliefs, sweeps: int, maximise: bool) -> None:
-        propagate(self.graph, self.rates_by_point, POINT_WEIGHTS, beliefs, sweeps, maximise)
-
-    def _blank(self, size: int) -> Beliefs:
-        graph, bits, nodes = self.graph, self.space.width, self.nodes
-        cells, factors = graph.cell_starts[-1], len(graph.cell_starts) - 1
-        shapes = (
-            (cells, nodes), (cells,), graph.edge_bits.shape, (bits,), (bits,), POINTS.shape,
-            (factors, nodes), (nodes,), (factors,), (bits,),
-            (np.diff(graph.cell_starts).max(initial=1),), (nodes,), (2 + nodes,),
-        )  # fmt: skip
-        return Beliefs(*(np.empty((*shape, size)) for shape in shapes))

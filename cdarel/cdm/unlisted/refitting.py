@@ -8,8 +8,9 @@ import numpy as np
 
 from cdarel.cdm.flexible.population_kernels import MOST_LOADING
 from cdarel.cdm.flexible.world import World
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, Block
 from cdarel.cdm.unlisted.cells import cell_beliefs
-from cdarel.cdm.unlisted.network import POINT_WEIGHTS, POINTS, Block, Network
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import checkpoint
 from cdarel.support.typing import Flags, Floats
@@ -80,28 +81,23 @@ def worlds_among(
 
 
 def _sums(network: Network, patterns: Patterns, of_cells: bool) -> _Sums:
-    rates = network.rates_by_point[..., None]
-    sums = _Sums(
-        np.zeros(len(POINTS)), np.zeros(rates.shape[:2]), np.zeros((3, network.cell_starts[-1]))
-    )
+    points, held = np.zeros(len(POINTS)), np.zeros(network.rates_by_point.shape)
+    cells = np.zeros((3, network.cell_starts[-1]))
 
     def add(block: Block) -> None:
-        general = block.of(block.beliefs.general)
-        general = general * (patterns.weights[block.rows] / general.sum(axis=0))
-        holding = rates * block.of(block.beliefs.odds / block.beliefs.priors)[:, None]
-        sums.points[:] += general.sum(axis=1)
-        sums.held[:] += np.einsum("kpi,pi->kp", holding / (holding + 1 - rates), general)
+        for band, at_point, holding in block.by_point(patterns.weights[block.rows]):
+            points[band] += at_point
+            held[:, band] += holding
 
-    for block in () if of_cells else network.blocks(patterns):
+    if not of_cells:
+        for block in network.blocks(patterns):
+            add(block)
+        return _Sums(points, held, cells)
+    for block, posterior, chances, given in cell_beliefs(network, patterns):
         add(block)
-    for block, posterior, chances, given in cell_beliefs(network, patterns) if of_cells else ():
-        add(block)
-        answered = posterior * (given >= 0)
-        sums.cells[:] += (
-            np.array([answered, answered * given, answered * chances])
-            @ patterns.weights[block.rows]
-        )
-    return sums
+        answered, weights = posterior * (given >= 0), patterns.weights[block.rows]
+        cells += [own @ weights for own in (answered, answered * given, answered * chances)]
+    return _Sums(points, held, cells)
 
 
 def _loadings(points: Floats, held: Floats) -> Floats:
