@@ -115,7 +115,7 @@ class Calibration:
         """By attribute: in the population, the share of masters or the mean level."""
         return np.bincount(self.layout.space.owners, self.classifier.rates)
 
-    def listed(self, task: str) -> "Calibration":
+    def tabulated(self, task: str) -> "Calibration":
         """With a share for each profile, for a task that needs them, or else a refusal."""
         layout, settings = self.layout, self.settings
         if not isinstance(self.classifier, Network):

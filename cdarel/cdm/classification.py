@@ -74,7 +74,7 @@ class Classification(Displayable):
     @cached_property
     def posterior(self) -> pd.DataFrame:
         """Examinees × profiles."""
-        classifier = self.calibration.listed("The posterior").classifier
+        classifier = self.calibration.tabulated("The posterior").classifier
         (patterns, row_of), classes = self._packed, classifier.classes
         space = classes.space
         shape = len(row_of), len(space.profiles)

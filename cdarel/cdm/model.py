@@ -81,7 +81,7 @@ class Model(Displayable):
     @cached_property
     def class_probabilities(self) -> pd.Series:
         """By profile, labelled "010" in the Q-matrix's column order."""
-        calibration = self.calibration.listed("The table of the profiles' shares")
+        calibration = self.calibration.tabulated("The table of the profiles' shares")
         space = calibration.layout.space
         index = pd.Index(space.profile_labels, name="profile")
         return pd.Series(calibration.shares[space.display_order], index, name="probability")
@@ -107,7 +107,7 @@ class Model(Displayable):
     @cached_property
     def success_probabilities(self) -> pd.DataFrame:
         """Items × profiles: the probability of a correct answer, or of clearing a step reached."""
-        calibration = self.calibration.listed("The table of items by profiles")
+        calibration = self.calibration.tabulated("The table of items by profiles")
         layout = calibration.layout
         places = np.ix_(layout.items.positions, layout.class_of[layout.space.display_order])
         values = calibration.success[places]

@@ -9,6 +9,7 @@ from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
 from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.groups.dif import drift_of
+from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.groups.samples import ASSUMED_EXAMINEES, calibration_size, stand_ins
 from cdarel.cdm.model import Model
 from cdarel.cdm.result import Fit
@@ -22,11 +23,14 @@ _LARGE_COHORT, _STAND_INS = 150, 5
 class CohortFit(Fit):
     """The items and the diagnoses are the saved model's, and the shares are the cohort's."""
 
+    _is_fixed = True
+    _drift_tests: ItemTests
+
     def __init__(self, classification: Classification, data: Data) -> None:
         self._classification = classification
         tests = drift_of(classification, data)
         assert tests
-        self.drift_tests, recipe = tests, FixedItems(classification.calibration, tests.flagged)
+        self._drift_tests, recipe = tests, FixedItems(classification.calibration, tests.flagged)
         super().__init__(recipe, data, recipe.calibrate(data))
 
     @cached_property
@@ -50,7 +54,7 @@ class CohortFit(Fit):
         return Model(self.calibration).mastery_rates
 
     @cached_property
-    def padded_data(self) -> Data | None:
+    def _padded_data(self) -> Data | None:
         """A small cohort's answers with stand-ins for the calibration's, on the items that held.
 
         None for a cohort that can speak for itself, and for a model that was never vetted: a wrong
@@ -58,7 +62,7 @@ class CohortFit(Fit):
         """
         old, data = self.model.calibration, self.data
         layout, size = old.layout, data.effective_size
-        drifted = layout.ladders.item_of[layout.items.order[self.drift_tests.flagged]]
+        drifted = layout.ladders.item_of[layout.items.order[self._drift_tests.flagged]]
         items = [item for place, item in enumerate(layout.ladders.items) if place not in drifted]
         count = int(min(calibration_size(old, items), _STAND_INS * (_LARGE_COHORT - size)))
         if count < 1 or not (items and old.vetted):
@@ -80,7 +84,7 @@ class CohortFit(Fit):
             notices.append(
                 "This cohort is too small to test the saved model, so the adjusted figures lean on "
                 "that model. Read them beside the calibration's own verdict."
-                if self.padded_data
+                if self._padded_data
                 else "The adjusted figures rest on this small cohort's answers alone, and err on "
                 "the low side. A model calibrated as auto or flexible would lend them its own."
             )
@@ -97,7 +101,7 @@ class CohortFit(Fit):
             f"Log-likelihood {self._classification.loglik:.2f} as calibrated, and "
             f"{self.loglik:.2f} with the cohort's own shares"
             + " and the drifted items estimated anew"
-            * bool(self.drift_tests.flagged.any()),
+            * bool(self._drift_tests.flagged.any()),
         ]
 
 

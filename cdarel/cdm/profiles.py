@@ -60,7 +60,7 @@ class ProfileSpace:
         return ProfileSpace(names, levels, firsts, profiles)
 
     @staticmethod
-    def listed(attributes: Sequence[str], profiles: Integers) -> "ProfileSpace":
+    def of_masks(attributes: Sequence[str], profiles: Integers) -> "ProfileSpace":
         """Of ascending masks in which bit k is attribute k."""
         count = len(attributes)
         return ProfileSpace(tuple(attributes), (1,) * count, np.arange(count), profiles)

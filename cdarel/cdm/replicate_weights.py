@@ -97,7 +97,7 @@ def _from_columns(responses: Responses, sample: Sample, spec: Any, fay: Any) -> 
 
 
 def _scheme(count: int, spread: float, fay: Any) -> tuple[float, str]:
-    if fay is not None and not (isinstance(fay, Real) and 0 <= float(fay) < 1):
+    if fay is not None and not (isinstance(fay, Real) and fay < 1 and not fay < 0):
         raise CdarelError(f"fay must be at least 0 and below 1, such as 0.5, not {fay!r}.")
     schemes = {
         f"BRR with Fay's factor {k:g}" if k else "BRR": count * (1 - k) ** 2

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, wraps
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,6 +16,9 @@ from cdarel.inputs import Responses
 from cdarel.support import criteria
 from cdarel.support.display import Block, Displayable, likelihood_line
 from cdarel.support.errors import listed
+
+if TYPE_CHECKING:
+    from cdarel.cdm.groups.item_tests import ItemTests
 
 _PROFILES_SHOWN = 32
 
@@ -70,6 +73,10 @@ class Fit(Displayable):
     undetermined: Callable[..., pd.DataFrame] = _from(Classification, "undetermined")
     examinees: Callable[..., pd.DataFrame] = _from(Classification, "examinees")
 
+    # A saved model at work on a cohort has these; see `CohortFit`.
+    _is_fixed = False
+    _drift_tests: "ItemTests | None" = None
+
     def __init__(self, recipe: Recipe, data: Data, calibration: Calibration) -> None:
         self.recipe, self.data, self.calibration = recipe, data, calibration
         estimation = calibration.estimation
@@ -87,6 +94,11 @@ class Fit(Displayable):
     def classification(self) -> Classification:
         """The diagnoses of the examinees that it was fitted to."""
         return Classification(self.calibration, self.responses)
+
+    @cached_property
+    def _padded_data(self) -> Data | None:
+        """What the judge is to see in place of the answers, if anything."""
+        return None
 
     @property
     def responses(self) -> Responses:

@@ -60,32 +60,28 @@ def _embedded(
     small: Fit, large: Fit, masks: Integers, items: tuple[Integers, Integers]
 ) -> str | None:
     """`masks` are the smaller model's profiles, written as the larger one's."""
-    if (
-        _rank(small) > _rank(large)
-        or not np.isin(masks, large.calibration.layout.space.profiles).all()
-    ):
+    inner, outer = small.calibration.layout, large.calibration.layout
+    if _rank(small) > _rank(large) or not np.isin(masks, outer.space.profiles).all():
         return None
     monotone = small.calibration.settings.monotone, large.calibration.settings.monotone
     if monotone == (False, True):
         return None
-    classes = large.calibration.layout.class_of[
-        large.calibration.layout.space.profiles.searchsorted(masks)
-    ]
+    classes = outer.class_of[outer.space.profiles.searchsorted(masks)]
     level = False
     for own, other in zip(*items, strict=True):
-        if not small.calibration.layout.items.answered[own]:
+        if not inner.items.answered[own]:
             continue
-        cells = small.calibration.layout.cell_of[own, small.calibration.layout.class_of]
-        finer = large.calibration.layout.cell_of[other, classes]
+        cells = inner.cell_of[own, inner.class_of]
+        finer = outer.cell_of[other, classes]
         # For each of the larger model's cells, the smaller model's cell that holds it.
         holder = np.full(finer.max() + 1, -1)
         holder[finer] = cells
         if (holder[finer] != cells).any() or not _reaches(small, own, large, other, holder):
             return None
         level |= len(pd.unique(finer)) > cells.max() + 1
-    if len(masks) < len(large.calibration.layout.space.profiles):
+    if len(masks) < len(outer.space.profiles):
         return "the smaller model leaves profiles empty, which is on a boundary"
-    if small.calibration.layout.classes < large.calibration.layout.classes:
+    if inner.classes < outer.classes:
         return "the smaller model cannot tell some profiles apart"
     if _rank(small) < _rank(large) == _STRUCTURE_RANKS["higher_order"]:
         return "without slopes the higher-order structure is not identified"
@@ -106,19 +102,17 @@ def _rank(fit: Fit) -> int:
 
 def _reaches(small: Fit, own: int, large: Fit, other: int, holder: Integers) -> bool:
     """Whether the larger model's terms for an item can give whatever the smaller model's can."""
-    link, terms = (
-        large.calibration.layout.links[other],
-        maximum_of(large.calibration).estimator.model.items.terms,
-    )
+    inner, outer = small.calibration.layout, large.calibration.layout
+    link, terms = (outer.links[other], maximum_of(large.calibration).estimator.model.items.terms)
     if link == SATURATED:
         return True
     used = np.flatnonzero(holder >= 0)
     available, own_terms = (
-        terms[large.calibration.layout.cells_of(other)][used],
+        terms[outer.cells_of(other)][used],
         maximum_of(small.calibration).estimator.model.items.terms,
     )
-    if small.calibration.layout.links[own] == link:
-        wanted = own_terms[small.calibration.layout.cells_of(own)][holder[used]]
+    if inner.links[own] == link:
+        wanted = own_terms[inner.cells_of(own)][holder[used]]
     elif holder.max() >= available.shape[1]:
         return False
     else:

@@ -14,7 +14,8 @@ from cdarel.planning.examinees import Examinees
 from cdarel.planning.footing import Footing
 from cdarel.planning.planned_test import PlannedTest
 from cdarel.reliability.formulas.indices import headline
-from cdarel.reliability.formulas.moments import posteriors_of, tally
+from cdarel.reliability.formulas.moments import tally
+from cdarel.reliability.formulas.posteriors import posteriors_of
 from cdarel.reliability.refits.retesting import agreement
 from cdarel.support.arithmetic import ratio
 from cdarel.support.parallel import available_cores, checkpoint, generator, in_threads

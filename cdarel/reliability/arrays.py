@@ -27,7 +27,8 @@ from cdarel.reliability.formulas.draws import (
     needs_draws,
     profile_draws,
 )
-from cdarel.reliability.formulas.moments import Moments, posteriors_of_array, tally
+from cdarel.reliability.formulas.moments import Moments, tally
+from cdarel.reliability.formulas.posteriors import posteriors_of_array
 from cdarel.support.errors import CdarelError, CdarelWarning, check_choice, check_count, listed
 from cdarel.support.typing import Floats
 

@@ -226,6 +226,7 @@ class Assessment(Displayable):
 
     @cached_property
     def notices(self) -> list[str]:
+        """What a reader should know: of the fit, the judge, undefined indices and the refits."""
         notices = [*filter(None, [self.shortfall]), *self.fit.notices]
         if judgement := self.estimates.judgement:
             notices += [notice for notice in judgement.notices if notice not in notices]

@@ -11,7 +11,8 @@ from cdarel.engine.likelihood import make_table
 from cdarel.irt.precision import Reliability
 from cdarel.irt.result import IrtFit
 from cdarel.reliability.formulas.indices import all_indices
-from cdarel.reliability.formulas.moments import posteriors_of, tally
+from cdarel.reliability.formulas.moments import tally
+from cdarel.reliability.formulas.posteriors import posteriors_of
 from cdarel.support.errors import check_between, check_type
 
 _LEAST_NODES = 256
@@ -44,7 +45,7 @@ def pass_fail(fit: IrtFit, cut: float) -> pd.Series:
     nodes = cut + step * (np.arange(count) + math.floor((-reach - cut) / step) + 0.5)
     density = np.exp(-((nodes / fit.ability_sd) ** 2) / 2)
     table = make_table(np.nan_to_num(fit.success_at(nodes), nan=0.5), density / density.sum())
-    classes = Classes.distinct(ProfileSpace.listed(["pass"], (nodes > cut).astype(np.int64)))
+    classes = Classes.distinct(ProfileSpace.of_masks(["pass"], (nodes > cut).astype(np.int64)))
     posteriors = posteriors_of(Classifier(classes, table), fit._patterns)
     abilities = np.concatenate(
         [posteriors[rows][:, :count] @ nodes for rows in posteriors.chunks()]

@@ -10,7 +10,6 @@ from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.groups.dif import drift_of
 from cdarel.cdm.groups.item_tests import ItemTests
-from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.catalogue import JUDGED, MEANINGS
@@ -93,7 +92,7 @@ def estimate_indices(fit: Fit, request: Request, data: Data | None = None) -> Es
     if resample and not has_too_few_examinees(fit):
         _add_resamples(fit, found, budget)
     # A fixed calibration is never fitted anew.
-    if request.wants("retest_refit") and not isinstance(fit, CohortFit):
+    if request.wants("retest_refit") and not fit._is_fixed:
         _add_simulated(fit, found, budget.retests)
     return found
 
@@ -118,7 +117,7 @@ def _steady(fit: Fit) -> Fit:
 def _add_item_tests(fit: Fit, found: Estimates) -> None:
     data, request = found.data, found.request
     with counting_steps("Testing the items", "iterations", request.progress):
-        found.drift = fit.drift_tests if isinstance(fit, CohortFit) else drift_of(fit, data)
+        found.drift = fit._drift_tests or drift_of(fit, data)
         if data.groups:
             found.groups = Groups.of(fit.calibration, data, request.rule)
 
@@ -178,7 +177,7 @@ def _add_simulated(fit: Fit, found: Estimates, refits: int) -> None:
 def _add_judgement(fit: Fit, found: Estimates) -> None:
     request, calibration, data = found.request, fit.calibration, found.data
     with counting_steps("Judging", "sweeps", request.progress):
-        padded = fit.padded_data if isinstance(fit, CohortFit) else None
+        padded = fit._padded_data
         posterior = posterior_for(
             calibration, padded or data, request.replicates, request.seed, request.jobs
         )

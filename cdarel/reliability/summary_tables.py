@@ -10,7 +10,8 @@ import pandas as pd
 
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.reliability.formulas import agreement
-from cdarel.reliability.formulas.moments import Posteriors, Tally, agreement_tables
+from cdarel.reliability.formulas.moments import Tally, agreement_tables
+from cdarel.reliability.formulas.posteriors import Posteriors
 from cdarel.reliability.formulas.summaries import Summary, Unlisted
 from cdarel.reliability.tables import interval_text
 from cdarel.support.display import Block

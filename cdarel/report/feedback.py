@@ -10,7 +10,6 @@ import pandas as pd
 from cdarel.cdm.checks import person_fit
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Rule
-from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.reliability.assessing import DEFAULT_REPLICATES
 from cdarel.reliability.assessment import Assessment
@@ -100,7 +99,7 @@ def write_feedback(
 def _sober_mastery(fit: Fit) -> pd.DataFrame | None:
     """The flexible model's probabilities, where maximum likelihood would be too sure."""
     calibration = fit.calibration
-    if fit.name == "flexible" or isinstance(fit, CohortFit) or not sample_shortfall(fit):
+    if fit.name == "flexible" or fit._is_fixed or not sample_shortfall(fit):
         return None
     with counting_steps("Judging", "sweeps"):
         posterior = posterior_for(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from cdarel.cdm.checks import Checks, StandardErrors, check, standard_errors
-from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.irt.fitting import fit_validated
 from cdarel.irt.result import IrtFit
@@ -33,7 +32,7 @@ def gather(result: Assessment, target: float, checks: Checks | None) -> Evidence
 
 def _one_ability(fit: Fit) -> IrtFit | None:
     """AIC and BIC compare only models estimated from the same answers, and from enough of them."""
-    held = isinstance(fit, CohortFit) or fit.calibration.anchors
+    held = fit._is_fixed or fit.calibration.anchors
     if held or fit.calibration.group_shares or sample_shortfall(fit):
         return None
     try:

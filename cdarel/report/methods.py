@@ -7,7 +7,6 @@ import pandas as pd
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.flexible.posterior import CHAINS
 from cdarel.cdm.flexible.recipes import LEAST_GAIN
-from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import MODEL_TITLES
 from cdarel.engine.sample import Sample
@@ -133,14 +132,14 @@ def _estimation(prior: str | None, converged: bool) -> str:
 
 def _model(fit: Fit) -> list[str]:
     calibration, sentences = fit.calibration, _sample(fit.responses, fit.data.sample)
-    if isinstance(fit, CohortFit):
+    if fit._is_fixed:
         source = f" ({_SOURCES[fit.name]})" if fit.name in _SOURCES else ""
         sentences.append(
             f"They were diagnosed with a fixed, earlier calibration of the "
             f"{calibration.rule_title} model{source}. For their mastery rates and for the "
             "reliability of those diagnoses, their own profile shares were estimated."
         )
-        if fit.padded_data:
+        if fit._padded_data:
             sentences.append(
                 "Since they were few, the judgement of that reliability also drew on answers "
                 "simulated from the calibration."

@@ -153,5 +153,5 @@ def check(fit: Checked, *, effort: float = 1.0, progress: bool = True) -> Checks
         M2 rejects the model as exactly true (p < 0.001), but the misfit is small...
     """
     with examining(fit, effort, progress) as evidence:
-        drift = fit.drift_tests if isinstance(fit, CohortFit) else drift_of(fit, fit.data)
+        drift = fit._drift_tests if isinstance(fit, CohortFit) else drift_of(fit, fit.data)
         return Checks(evidence, person_fit(fit, progress=progress), drift)

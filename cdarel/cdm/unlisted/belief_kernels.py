@@ -169,8 +169,8 @@ def _update_factor(graph: Graph, beliefs: Beliefs, factor: int, maximise: bool, 
             odds[i] *= message[i]
         # The factor's likelihood, less what its messages carry.
         for i in range(len(odds) if last else 0):
-            share = 1.0 if place == bits - 1 else scale[i] / (lacking[i] + holding[i])
-            scale[i] = lacking[i] * share
+            rest = lacking[i] + holding[i] if place == bits - 1 else scale[i]
+            scale[i] = rest / (1 + cavity[i] * message[i])
     if last:
         _add_logs(beliefs.logliks, scale, 1.0)
 

@@ -6,7 +6,8 @@ from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
 from cdarel.reliability.formulas.draws import attribute_draws, needs_draws, profile_draws
 from cdarel.reliability.formulas.indices import Values, all_indices, pooled_correlation
-from cdarel.reliability.formulas.moments import Posteriors, Tally, tally_data
+from cdarel.reliability.formulas.moments import Tally, tally_data
+from cdarel.reliability.formulas.posteriors import Posteriors
 from cdarel.support.typing import Floats, Integers
 
 

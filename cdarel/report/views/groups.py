@@ -3,7 +3,6 @@
 import pandas as pd
 
 from cdarel.cdm.groups.purifying import LARGE, MODERATE
-from cdarel.cdm.operational import CohortFit
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.refits.groups import rate_name
 from cdarel.report.views.reliability import labelled
@@ -114,7 +113,7 @@ def cohort_table(result: Assessment) -> Table:
     (rate, column), tidy = _rate(result), result.tidy()
     frame = figures(tidy[tidy["index"] == rate], ["attribute"], column.write)
     columns = {rate: column}
-    if isinstance(result.fit, CohortFit):
+    if result.fit._is_fixed:
         frame["calibration"] = result.fit.model.calibration.mean_levels
         meaning = "The same among those whom the model was calibrated on."
         columns["calibration"] = Column("at calibration", meaning, write=column.write)
