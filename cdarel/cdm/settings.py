@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pandas.api.types import is_list_like
+
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.layout_kernels import ALL, ANY, WHICH
 from cdarel.cdm.profiles import Hierarchy, read_hierarchy
@@ -107,7 +109,7 @@ def _rule(name: object) -> str:
 
 
 def _read_rules(model: Any, items: Sequence[str]) -> tuple[str, ...]:
-    if isinstance(model, str) or not hasattr(model, "__len__"):
+    if not (is_list_like(model) and hasattr(model, "__len__")):
         return (_rule(model),) * len(items)
     if hasattr(model, "items"):
         by_item = {str(item): rule for item, rule in model.items()}

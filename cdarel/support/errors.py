@@ -48,18 +48,27 @@ def check_choice(what: str, value: object, choices: Collection[str]) -> str:
     raise CdarelError(f"Unknown {what} {value!r}. The choices are {listed(choices, 40)}.{hint}")
 
 
+def _shown(value: object, style: str = "") -> str:
+    """Python refuses to write out a whole number of thousands of digits."""
+    if isinstance(value, int) and abs(value) > 10**30:
+        return "a number of over 30 digits"
+    return format(value, style) if style else repr(value)
+
+
 def check_count(what: str, value: object, least: int = 0, most: int | None = None) -> int:
     """Every count that costs time or memory needs a `most`; a seed does not."""
     if not isinstance(value, (int, Integral)) or isinstance(value, bool) or int(value) < least:
-        raise CdarelError(f"{what} must be a whole number of at least {least}, not {value!r}.")
+        raise CdarelError(
+            f"{what} must be a whole number of at least {least}, not {_shown(value)}."
+        )
     if most is not None and int(value) > most:
-        raise CdarelError(f"{what} is {int(value):,}, and the limit is {most:,}.")
+        raise CdarelError(f"{what} is {_shown(int(value), ',')}, and the limit is {most:,}.")
     return int(value)
 
 
 def check_flag(what: str, value: object) -> bool:
     if type(value) is not bool and not (isinstance(value, Hashable) and value in {True, False}):
-        raise CdarelError(f"{what} must be true or false, not {value!r}.")
+        raise CdarelError(f"{what} must be true or false, not {_shown(value)}.")
     return bool(value)
 
 
@@ -82,4 +91,4 @@ def check_between(what: str, value: object, low: float, high: float) -> float:
         and _is_between(value, low, high)
     ):
         return float(value)
-    raise CdarelError(f"{what} must be a number between {low:g} and {high:g}, not {value!r}.")
+    raise CdarelError(f"{what} must be a number between {low:g} and {high:g}, not {_shown(value)}.")

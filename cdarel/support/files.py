@@ -16,7 +16,9 @@ PathLike = str | os.PathLike[str]
 def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise CdarelError(f"Expected the path of a file or folder, not {type(path).__name__}.")
-    return Path(path)
+    if "\0" in str(found := Path(path)):
+        raise CdarelError(f"The path {str(found)!r} holds a null character, which no name may.")
+    return found
 
 
 def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[object] = ()) -> None:

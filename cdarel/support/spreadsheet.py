@@ -15,13 +15,17 @@ def as_text(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
-def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+def csv_text(frame: pd.DataFrame) -> str:
     """The index is not written."""
     safe = frame.copy(deep=False)
     for place, kind in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(kind):
+        if kind == "float64":  # several times quicker than pandas' float_format
+            numbers = frame.iloc[:, place].tolist()
+            texts = [f"{number:.8g}" if number == number else "" for number in numbers]
+            safe.isetitem(place, pd.Series(texts, frame.index, object))
+        elif not pd.api.types.is_numeric_dtype(kind):
             safe.isetitem(place, frame.iloc[:, place].map(as_text))
     safe.columns = [as_text(label) for label in frame.columns]
-    text = safe.to_csv(index=False, header=header, float_format="%.8g", lineterminator="\n")
+    text = safe.to_csv(index=False, float_format="%.8g", lineterminator="\n")
     # Excel reads UTF-8 only after this mark, and ASCII needs none.
-    return "\ufeff" + text if header and not text.isascii() else text
+    return "\ufeff" + text if not text.isascii() else text
