@@ -13,6 +13,7 @@ import pandas as pd
 from benchmarking.peers import Peers
 from benchmarking.workloads import (
     dina_workloads,
+    fresh_workloads,
     graded,
     one_ability,
     seconds,
@@ -51,16 +52,24 @@ def _table(rows: dict[Any, dict[str, Any]], *names: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index").rename_axis(list(names))
 
 
-def dina(peers: Peers) -> pd.DataFrame:
-    """DINA through `cdarel.fit`, with DataFrames and default settings"""
+def _dina_table(peers: Peers, workloads: dict[str, Dataset], heading: str) -> pd.DataFrame:
     rows = {
         name: _side_by_side(peers, "dina", data, partial(cdarel.fit, *data))
-        for name, data in dina_workloads().items()
+        for name, data in workloads.items()
     }
     ratios = [row["times the fastest"] for row in rows.values()]
-    return _table(
-        rows | {"geometric mean": {"times the fastest": np.exp(np.log(ratios).mean())}}, "N × J, K"
-    )
+    mean = {"times the fastest": np.exp(np.log(ratios).mean())}
+    return _table(rows | {"geometric mean": mean}, heading)
+
+
+def dina(peers: Peers) -> pd.DataFrame:
+    """DINA through `cdarel.fit`, with DataFrames and default settings"""
+    return _dina_table(peers, dina_workloads(), "N × J, K")
+
+
+def fresh_dina(peers: Peers) -> pd.DataFrame:
+    """The same on tests of other designs, on which nothing was tuned"""
+    return _dina_table(peers, fresh_workloads(), "N × J, K; guess and slip; correlation")
 
 
 def models(peers: Peers) -> pd.DataFrame:

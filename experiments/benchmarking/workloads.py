@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,58 @@ def with_levels(examinees: int, items: int, attributes: int) -> Dataset:
     guess, slip = rng.uniform(0.15, 0.25, (2, items))
     answers = rng.random(able.shape) < np.where(able, 1 - slip, guess)
     return Dataset(pd.DataFrame(answers * 1, columns=q.index), q)
+
+
+class Design(NamedTuple):
+    examinees: int
+    items: int
+    attributes: int
+    alone: int  # items on each attribute alone, before the rest are drawn
+    most: int  # attributes that an item may need
+    errors: tuple[float, float]  # the range of guess and slip
+    rho: float
+
+    def __str__(self) -> str:
+        low, high = self.errors
+        return f"{self.examinees:,} × {self.items}, {self.attributes}; {low}–{high}; ρ = {self.rho}"
+
+    def draw(self, rng: np.random.Generator) -> Dataset:
+        """Mastery rates lie between about 0.3 and 0.7."""
+        examinees, items, attributes = self[:3]
+        needs = np.zeros((items, attributes), int)
+        for item, row in enumerate(needs):
+            several = rng.choice(attributes, rng.integers(1, self.most + 1), replace=False)
+            row[item % attributes if item < self.alone * attributes else several] = 1
+        skills = np.sqrt(self.rho) * rng.normal(size=(examinees, 1))
+        skills = skills + np.sqrt(1 - self.rho) * rng.normal(size=(examinees, attributes))
+        able = (skills > rng.uniform(-0.5, 0.5, attributes)) @ needs.T == needs.sum(axis=1)
+        guess, slip = rng.uniform(*self.errors, (2, items))
+        answers = pd.DataFrame((rng.random(able.shape) < np.where(able, 1 - slip, guess)) * 1)
+        answers = answers.add_prefix("I")
+        return Dataset(answers, pd.DataFrame(needs, answers.columns).add_prefix("A"))
+
+
+# Nothing was tuned on these.
+FRESH_SEED = 4181
+FRESH_DESIGNS = (
+    Design(200, 15, 3, 2, 2, (0.1, 0.3), 0.3),
+    Design(6000, 21, 3, 1, 3, (0.05, 0.35), 0.6),
+    Design(600, 18, 4, 1, 3, (0.05, 0.25), 0.5),
+    Design(100_000, 26, 4, 2, 3, (0.1, 0.3), 0.7),
+    Design(1200, 32, 5, 1, 3, (0.1, 0.35), 0.4),
+    Design(12_000, 60, 5, 3, 2, (0.15, 0.35), 0.5),
+    Design(2500, 36, 6, 2, 4, (0.05, 0.3), 0.2),
+    Design(900, 28, 7, 1, 3, (0.05, 0.2), 0.5),
+    Design(30_000, 42, 7, 2, 3, (0.1, 0.3), 0.6),
+    Design(4000, 33, 8, 1, 2, (0.1, 0.25), 0.3),
+    Design(1800, 44, 9, 2, 3, (0.05, 0.3), 0.7),
+    Design(2400, 48, 10, 1, 4, (0.1, 0.3), 0.4),
+)
+
+
+def fresh_workloads() -> dict[str, Dataset]:
+    rng = np.random.default_rng(FRESH_SEED)
+    return {str(design): design.draw(rng) for design in FRESH_DESIGNS}
 
 
 def dina_workloads() -> dict[str, Dataset]:
