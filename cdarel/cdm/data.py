@@ -33,11 +33,13 @@ class ItemOrder:
 
     @staticmethod
     def of(names: tuple[str, ...], sample: Sample | None = None) -> "ItemOrder":
-        signatures = np.ones(len(names))
         if sample:
             signatures = item_signatures(by_item(sample.answers), sample.counts)
-        ranked = sorted(zip(signatures.tolist(), names, range(len(names)), strict=True))
-        order = np.array([entry[2] for entry in ranked])
+        else:
+            signatures = np.ones(len(names))
+        order, marks = signatures.argsort(), signatures.tolist()
+        if len(set(marks)) < len(marks):
+            order = np.array(sorted(range(len(names)), key=lambda step: (marks[step], names[step])))
         return ItemOrder(order, signatures[order] > 0)
 
     @cached_property
@@ -100,6 +102,8 @@ class Data:
     @property
     def effective_size(self) -> float:
         """Kish's: as many equal weights as would be as precise."""
+        if self.sample.weights is None:
+            return float(self.size)
         return self.size**2 / float(self.squares.sum())
 
     @property

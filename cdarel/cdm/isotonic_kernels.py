@@ -8,6 +8,7 @@ import numpy as np
 
 from cdarel.cdm.layout_kernels import number_distinct
 from cdarel.engine.jit import kernel, nonallocating, subkernel
+from cdarel.engine.simd import keep_loops_rolled
 from cdarel.support.typing import Floats, Integers
 
 _UNREACHED = 2**62
@@ -19,6 +20,7 @@ def find_neighbours(cell_starts: Integers, masks: Integers, neighbours: Integers
 
     Entries stay as they are where there is no such cell, and for items of two cells.
     """
+    keep_loops_rolled()
     for item in range(len(cell_starts) - 1):
         first, size = cell_starts[item], cell_starts[item + 1] - cell_starts[item]
         keys, numbers = np.empty(2 * size, np.int64), np.empty(2 * size, np.int64)
@@ -55,6 +57,7 @@ def _drain(
     The cells that then have no way to a shortfall are left `_UNREACHED`. They are the upper set
     with the greatest total excess (a minimum cut).
     """
+    keep_loops_rolled()
     block, moved = block_of[members[0]], True
     while moved:
         count, head, moved = 0, 0, False
@@ -98,6 +101,7 @@ def _partition(
 
     A block is a stretch of `order`, named by where it starts, and inherits its parent's flow.
     """
+    keep_loops_rolled()
     size, order, block_of, ends = len(values), integers[0], integers[1], integers[2]
     distance, queue = integers[3], integers[4]
     excess, means, floors, ceilings = floats[0], floats[1], floats[2], floats[3]

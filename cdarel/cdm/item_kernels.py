@@ -9,6 +9,16 @@ from cdarel.engine.jit import kernel, nonallocating, subkernel
 from cdarel.engine.likelihood import Counts
 from cdarel.engine.linear import assign, dot
 from cdarel.engine.regression import EDGE, improve, inverse_link
+from cdarel.engine.simd import (
+    NARROW,
+    keep_loops_rolled,
+    load,
+    load_whole,
+    splat,
+    store,
+    total,
+    zeros,
+)
 from cdarel.support.typing import Flags, Floats, Integers
 
 # The link of an item whose parameters are its cells' success probabilities.
@@ -41,9 +51,11 @@ def _chance(terms: Floats, cell: int, beta: Floats, link: int) -> float:
 @subkernel
 def fill_items(items: Items, parameters: Floats, success: Floats) -> float:
     """Fill the table's success probabilities, and return the items' log prior."""
+    keep_loops_rolled()
     cell_of, cell_starts, starts = items.cell_of, items.cell_starts, items.starts
     links, terms, prior = items.links, items.terms, items.prior
     cells, log_prior = np.empty(prior.shape[1]), 0.0
+    columns, zero = success.shape[1], zeros(NARROW)
     for item in range(len(success)):
         first, count = cell_starts[item], cell_starts[item + 1] - cell_starts[item]
         if links[item] == SATURATED:
@@ -54,11 +66,12 @@ def fill_items(items: Items, parameters: Floats, success: Floats) -> float:
             for cell in range(count):
                 cells[cell] = _chance(terms, first + cell, beta, links[item])
         if count == 2:
-            low, high = cells[0], cells[1]
-            for c in range(success.shape[1]):
-                success[item, c] = high if cell_of[item, c] else low
+            low, high = splat(cells[0], zero), splat(cells[1], zero)
+            for at in range(item * columns, (item + 1) * columns, NARROW):
+                able = load_whole(cell_of, at, zero)
+                store(success, at, able * high + (low - able * low))
         else:
-            for c in range(success.shape[1]):
+            for c in range(columns):
                 success[item, c] = cells[np.uint32(cell_of[item, c])]
         for cell in range(count if prior[0, first] else 0):
             log_prior += prior[0, first + cell] * np.log(cells[cell])
@@ -67,22 +80,30 @@ def fill_items(items: Items, parameters: Floats, success: Floats) -> float:
 
 
 @nonallocating
-def _gather(items: Items, by_class: Floats, pseudo: Floats, by_cell: Floats) -> None:
-    cell_of, cell_starts = items.cell_of, items.cell_starts
-    assign(by_cell, pseudo)
-    for item in range(len(by_class)):
+def _gather(items: Items, counts: Counts, right: Floats, wrong: Floats) -> None:
+    """By cell, with the prior's pseudo-answers."""
+    cell_of, cell_starts, columns = items.cell_of, items.cell_starts, items.cell_of.shape[1]
+    for cell in range(len(right)):
+        right[cell], wrong[cell] = items.prior[0, cell], items.prior[1, cell]
+    for item in range(len(cell_of)):
         first = cell_starts[item]
         if cell_starts[item + 1] - first == 2:
-            low, high = 0.0, 0.0
-            for c in range(by_class.shape[1]):
-                count, able = by_class[item, c], cell_of[item, c] != 0
-                low += 0.0 if able else count
-                high += count if able else 0.0
-            by_cell[first] += low
-            by_cell[first + 1] += high
+            guessed = failed = solved = slipped = zeros(NARROW)
+            for at in range(item * columns, (item + 1) * columns, NARROW):
+                able = load_whole(cell_of, at, guessed)
+                unable = splat(1.0, able) - able
+                hits, misses = load(counts.right, at, able), load(counts.wrong, at, able)
+                guessed, failed = guessed + unable * hits, failed + unable * misses
+                solved, slipped = solved + able * hits, slipped + able * misses
+            right[first] += total(guessed)
+            wrong[first] += total(failed)
+            right[first + 1] += total(solved)
+            wrong[first + 1] += total(slipped)
         else:
-            for c in range(by_class.shape[1]):
-                by_cell[np.uint64(first + cell_of[item, c])] += by_class[item, c]
+            for c in range(columns):
+                own = np.uint64(first + cell_of[item, c])
+                right[own] += counts.right[item, c]
+                wrong[own] += counts.wrong[item, c]
 
 
 @subkernel
@@ -91,10 +112,10 @@ def maximise_items(
     rich: bool | None = True,
 ) -> None:  # fmt: skip
     """Update `parameters` in place. `rich` is a `DiagnosticModel`'s."""
+    keep_loops_rolled()
     cells = len(items.cell_masks)
     right, wrong, weights = np.empty(cells), np.empty(cells), np.empty(cells)
-    _gather(items, counts.right, items.prior[0], right)
-    _gather(items, counts.wrong, items.prior[1], wrong)
+    _gather(items, counts, right, wrong)
     cell_starts, starts, links, terms = items.cell_starts, items.starts, items.links, items.terms
     anchored, monotone, neighbours = items.anchored, items.monotone, items.neighbours
     for item in range(len(links)):
@@ -127,6 +148,7 @@ def maximise_items(
 @nonallocating
 def largest_item_change(items: Items, before: Floats, after: Floats) -> float:
     """In probability, since a coefficient may drift without end where its cell is at 0 or 1."""
+    keep_loops_rolled()
     change, cell_starts, terms = 0.0, items.cell_starts, items.terms
     for item in range(len(items.links)):
         start, end, link = items.starts[item], items.starts[item + 1], items.links[item]
@@ -143,6 +165,7 @@ def largest_item_change(items: Items, before: Floats, after: Floats) -> float:
 @nonallocating
 def repair_items(items: Items, parameters: Floats, safe: Floats) -> None:
     """Take back the jump of each item that it made impossible."""
+    keep_loops_rolled()
     for item in range(len(items.links)):
         start, end, link = items.starts[item], items.starts[item + 1], items.links[item]
         own, first, valid = parameters[start:end], items.cell_starts[item], True
@@ -160,6 +183,7 @@ def fewest_answers(
     cell_of: Integers, cell_starts: Integers, right: Floats, wrong: Floats, chosen: Flags
 ) -> float:
     """In any cell of the chosen items."""
+    keep_loops_rolled()
     fewest, answers = np.inf, np.empty(cell_starts[-1])
     for item in range(len(chosen)):
         first, last = cell_starts[item], cell_starts[item + 1]

@@ -12,6 +12,7 @@ import numpy as np
 from cdarel.engine.jit import kernel, nonallocating, subkernel
 from cdarel.engine.linear import dot
 from cdarel.engine.regression import LOGIT, improve, inverse_link
+from cdarel.engine.simd import keep_loops_rolled
 from cdarel.support.typing import Floats, Integers
 
 LEAST_ROOT = 1e-8
@@ -31,6 +32,7 @@ class Structure(NamedTuple):
 @subkernel
 def _by_node(structure: Structure, parameters: Floats) -> Floats:
     """The joint probability of each node and profile; a profile's number is its mask."""
+    keep_loops_rolled()
     nodes, terms = structure.nodes.shape
     joint = np.empty((nodes, len(structure.class_of)))
     for node in range(nodes):
@@ -46,6 +48,7 @@ def _by_node(structure: Structure, parameters: Floats) -> Floats:
 
 @subkernel
 def _sum_nodes(structure: Structure, joint: Floats, shares: Floats) -> Floats:
+    keep_loops_rolled()
     by_profile = np.empty(joint.shape[1])
     for c in range(len(shares)):
         shares[c] = 0.0
@@ -86,6 +89,7 @@ def fill_structure(
 def _maximise_curves(
     structure: Structure, counts: Floats, parameters: Floats, lower: Floats, upper: Floats
 ) -> None:
+    keep_loops_rolled()
     nodes, terms = structure.nodes.shape
     joint, shares = _by_node(structure, parameters), np.empty(len(counts))
     by_profile = _sum_nodes(structure, joint, shares)

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from cdarel.cdm.layout_kernels import ANY, multiply_nodes
 from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.settings import Settings
 from cdarel.engine.circuit import Circuit, run_circuit, tile_up
-from cdarel.engine.em import Ascent, Estimate, Run, apart
+from cdarel.engine.em import Ascent, Run, apart
 from cdarel.engine.likelihood import ClassTable, Counts, blank_counts, expected_counts, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.splitting import Expectation, split
@@ -20,7 +18,7 @@ from cdarel.engine.thinning import ThinExpectation
 from cdarel.support.typing import Floats, Integers
 
 # In the units of `splitting`. Python steers each of a circuit's iterations, at this cost.
-_WORK_OF_STEERING = 130_000
+_WORK_OF_STEERING = 80_000
 # No circuit beats the E-step by bytes where that takes less for a pattern.
 _LEAST_WORK_PER_PATTERN = 256
 # The tables of partial likelihoods cost as much as so many patterns.
@@ -49,8 +47,8 @@ class Wiring:
         self._classes, cells = layout.classes, np.diff(layout.cell_starts)
         # The first column costs nothing, so it takes the commonest cell: under DINO, the last.
         flipped = (layout.groupings == ANY).astype(np.int32)[:, None]
-        places = np.arange(cells.max(), dtype=np.int32)
-        self._cell_of = (places ^ flipped) * (places < cells[:, None])
+        places = np.arange(padded(cells.max()), dtype=np.int32)
+        self.cell_of = (places ^ flipped) * (places < cells[:, None])
         column_of = layout.cell_of ^ flipped
         self._circuit = _wire(layout, column_of[:, : layout.classes], cells)
         self._places = column_of + len(places) * np.arange(layout.steps)[:, None]
@@ -66,8 +64,8 @@ class Wiring:
         self, model: DiagnosticModel, settings: Settings, patterns: Patterns, start: Floats,
         threads: int | None,
     ) -> Ascent:  # fmt: skip
-        model = model._replace(items=model.items._replace(cell_of=self._cell_of))
-        table = ClassTable(np.empty(self._cell_of.shape), np.zeros(self._places.shape[1]))
+        model = model._replace(items=model.items._replace(cell_of=self.cell_of))
+        table = ClassTable(np.empty(self.cell_of.shape), np.zeros(self._places.shape[1]))
         counts, size = blank_counts(table), table.success.size + len(table.shares)
         expect = split(self._expectation, patterns, self.work(patterns), size, threads)
         run = apart(table, counts, start, (model.lower, model.upper), settings.stopping)
@@ -79,15 +77,6 @@ class Wiring:
 
     def by_class(self, table: ClassTable) -> ClassTable:
         return ClassTable(table.success.take(self._places), table.shares)
-
-    def shared_out(self, counts: Counts) -> Counts:
-        """Each cell's counts, in equal parts among its classes."""
-        right, wrong = ((own.ravel() / self._sizes).take(self._places) for own in counts[:2])
-        return Counts(right, wrong, counts.classes)
-
-    @cached_property
-    def _sizes(self) -> Integers:
-        return np.maximum(np.bincount(self._places.ravel(), minlength=self._cell_of.size), 1)
 
     def _expectation(self, patterns: Patterns) -> Expectation:
         assert self._circuit
@@ -109,7 +98,7 @@ class Wiring:
 
 
 class _AscentByCell(Ascent):
-    """It shows its table and counts by class, as any other does."""
+    """It shows its table by class, as any other does."""
 
     def __init__(
         self, wiring: Wiring, model: DiagnosticModel, run: Run, expect: Callable[[], float]
@@ -120,10 +109,6 @@ class _AscentByCell(Ascent):
     @property
     def table(self) -> ClassTable:
         return self._wiring.by_class(super().table)
-
-    def finish(self) -> Estimate:
-        found = super().finish()
-        return replace(found, counts=self._wiring.shared_out(found.counts))
 
 
 def _wire(layout: Layout, column_of: Integers, cells: Integers) -> Circuit | None:
@@ -178,4 +163,8 @@ def _wire(layout: Layout, column_of: Integers, cells: Integers) -> Circuit | Non
     if nodes > _MOST_NODES:
         return None
     starts, items, by_leaf = (np.array(each, np.uint32) for each in (term_starts, terms, columns))
-    return Circuit(starts, items, by_leaf, factors[: 2 * nodes].copy(), halves)
+    used = factors[2 * len(columns) : 2 * nodes]
+    order = used.argsort(kind="stable")
+    user_starts = used[order].searchsorted(np.arange(nodes + 1)).astype(np.uint32)
+    users = (order // 2 + len(columns)).astype(np.uint32)
+    return Circuit(starts, items, by_leaf, factors[: 2 * nodes].copy(), user_starts, users, halves)

@@ -44,12 +44,14 @@ class Circuit(NamedTuple):
     items: Integers  # by term
     columns: Integers  # by leaf
     factors: Integers  # two for each node, but unused for the leaves
+    user_starts: Integers  # by node, and one more
+    users: Integers  # node after node: those that it is a factor of
     halves: Integers  # 2 × classes
 
     def work(self, patterns: Patterns) -> int:
         """For one of them, in the units of `splitting`."""
         terms = len(self.items) * (patterns.radix - 1)
-        return self.halves.shape[1] // 2 + len(self.factors) + terms // 2
+        return self.halves.shape[1] // 2 + 3 * len(self.factors) // 4 + terms // 2
 
 
 class _Sorted(NamedTuple):
@@ -132,7 +134,7 @@ def _forward(
 ) -> Any:
     """Fill the values, and return the likelihoods; a first half's flow is its part of them."""
     keep_loops_rolled()
-    (term_starts, items, columns, factors, _), zero = circuit, zeros(_TILE)
+    (term_starts, items, columns, factors, _, _, _), zero = circuit, zeros(_TILE)
     leaves, nodes, gaps = len(columns), len(factors) // 2, bits.shape[1] * _TILE_BYTES
     for leaf in range(leaves):
         value = splat(ratios[_ALL_WRONG, leaf], zero)
@@ -148,6 +150,8 @@ def _forward(
         store(values, node * _TILE, value)
     likelihood = zero
     for node in range(nodes):
+        if first.starts[node] == first.starts[node + 1]:
+            continue
         value = zero
         for at in range(np.uint64(first.starts[node]), np.uint64(first.starts[node + 1])):
             value = value + splat(first.shares[at], zero) * load(values, first.others[at], zero)
@@ -159,16 +163,22 @@ def _forward(
 
 @nonallocating
 def _backward(
-    circuit: Circuit, bits: Integers, scale: Any, second: _Sorted, values: Floats, flows: Floats,
-    by_class: Floats, by_leaf: Floats, by_term: Floats,
+    circuit: Circuit, bits: Integers, scale: Any, first: _Sorted, second: _Sorted,
+    values: Floats, flows: Floats, by_class: Floats, by_leaf: Floats, by_term: Floats,
 ) -> None:  # fmt: skip
     """Add the tile's counts to narrow vectors; a class's is still to be multiplied by its share."""
     keep_loops_rolled()
-    (term_starts, items, columns, factors, _), zero = circuit, zeros(_TILE)
+    (term_starts, items, columns, factors, user_starts, users, _), zero = circuit, zeros(_TILE)
     leaves, gaps = len(columns), bits.shape[1] * _TILE_BYTES
     for signed in range(len(factors) // 2 - 1, -1, -1):
         node = np.uint32(signed)
-        flow = load(flows, node * _TILE, zero)
+        flow = zero
+        if first.starts[node] < first.starts[node + 1]:
+            if node >= leaves and user_starts[node] == user_starts[node + 1]:
+                continue
+            flow = load(flows, node * _TILE, zero)
+        for at in range(np.uint64(user_starts[node]), np.uint64(user_starts[node + 1])):
+            flow = flow + load(flows, users[at] * _TILE, zero)
         if second.starts[node] < second.starts[node + 1]:
             own, value = load(values, node * _TILE, zero), zero
             scaled = own * scale
@@ -178,8 +188,7 @@ def _backward(
                 add_to(by_class, np.int64(at) * NARROW, narrowed(other * scaled))
             flow = flow + value * own
         if node >= leaves:
-            add_to(flows, factors[2 * node] * _TILE, flow)
-            add_to(flows, factors[2 * node + 1] * _TILE, flow)
+            store(flows, node * _TILE, flow)
             continue
         flow = flow * scale
         add_to(by_leaf, node * NARROW, narrowed(flow))
@@ -200,7 +209,8 @@ def _cleared(vectors: int) -> Floats:
 
 @kernel
 def run_circuit(
-    term_starts: Integers, items: Integers, columns: Integers, factors: Integers, halves: Integers,
+    term_starts: Integers, items: Integers, columns: Integers, factors: Integers,
+    user_starts: Integers, users: Integers, halves: Integers,
     bits: Integers, weights: Floats, totals: Floats,
     success: Floats, shares: Floats, right: Floats, wrong: Floats, members: Floats,
 ) -> float:  # fmt: skip
@@ -210,7 +220,10 @@ def run_circuit(
     receives several times faster than the tuples. Classes without a share cost nothing.
     """
     keep_loops_rolled()
-    circuit, zero = Circuit(term_starts, items, columns, factors, halves), zeros(NARROW)
+    circuit, zero = (
+        Circuit(term_starts, items, columns, factors, user_starts, users, halves),
+        zeros(NARROW),
+    )
     leaves, nodes, in_range = len(columns), len(factors) // 2, True
     ratios = np.empty((3, len(items) + 1))
     for leaf in range(leaves):
@@ -238,7 +251,9 @@ def run_circuit(
         likelihood = _forward(circuit, bits[tile], ratios, first, values, flows)
         store(likelihoods, tile * _TILE, likelihood)
         scale = load(weights, tile * _TILE, likelihood) / likelihood
-        _backward(circuit, bits[tile], scale, second, values, flows, by_class, by_leaf, by_term)
+        _backward(
+            circuit, bits[tile], scale, first, second, values, flows, by_class, by_leaf, by_term
+        )
     loglik = 0.0
     for i in range(len(weights)):
         in_range &= (likelihoods[i] > 1 / _MOST_RATIO) & (likelihoods[i] < _MOST_RATIO)

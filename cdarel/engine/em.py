@@ -73,7 +73,7 @@ Iterate = Callable[[Any, Run, int], None]
 class Estimate:
     parameters: Floats
     table: ClassTable
-    counts: Counts  # expected at `parameters`; after a circuit, right only in sums over whole cells
+    counts: Counts  # expected at `parameters`; a circuit leaves them by cell, not by class
     loglik: float
     objective: float  # with the log prior
     iterations: int

@@ -56,6 +56,12 @@ def nonallocating(function: Function) -> Function:
     return subkernel(function, allocates=False)
 
 
+def always_inlined(function: Function) -> Function:
+    """`nonallocating`, and copied into each caller by LLVM, which is quicker at it than numba."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(forceinline=True, **options, **OPTIONS)(function)
+
+
 def inlined(function: Function) -> Function:
     """Copied into each caller: for inner loops, and for thin layers, which cost compile time."""
     return numba.njit(inline="always", **OPTIONS)(function)

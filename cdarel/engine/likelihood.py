@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from cdarel.engine.jit import inlined, kernel, nonallocating
+from cdarel.engine.jit import always_inlined, kernel, nonallocating
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.simd import (
     MEDIUM,
@@ -19,6 +19,7 @@ from cdarel.engine.simd import (
     add_to,
     aligned,
     exp,
+    keep_loops_rolled,
     largest,
     load,
     log,
@@ -33,7 +34,6 @@ from cdarel.support.parallel import Watched
 from cdarel.support.typing import Floats
 
 _UNDERFLOW = 1e-250
-# With more answers than this, products are not worth a try.
 _MOST_ITEMS_IN_PRODUCTS = 1500
 _UNROLLED = 8
 _CELLS_PER_CHUNK = 2**20
@@ -79,7 +79,7 @@ def make_table(success: Floats, shares: Floats) -> ClassTable:
     return table
 
 
-@inlined
+@nonallocating
 def _row_count(patterns: Patterns) -> int:
     rows = 1
     for _ in range(patterns.span):
@@ -92,6 +92,7 @@ def _build(
     patterns: Patterns, table: ClassTable, first: int, logs: np.bool_, rows: Floats, zero: Any
 ) -> None:
     """Fill each byte's partial likelihoods for the classes from `first`; byte 0 has the prior."""
+    keep_loops_rolled()
     lanes, one = width(zero), splat(1.0, zero)
     success, stride = table.success, _row_count(patterns) * width(zero)
     for byte in range(patterns.codes.shape[1]):
@@ -115,6 +116,7 @@ def _build(
 @nonallocating
 def _fold(patterns: Patterns, gathered: Floats, first: int, counts: Counts, zero: Any) -> None:
     """Sum the counts gathered by byte down to items, last digit first."""
+    keep_loops_rolled()
     lanes, stride = width(zero), _row_count(patterns) * width(zero)
     for byte in range(patterns.codes.shape[1]):
         start, size = byte * stride, stride
@@ -135,57 +137,50 @@ def _fold(patterns: Patterns, gathered: Floats, first: int, counts: Counts, zero
     store(counts.classes, first, load(gathered, 0, zero))
 
 
-@inlined
-def _row(codes: Any, i: int, byte: int, stride: int, zero: Any) -> int:
-    return byte * stride + codes[i, np.uint64(byte)] * width(zero)
-
-
 # These two take their first bytes in a loop of fixed length, which the compiler unrolls whole.
-@inlined
+@always_inlined
 def _product(codes: Any, i: int, rows: Floats, stride: int, zero: Any) -> Any:
-    value = load(rows, _row(codes, i, 0, stride, zero), zero)
+    value = load(rows, codes[i, 0] * width(zero), zero)
     for byte in range(1, _UNROLLED):
         if byte >= codes.shape[1]:
             return value
-        value = value * load(rows, _row(codes, i, byte, stride, zero), zero)
+        value = value * load(rows, byte * stride + codes[i, byte] * width(zero), zero)
     for byte in range(_UNROLLED, codes.shape[1]):
-        value = value * load(rows, _row(codes, i, byte, stride, zero), zero)
+        value = value * load(rows, byte * stride + codes[i, byte] * width(zero), zero)
     return value
 
 
-@inlined
+@always_inlined
 def _gather(codes: Any, i: int, gathered: Floats, stride: int, value: Any) -> None:
     """For every byte but the first."""
     for byte in range(1, _UNROLLED):
         if byte >= codes.shape[1]:
             return
-        add_to(gathered, _row(codes, i, byte, stride, value), value)
+        add_to(gathered, byte * stride + codes[i, byte] * width(value), value)
     for byte in range(_UNROLLED, codes.shape[1]):
-        add_to(gathered, _row(codes, i, byte, stride, value), value)
-
-
-@nonallocating
-def _sum_products(patterns: Patterns, table: ClassTable, sums: Floats, rows: Floats) -> None:
-    """Each pattern's likelihood, which a sweep over several blocks of classes needs first."""
-    codes, zero, stride = patterns.codes, zeros(WIDE), _row_count(patterns) * WIDE
-    for first in range(0, len(table.shares), WIDE):
-        _build(patterns, table, first, np.bool_(False), rows, zero)
-        for i in range(len(codes)):
-            sums[i] = total(_product(codes, i, rows, stride, zero)) + (sums[i] if first else 0.0)
+        add_to(gathered, byte * stride + codes[i, byte] * width(value), value)
 
 
 @nonallocating
 def _sweep_products(
     zero: Any, patterns: Patterns, table: ClassTable, counts: Counts, posterior: Floats,
     sums: Floats, rows: Floats, gathered: Floats,
-) -> bool:  # fmt: skip
-    """Fill `posterior` if it has rows, else `counts`. False if a product underflowed."""
+) -> None:  # fmt: skip
+    """Fill each pattern's likelihood, and `posterior` (not yet divided) or else `counts`."""
+    keep_loops_rolled()
     codes, weights, classes = patterns.codes, patterns.weights, len(table.shares)
     lanes, stride, logs = width(zero), _row_count(patterns) * width(zero), np.bool_(False)
-    one_pass = classes == lanes
-    for first in range(0, classes, lanes):
+    one_pass = classes == lanes and not len(posterior)
+    for first in range(0, 0 if one_pass else classes, lanes):
         _build(patterns, table, first, logs, rows, zero)
-        for row in range(0, 0 if len(posterior) else len(gathered), lanes):
+        for i in range(len(codes)):
+            value = _product(codes, i, rows, stride, zero)
+            sums[i] = total(value) + (sums[i] if first else 0.0)
+            if len(posterior):
+                store(posterior, i * classes + first, value)
+    for first in range(0, 0 if len(posterior) else classes, lanes):
+        _build(patterns, table, first, logs, rows, zero)
+        for row in range(0, len(gathered), lanes):
             store(gathered, row, zero)
         # Sorted patterns share their first byte in long runs, whose counts stay in registers.
         leading, run = 0, zero
@@ -193,20 +188,25 @@ def _sweep_products(
             value = _product(codes, i, rows, stride, zero)
             if one_pass:
                 sums[i] = total(value)
-            if len(posterior):
-                store(posterior, i * classes + first, value * splat(1 / sums[i], zero))
-                continue
             if codes[i, 0] != leading:
                 add_to(gathered, leading * lanes, run)
                 leading, run = codes[i, 0], zero
             value = value * splat(weights[i] / sums[i], zero)
             run = run + value
             _gather(codes, i, gathered, stride, value)
-        if not len(posterior):
-            add_to(gathered, leading * lanes, run)
-            _fold(patterns, gathered, first, counts, zero)
-    underflows = 0
-    for i in range(len(codes)):
+        add_to(gathered, leading * lanes, run)
+        _fold(patterns, gathered, first, counts, zero)
+
+
+@nonallocating
+def _divide(posterior: Floats, sums: Floats) -> bool:
+    """Finish `_sweep_products`, leaving logarithms in `sums`. False if a product underflowed."""
+    zero, classes, underflows = zeros(NARROW), posterior.shape[1], 0
+    for i in range(len(posterior)):
+        scale = splat(1 / sums[i], zero)
+        for at in range(i * classes, (i + 1) * classes, NARROW):
+            store(posterior, at, load(posterior, at, zero) * scale)
+    for i in range(len(sums)):
         underflows += sums[i] < _UNDERFLOW
         sums[i] = loop_log(sums[i])
     return underflows == 0
@@ -218,6 +218,7 @@ def _sweep_logs(
     rows: Floats, gathered: Floats,
 ) -> None:  # fmt: skip
     """As `_sweep_products`, for tests so long that only logarithms are safe."""
+    keep_loops_rolled()
     codes, classes, zero = patterns.codes, len(table.shares), zeros(NARROW)
     stride = _row_count(patterns) * NARROW
     for summed in range(2):
@@ -229,14 +230,14 @@ def _sweep_logs(
             for i in range(len(codes)):
                 value = zero
                 for byte in range(codes.shape[1]):
-                    value = value + load(rows, _row(codes, i, byte, stride, zero), zero)
+                    value = value + load(rows, byte * stride + codes[i, byte] * NARROW, zero)
                 so_far = sums[i] if summed or first else -1e300
                 top = so_far if summed else max(so_far, largest(value))
                 value = exp(value - splat(top, zero))
                 if counting:
                     value = value * splat(patterns.weights[i], zero)
                     for byte in range(codes.shape[1]):
-                        add_to(gathered, _row(codes, i, byte, stride, zero), value)
+                        add_to(gathered, byte * stride + codes[i, byte] * NARROW, value)
                 elif summed:
                     store(posterior, i * classes + first, value)
                 else:
@@ -254,17 +255,15 @@ def evaluate(
     size = patterns.codes.shape[1] * _row_count(patterns) * lanes
     rows, gathered = aligned(size), aligned(size)
     arguments = (patterns, table, counts, posterior, logliks, rows, gathered)
-    if patterns.radix == 2 and patterns.items > _MOST_ITEMS_IN_PRODUCTS:
-        done = False
-    elif lanes == NARROW:
-        done = _sweep_products(zeros(NARROW), *arguments)
-    elif lanes == MEDIUM:
-        done = _sweep_products(zeros(MEDIUM), *arguments)
-    else:
-        if len(table.shares) > WIDE:
-            _sum_products(patterns, table, logliks, rows)
-        done = _sweep_products(zeros(WIDE), *arguments)
-    if not done:
+    # With so many answers, products are not worth a try.
+    tried = patterns.radix == 3 or patterns.items <= _MOST_ITEMS_IN_PRODUCTS
+    if tried and lanes == NARROW:
+        _sweep_products(zeros(NARROW), *arguments)
+    elif tried and lanes == MEDIUM:
+        _sweep_products(zeros(MEDIUM), *arguments)
+    elif tried:
+        _sweep_products(zeros(WIDE), *arguments)
+    if not (tried and _divide(posterior, logliks)):
         _sweep_logs(*arguments)
     loglik = 0.0
     for i in range(len(logliks)):

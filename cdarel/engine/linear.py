@@ -3,6 +3,7 @@
 import numpy as np
 
 from cdarel.engine.jit import nonallocating
+from cdarel.engine.simd import keep_loops_rolled
 from cdarel.support.typing import Floats
 
 
@@ -27,6 +28,7 @@ def solve_positive(matrix: Floats, vector: Floats) -> None:
 
     Only the lower triangle of the leading square is read. A direction without curvature gets 0.
     """
+    keep_loops_rolled()
     size = len(vector)
     for i in range(size):
         for j in range(i + 1):

@@ -4,6 +4,7 @@ import numpy as np
 
 from cdarel.engine.jit import nonallocating, subkernel
 from cdarel.engine.linear import assign, dot, solve_positive
+from cdarel.engine.simd import keep_loops_rolled
 from cdarel.support.typing import Floats
 
 IDENTITY, LOGIT, LOG = 1, 2, 3
@@ -25,6 +26,7 @@ def bounded_newton_step(
     gradient: Floats, curvature: Floats, at: Floats, lower: Floats, upper: Floats, step: Floats
 ) -> None:
     """Climb a quadratic (the lower triangle of minus its Hessian) without leaving the bounds."""
+    keep_loops_rolled()
     size = len(at)
     system, direction, free = np.empty((size, size)), np.empty(size), np.empty(size)
     for i in range(size):
@@ -54,6 +56,7 @@ def bounded_newton_step(
 
 @nonallocating
 def _loglik(design: Floats, right: Floats, wrong: Floats, link: int, beta: Floats) -> float:
+    keep_loops_rolled()
     result = 0.0
     for row in range(len(right)):
         p = inverse_link(dot(beta, design[row]), link)
@@ -72,6 +75,7 @@ def improve(
 
     `design` has a row per count; columns past the length of `beta` are ignored.
     """
+    keep_loops_rolled()
     size = len(beta)
     scratch = np.empty((size + 3, size))
     for i in range(size + 1):

@@ -76,6 +76,18 @@ def load(typing: Any, array: Any, offset: Any, like: Any) -> Any:
 
 
 @intrinsic
+def load_whole(typing: Any, array: Any, offset: Any, like: Any) -> Any:
+    """As `load`, from an array of int32."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = ir.VectorType(ir.IntType(32), like.lanes).as_pointer()
+        address = builder.bitcast(_address(context, builder, signature, args), pointer)
+        return builder.sitofp(builder.load(address, align=4), args[2].type)
+
+    return like(array, offset, like), build
+
+
+@intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=8)
