@@ -151,21 +151,29 @@ class Estimator:
         of_structure = len(self.usual_start) - self.item_parameters
         return self.free_item_parameters + min(of_structure, self.layout.classes - 1)
 
-    def emptiest_cell(self, counts: Counts) -> float:
+    def emptiest_cell(self, patterns: Patterns, counts: Counts) -> float:
         """The fewest answers behind any chance that is estimated."""
-        items = self.model.items
-        return fewest_answers(
-            items.cell_of, items.cell_starts, counts.right, counts.wrong, self._estimated
+        cell_of, starts = (
+            (self._wiring_for(patterns) or self.layout).cell_of,
+            self.layout.cell_starts,
         )
+        return fewest_answers(cell_of, starts, counts.right, counts.wrong, self._estimated)
 
     def reverses_an_attribute(self, table: ClassTable) -> bool:
         """Whether having one lowers the chances on its items, as only an unordered fit allows."""
         if self.settings.monotone:
             return False
+        needed, contrasts = self._contrasts
+        return bool(
+            np.vecdot(needed @ table.success[:, self.layout.class_of], contrasts).min() < -EDGE
+        )
+
+    @cached_property
+    def _contrasts(self) -> tuple[Floats, Floats]:
+        """By bit: the items that need it, and the profiles that have it less their mean."""
         layout, bits = self.layout, np.arange(self.layout.space.width)
-        has = to_bits(layout.space.profiles, bits)
-        gains = table.success[:, layout.class_of] @ (has - has.mean(axis=0))
-        return bool(((gains * to_bits(layout.needs, bits)).sum(axis=0) < -EDGE).any())
+        has = to_bits(layout.space.profiles, bits).T
+        return to_bits(layout.needs, bits).T.astype(float), has - has.mean(axis=1, keepdims=True)
 
     def work_per_iteration(self, patterns: Patterns) -> int:
         """In units of about a quarter of a nanosecond."""

@@ -1,18 +1,20 @@
-"""The search for the highest of a likelihood's maxima. docs/methods.md gives the reasons."""
+"""The search for the highest of a likelihood's maxima. docs/search.md gives the reasons."""
 
 import math
 from collections.abc import Iterator
-from itertools import count
+from functools import cached_property, partial
+from itertools import count, islice
 
 import numpy as np
 
 from cdarel.cdm.estimator import Estimator
+from cdarel.cdm.landmarks import Landmarks
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.engine.em import Ascent, Estimate
 from cdarel.engine.likelihood import ClassTable
 from cdarel.engine.patterns import Patterns
-from cdarel.support.parallel import generator
+from cdarel.support.parallel import available_cores, generator, in_threads
 from cdarel.support.typing import Floats, Integers
 
 # Differences in log-likelihood. CLOSE is half of χ²(1) at 5%, rounded. A later start must be
@@ -20,21 +22,23 @@ from cdarel.support.typing import Floats, Integers
 CLOSE, _SAME, _BETTER = 2.0, 0.01, 1e-4
 _MOST_RIVALS = 6
 
-# The signs of risk: few examinees for each item parameter, or many iterations for the examinees
-# in the emptiest cell. Beyond _MANY_CLASSES their shares alone take iterations.
-_LEAST_EXAMINEES_PER_PARAMETER = 5
-_MOST_SQUARED_ITERATIONS_PER_EXAMINEE = 50
+# The sign of risk is many iterations for the examinees in the emptiest cell, and fewer will do
+# where examinees are scarce. Beyond _MANY_CLASSES their shares alone take iterations.
+_MOST_SQUARED_ITERATIONS_PER_EXAMINEE, _MOST_IF_SCARCE = 36, 5
+_LEAST_EXAMINEES_PER_PARAMETER = 4
 _MANY_CLASSES = 64
 # Further items make the profiles surer, which outweighs the parameters that they add.
 _MOST_ITEMS = 50
 
 # A run is given up if, at the pace of its last lap, it needs more than so many laps to catch up.
 _LAP, _MOST_LAPS = 6, 15
-# The search ends after this many runs without gain, and more for each run that ended elsewhere.
-_LEAST_PATIENCE, _PATIENCE_PER_MISS, _MOST_PATIENCE = 20, 6, 90
+# The search ends after this many runs without gain, and more for each run that ended somewhere new.
+_LEAST_PATIENCE, _PATIENCE_PER_FIND, _MOST_PATIENCE = 20, 6, 90
 _LEAST_RUNS, _MOST_RUNS = 4, 300
 # About three seconds, but counted and not timed, so that every machine stops at the same run.
 _MOST_WORK = 10**10
+# Where an iteration takes longer than handing work to a thread, so many runs start together.
+_LIGHT_WORK, _ABREAST = 250_000, 6
 
 # A start near a table first moves this far towards knowing nothing: EM is slow to leave a bound.
 _SOFTENING = 0.1
@@ -64,11 +68,11 @@ class Search:
         """Whether another start may well do better. It costs a few microseconds."""
         estimator, best = self._estimator, self.best
         counted = estimator.free_item_parameters * min(_MOST_ITEMS / estimator.layout.steps, 1)
-        if examinees < _LEAST_EXAMINEES_PER_PARAMETER * counted:
-            return True
-        allowance = math.sqrt(max(estimator.layout.classes / _MANY_CLASSES, 1))
-        allowance *= _MOST_SQUARED_ITERATIONS_PER_EXAMINEE
-        return best.iterations**2 > allowance * estimator.emptiest_cell(best.counts)
+        classes = estimator.layout.classes
+        scarce = examinees < _LEAST_EXAMINEES_PER_PARAMETER * counted + min(classes, _MANY_CLASSES)
+        allowance = math.sqrt(max(classes / _MANY_CLASSES, 1))
+        allowance *= _MOST_IF_SCARCE if scarce else _MOST_SQUARED_ITERATIONS_PER_EXAMINEE
+        return best.iterations**2 > allowance * estimator.emptiest_cell(self._patterns, best.counts)
 
     def try_random_starts(self, starts: int) -> None:
         """So many in all, each run to its end."""
@@ -78,18 +82,21 @@ class Search:
             self._record(ascent)
 
     def try_near(self, table: ClassTable) -> None:
-        self._race(self._near(table))
+        self._race([self._near(table)])
 
     def try_until_settled(self) -> None:
         """Take turns at random starts and at perturbations of the best, while that seems to pay."""
-        idle, misses, first = 0, 0, self.best
-        most_iterations = _MOST_WORK // self._estimator.work_per_iteration(self._patterns)
-        starts = self._starts()
+        idle, finds, first, starts = 0, 0, self.best, self._starts()
+        work = self._estimator.work_per_iteration(self._patterns)
+        most_iterations, most_abreast = _MOST_WORK // work, _ABREAST if work > _LIGHT_WORK else 1
         while len(self._lost_logliks) < _MOST_RUNS and self._iterations < most_iterations:
+            abreast = min(
+                1 + (most_iterations - self._iterations) // first.iterations, most_abreast
+            )
             before = self.best.objective
-            gain = self._race(next(starts)) - before
-            idle, misses = 0 if gain > _SAME else idle + 1, misses + (abs(gain) > _SAME)
-            if idle >= min(_LEAST_PATIENCE + _PATIENCE_PER_MISS * misses, _MOST_PATIENCE):
+            finds += self._race(list(islice(starts, abreast)))
+            idle = 0 if self.best.objective > before + _SAME else idle + abreast
+            if idle >= min(_LEAST_PATIENCE + _PATIENCE_PER_FIND * finds, _MOST_PATIENCE):
                 return
         gained = self.best.objective > first.objective + _SAME
         self.cut_short = idle < (_LEAST_PATIENCE if gained else _LEAST_RUNS)
@@ -112,23 +119,46 @@ class Search:
     def _begin(self, start: Floats) -> Ascent:
         return self._estimator.begin(self._patterns, start, self._threads)
 
-    def _race(self, start: Floats) -> float:
-        """Run until it wins, is hopeless or has joined the best, and return how high it got.
+    @cached_property
+    def _landmarks(self) -> Landmarks:
+        landmarks = Landmarks(self._patterns.weights.sum())
+        landmarks.add(self.best.table, self.best.objective)
+        return landmarks
 
-        A run in which mastery and non-mastery have changed places does not count.
+    def _race(self, starts: list[Floats]) -> int:
+        """Run them abreast, and count those that end somewhere new.
+
+        A run in which mastery and non-mastery have changed places cannot win.
         """
-        ascent, target = self._begin(start), self.best.objective + _BETTER
+        alone, landmarks, finds = len(starts) == 1, self._landmarks, 0
+        climb = partial(self._climb, landmarks, self._threads if alone else 1)
+        jobs = 1 if alone else self._threads or available_cores()
+        for ascent, known in list(in_threads(climb, starts, jobs)):
+            self._iterations += ascent.iterations
+            if known:
+                self._lost_logliks.append(ascent.loglik)
+            elif self._estimator.reverses_an_attribute(ascent.table):
+                finds += 1
+            else:
+                finds += abs(ascent.objective - self.best.objective) > _SAME
+                landmarks.add(ascent.table, ascent.objective)
+                self._record(ascent)
+        return finds
+
+    def _climb(
+        self, landmarks: Landmarks, threads: int | None, start: Floats
+    ) -> tuple[Ascent, bool]:
+        """Until it ends, is hopeless, or nears a landmark, in which case its end is known."""
+        ascent, best = self._estimator.begin(self._patterns, start, threads), self.best.objective
+        height = -math.inf
         while not ascent.done:
-            before = ascent.objective
             ascent.advance(_LAP)
-            gap, pace = target - ascent.objective, ascent.objective - before
-            if gap > 0 and pace * _MOST_LAPS < max(gap, _SAME):
-                break
-        self._iterations += ascent.iterations
-        if self._estimator.reverses_an_attribute(ascent.table):
-            return -math.inf
-        self._record(ascent)
-        return ascent.objective
+            pace, height = ascent.objective - height, ascent.objective
+            if height < best + _BETTER:
+                known = landmarks.lie_ahead(ascent.table, height)
+                if known or pace * _MOST_LAPS < max(best - height, _SAME):
+                    return ascent, known
+        return ascent, False
 
     def _record(self, ascent: Ascent) -> None:
         loser: Ascent | Estimate = ascent
@@ -172,7 +202,9 @@ class Search:
 def _exchanged(table: ClassTable, layout: Layout, bits: Integers) -> ClassTable:
     """With each of these attributes in the role of the next, where that profile is permitted."""
     profiles, sources = layout.space.profiles, np.arange(layout.classes)
-    moved = profiles + to_bits(profiles, bits) @ ((1 << np.roll(bits, 1)) - (1 << bits))
+    moved = profiles + to_bits(profiles, bits) @ (
+        (1 << bits[np.arange(-1, len(bits) - 1)]) - (1 << bits)
+    )
     places = profiles.searchsorted(moved) % len(profiles)
     permitted = profiles[places] == moved
     sources[layout.class_of[permitted]] = layout.class_of[places[permitted]]

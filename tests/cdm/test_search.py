@@ -138,3 +138,23 @@ def test_items_with_too_many_cells_are_refused_before_the_work(monkeypatch):
     monkeypatch.delattr(Estimator, "begin")
     with pytest.raises(CdarelError, match="131,104 combinations"):
         cdarel.fit(np.random.default_rng(0).integers(2, size=(30, 18)), q, "gdina")
+
+
+def test_runs_that_head_for_a_known_end_are_left_early(monkeypatch):
+    def iterations():
+        fit = cdarel.fit(*ECPE, "gdina", monotone=False, starts=1)
+        search = starts.Search(fit.calibration.estimation.maximum.estimator, fit.data.patterns, 1)
+        search.try_until_settled()
+        return search._iterations, search.best.loglik
+
+    few, loglik = iterations()
+    monkeypatch.setattr(starts.Landmarks, "lie_ahead", lambda *_: False)
+    many, same = iterations()
+    assert few < 0.6 * many and loglik == pytest.approx(same, abs=0.01)
+
+
+def test_runs_abreast_give_one_result_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(starts, "_LIGHT_WORK", 0)
+    fit = cdarel.fit(*ecpe_rows(100, 3))
+    alone, shared = (fit.recipe.calibrate(fit.data, threads=n).estimation for n in (1, 3))
+    assert len(fit.start_logliks) > 20 and alone.start_logliks == shared.start_logliks
