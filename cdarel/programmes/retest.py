@@ -9,6 +9,7 @@ import pandas as pd
 
 from cdarel.cdm.data import Data
 from cdarel.cdm.profiles import labels_of
+from cdarel.classical.proportions import wilson_interval
 from cdarel.reliability.refits.intervals import margin
 from cdarel.reliability.tables import WHOLE_PROFILE, interval_text
 from cdarel.support.display import Block, Displayable, without_nan
@@ -52,8 +53,7 @@ class Pairs:
             pull = self.margin(same) ** 2 / (observed * (1 - observed))
         else:
             pull = float(margin(np.array(1 / size), self._freedom)) ** 2
-        centre = (observed + pull / 2) / (1 + pull)
-        width = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
+        lower, upper = map(float, wilson_interval(observed, pull))
         before, after = (
             np.bincount(own, data.sample.totals, max(first.max(), second.max()) + 1) / data.size
             for own in (first, second)
@@ -62,7 +62,7 @@ class Pairs:
         kappa = 1 - (1 - observed) / room
         error = self.margin((same - (1 - kappa) * (after[first] + before[second])) / room)
         return {
-            "observed": observed, "lower": max(centre - width, 0), "upper": min(centre + width, 1),
+            "observed": observed, "lower": lower, "upper": upper,
             "kappa": kappa, "kappa_lower": np.maximum(kappa - error, -1),
             "kappa_upper": np.minimum(kappa + error, 1),
         }  # fmt: skip
