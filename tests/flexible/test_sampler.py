@@ -3,6 +3,7 @@ from itertools import pairwise, product
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from obvious import all_profiles, random_test
 from scipy import integrate, special, stats
@@ -97,7 +98,7 @@ def test_answers_drawn_from_the_chain_itself_leave_it_at_its_prior():
     """Geweke's test, which fails if a move's acceptance ratio is wrong."""
     fit, rng = cdarel.fit(*random_test(10, 8, 2)[:2], starts=1), np.random.default_rng(2)
     observed = Observed.of(fit.data, 10)
-    runner, draws = Runner.pilot(fit.calibration.layout, observed, state.DINA, rng), []
+    runner, draws = Runner.from_scores(fit.calibration.layout, observed, state.DINA, rng), []
     examinees = runner.chain.examinees
     for _ in range(25_000):
         runner.run(SAMPLING, 1)
@@ -137,6 +138,16 @@ def test_no_chain_leaves_a_hierarchy():
     assert fit.class_probabilities.index.tolist() == ["0000", "1000", "1100", "1110", "1111"]
     assert fit.class_probabilities.sum() == pytest.approx(1)
     assert (np.diff(fit.mastery, axis=1) <= 1e-12).all()
+
+
+def test_a_long_hierarchy_with_hardly_anyone_halfway_is_judged_rightly():
+    rng, q = np.random.default_rng(4), random_test(5, 60, 20)[1]
+    reached = rng.choice([0, 1, 19, 20], (1000, 1), p=[0.47, 0.03, 0.03, 0.47])
+    profiles = pd.DataFrame((reached > np.arange(20)) * 1, columns=q.columns)
+    answers = simulation.responses(profiles, q, {"guess": 0.2, "slip": 0.2}, seed=rng)
+    fit = cdarel.fit(answers, q, hierarchy=list(pairwise(q.columns)), starts=1)
+    real = (fit.profiles() == profiles).all(axis=1).mean()
+    assert cdarel.assess(fit, 10).pattern["accuracy_adjusted"] == pytest.approx(real, abs=0.05)
 
 
 def test_beyond_its_limit_a_chain_sees_a_sample_that_follows_the_weights():

@@ -8,7 +8,7 @@ import numpy as np
 
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible import state_kernels as state
-from cdarel.cdm.flexible.chain_kernels import PLACING, SETTLING, sweep
+from cdarel.cdm.flexible.chain_kernels import PLACING, sweep
 from cdarel.cdm.flexible.population_kernels import NODES
 from cdarel.cdm.flexible.prior import PRIOR
 from cdarel.cdm.flexible.world import World, degrees_of
@@ -24,7 +24,6 @@ _LEAST_NOISE = 2**13
 _ANSWERS_PER_CALL = 3 * 10**7
 # Drawing a profile's share, and the rest of a sweep, take as long as visiting this many answers.
 _ANSWERS_PER_PROFILE, _OVERHEAD = 20, 8000
-_SETTLING_SWEEPS = 20
 
 
 class Observed(NamedTuple):
@@ -91,8 +90,10 @@ class Runner:
         self.run(PLACING, 2)
 
     @staticmethod
-    def pilot(layout: Layout, observed: Observed, rule: int, rng: np.random.Generator) -> "Runner":
-        """A short run with one rule for all items, sharp skills and no residual ability."""
+    def from_scores(
+        layout: Layout, observed: Observed, rule: int, rng: np.random.Generator
+    ) -> "Runner":
+        """With one rule for all items, sharp skills and no residual ability."""
         right, given = observed.answers > 0, observed.answers >= 0
         rates = (np.einsum("ji,i->j", right, observed.weights) + 1) / (
             np.einsum("ji,i->j", given, observed.weights) + 2
@@ -107,9 +108,7 @@ class Runner:
         else:
             masks = to_masks(rng.random((count, layout.space.width)) < ranks[:, None])
         world = _first_world(layout, rates, rule)
-        runner = Runner(layout, observed, world, latent_for(observed, world, masks, rng), rng)
-        runner.run(SETTLING, _SETTLING_SWEEPS)
-        return runner
+        return Runner(layout, observed, world, latent_for(observed, world, masks, rng), rng)
 
     def run(self, stage: int, sweeps: int) -> None:
         for done in range(0, sweeps, self.sweeps_per_call):

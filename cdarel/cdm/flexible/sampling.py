@@ -1,12 +1,13 @@
 """Sampling the posterior: several chains, run until they agree, and pooled."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cdarel.cdm.data import Data
-from cdarel.cdm.flexible.chain import Observed, Runner
+from cdarel.cdm.flexible.chain import Observed, Runner, latent_for
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING, WARMING
 from cdarel.cdm.flexible.classifiers import mean_classifier
 from cdarel.cdm.flexible.mixing import mixing_of
@@ -22,6 +23,7 @@ from cdarel.cdm.flexible.state_kernels import (
 )
 from cdarel.cdm.flexible.world import World
 from cdarel.cdm.layout import Layout
+from cdarel.engine.likelihood import expected_counts
 from cdarel.support.parallel import generator, in_threads, job_count
 from cdarel.support.typing import Floats
 
@@ -30,7 +32,7 @@ from cdarel.support.typing import Floats
 _FIRST_ROOTS, _REACH, _LEAST_ROOT = np.array([0.2, 0.55, 0.3, 0.45]), 70, 0.08
 # Either can pass for the other at first, so the sharper chains start with no residual ability.
 _FIRST_RESIDUALS = (0.0, 0.25, 0.0, 0.25)
-_SETTLING_SWEEPS, _WARMING_SWEEPS = 2, 30
+_PILOT_SWEEPS, _SHARE_STEPS, _SETTLING_SWEEPS, _WARMING_SWEEPS = 20, 20, 2, 30
 _DRAWS, _DISCARDED = 20, 4
 # The sweeps between draws, at first: for plain answers, and for those that show partial skills or
 # a residual ability. The softness may then still be climbing, too slowly for a short chain to tell.
@@ -129,18 +131,8 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
     taken over the attributes' work.
     """
 
-    def pilot(rule: int) -> tuple[float, World, Floats]:
-        runner = Runner.pilot(layout, observed, rule, generator(seed, _STREAM + 2, rule))
-        world, latent = runner.world(), runner.latent()
-        if len(world.profiles):
-            classifier = mean_classifier(layout, [world], nodes=False)
-            return classifier.loglik(observed.patterns), world, latent
-        # The likelihood given the skills that were drawn has to do.
-        success = world.success(latent[:GENERAL_ROW] > 0, latent[RESIDUAL_ROW])
-        logs = np.log(np.where(observed.answers > 0, success, 1 - success))
-        return float((logs * (observed.answers >= 0)).sum(axis=0) @ observed.weights), world, latent
-
-    _, world, latent = max(in_threads(pilot, (DINA, DINO, GENERAL), jobs), key=lambda run: run[0])
+    pilots = in_threads(partial(_pilot, layout, observed, seed), (DINA, DINO, GENERAL), jobs)
+    _, world, latent = max(pilots, key=lambda run: run[0])
 
     def start(number: int) -> Runner:
         scalars, rng = world.scalars.copy(), generator(seed, _STREAM, number)
@@ -152,3 +144,28 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
         return runner
 
     return list(in_threads(start, range(CHAINS), jobs))
+
+
+def _pilot(layout: Layout, observed: Observed, seed: int, rule: int) -> tuple[float, World, Floats]:
+    """A short run with one rule, sharp skills and no residual ability, and its log-likelihood."""
+    rng, space = generator(seed, _STREAM + 2, rule), layout.space
+    runner = Runner.from_scores(layout, observed, rule, rng)
+    runner.run(SETTLING, _PILOT_SWEEPS)
+    world, latent = runner.world(), runner.latent()
+    if not space.is_listed:
+        # The likelihood given the skills that were drawn has to do.
+        success = world.success(latent[:GENERAL_ROW] > 0, latent[RESIDUAL_ROW])
+        logs = np.log(np.where(observed.answers > 0, success, 1 - success))
+        return float((logs * (observed.answers >= 0)).sum(axis=0) @ observed.weights), world, latent
+    classifier = mean_classifier(layout, [world], nodes=False)
+    if space.count < 2**space.width:
+        # Skill by skill, examinees would take too long to cross a hierarchy. EM places them anew.
+        for _ in range(_SHARE_STEPS):
+            counts = expected_counts(observed.patterns, classifier.table)[0].classes[: space.count]
+            classifier = classifier.with_shares(counts / counts.sum())
+        masks = classifier.draw_profiles(observed.patterns, rng)
+        runner = Runner(layout, observed, world, latent_for(observed, world, masks, rng), rng)
+        runner.run(SETTLING, _PILOT_SWEEPS)
+        world, latent = runner.world(), runner.latent()
+        classifier = mean_classifier(layout, [world], nodes=False)
+    return classifier.loglik(observed.patterns), world, latent
