@@ -6,16 +6,14 @@ reason for each figure.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from cdarel.cdm.data import Data
 from cdarel.cdm.result import Fit
 
 # For a cheap model and for a costly one: the resamples, and the simulated examinees over all
 # sittings, which leave a Monte Carlo error near 0.004 and 0.005.
 _RESAMPLES, _RETESTED_EXAMINEES = (24, 16), (32_000, 16_000)
-# In examinees × items × columns of the table, for one resample.
-_COSTLY = 2 * 10**6
+# In examinees × items × columns of the table, for one resample, and for all retests.
+_COSTLY, _MOST_CELLS = 2 * 10**6, 2 * 10**9
 # Beyond these, a resample is smaller than the sample and its spread is scaled down to match.
 _ENOUGH_EXAMINEES, _ENOUGH_PER_PARAMETER = 4000, 20
 _MOST_RETESTS, _LEAST_RETESTS = 200, 4
@@ -37,7 +35,7 @@ class Budget(NamedTuple):
         if not (data.groups or data.clusters or data.replicates):
             size = min(size, max(_ENOUGH_EXAMINEES, _ENOUGH_PER_PARAMETER * fit.n_parameters))
         calibration = fit.calibration
-        sampled = calibration.rule_chances is not None
-        costly = sampled or size * calibration.layout.steps * calibration.classifier.work > _COSTLY
-        retests = np.clip(_RETESTED_EXAMINEES[costly] // data.size, _LEAST_RETESTS, _MOST_RETESTS)
-        return Budget(_RESAMPLES[costly], size, int(retests))
+        cells = calibration.layout.steps * calibration.classifier.work
+        costly = calibration.rule_chances is not None or size * cells > _COSTLY
+        retests = min(_RETESTED_EXAMINEES[costly], _MOST_CELLS // cells) // data.size
+        return Budget(_RESAMPLES[costly], size, min(max(retests, _LEAST_RETESTS), _MOST_RETESTS))
