@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.engine.em import Estimate, Stopping, estimate
+from cdarel.engine.em import Estimate, Stopping, begin
 from cdarel.engine.likelihood import expected_counts, make_table
 from cdarel.engine.patterns import Patterns
 from cdarel.irt.curve_kernels import GUESS, INTERCEPT, SLOPE, Prior
@@ -90,7 +90,8 @@ class IrtEstimator:
     ) -> Estimate:
         bounds, count = (model.lower, model.upper), len(model.nodes)
         point = start.ravel().clip(*bounds)
-        return estimate(iterate, model, self.patterns, count, point, bounds, stopping, threads)
+        ascent = begin(iterate, model, self.patterns, count, point, bounds, stopping, threads)
+        return ascent.finish()
 
     def _start(self) -> Floats:
         curves = np.zeros((self.patterns.items, 3))

@@ -59,7 +59,7 @@ class Pairs:
             for own in (first, second)
         )
         room = 1 - before @ after if before @ after < 1 - 1e-9 else np.nan
-        kappa = 1 - (1 - observed) / room
+        kappa = float(1 - (1 - observed) / room)
         error = self.margin((same - (1 - kappa) * (after[first] + before[second])) / room)
         return {
             "observed": observed, "lower": lower, "upper": upper,
