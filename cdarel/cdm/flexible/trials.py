@@ -18,7 +18,7 @@ from cdarel.support.typing import Floats, Integers
 # New examinees for each world: as many as the chains saw, within these limits.
 _LEAST_NEWCOMERS, _MOST_NEWCOMERS = 400, 1500
 # Fewer, down to the last figure, where they times the cells of a table would pass this.
-_MOST_WORK, _FEWEST_NEWCOMERS = 2 * 10**7, 100
+_MOST_WORK, _FEWEST_NEWCOMERS = 6 * 10**7, 100
 # One in so many of them are enough for a difference between two diagnoses of the same answers.
 _FEW = 3
 _ANSWERS_PER_BATCH = 2**18
