@@ -49,6 +49,10 @@ def is_best_listed(qmatrix: QMatrix, hierarchy: Hierarchy) -> bool:
     return True
 
 
+def _flexible(qmatrix: QMatrix) -> Settings:
+    return Settings(("flexible",) * len(qmatrix.items))
+
+
 class Layout:
     """Of the settings, only the rules and the hierarchy matter here.
 
@@ -86,16 +90,32 @@ class Layout:
             )
             self.classes = len(self.sizes)
         else:
-            cells = list(map(subsets_of, self.needs.tolist()))
-            self.cell_starts = np.cumsum([0, *map(len, cells)])
-            self.cell_masks = np.concatenate(cells)
+            self._set_cells(list(map(subsets_of, self.needs.tolist())))
+
+    def _set_cells(self, by_step: list[Integers]) -> None:
+        self.cell_starts = np.cumsum([0, *map(len, by_step)])
+        self.cell_masks = np.concatenate(by_step)
+
+    def by_count(self, most: int) -> tuple["Layout", Integers]:
+        """An unlisted one in which a step with more than `most` bits has a cell for each number.
+
+        Also returns the new cell of each of this layout's.
+        """
+        coarse = Layout(self.qmatrix, _flexible(self.qmatrix), self.items)
+        cells, places = [], []
+        for own in np.split(self.cell_masks, self.cell_starts[1:-1]):
+            is_wide = len(own) > 2**most
+            cells.append(own[2 ** np.arange(len(own).bit_length()) - 1] if is_wide else own)
+            places.append(np.bitwise_count(own) if is_wide else np.arange(len(own)))
+        coarse._set_cells(cells)
+        return coarse, np.concatenate(places) + coarse.cell_starts[self.cell_items]
 
     @cached_property
     def for_sampler(self) -> "Layout":
         """With the same steps and bits, and no list of profiles if the sampler needs none."""
         if not self.space.is_listed or is_best_listed(self.qmatrix, self._hierarchy):
             return self
-        return Layout(self.qmatrix, Settings(("flexible",) * len(self.qmatrix.items)), self.items)
+        return Layout(self.qmatrix, _flexible(self.qmatrix), self.items)
 
     @cached_property
     def cell_items(self) -> Integers:

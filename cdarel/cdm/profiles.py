@@ -236,10 +236,16 @@ def _check_size(profiles: int, attributes: int) -> None:
         )
 
 
+def bits_of(mask: int) -> list[int]:
+    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
+
+
 def subsets_of(mask: int) -> Integers:
     """Ascending."""
-    bits = np.flatnonzero(to_bits(np.array(mask), np.arange(int(mask).bit_length())))
-    return to_bits(np.arange(1 << len(bits)), np.arange(len(bits))) @ (1 << bits)
+    subsets = [0]
+    for bit in bits_of(mask):
+        subsets += [subset | 1 << bit for subset in subsets]
+    return np.array(subsets)
 
 
 def to_masks(bits: Integers) -> Integers:

@@ -102,7 +102,10 @@ def assess(
         progress=check_flag("progress", progress),
         thrifty=replicates is None,
     )
-    return Assessment(fit, estimate_indices(fit, request, data))
+    result = Assessment(fit, estimate_indices(fit, request, data))
+    if summaries:
+        _ = result.summaries  # so that a faulty function is refused here, and not on printing
+    return result
 
 
 def read_replicates(replicates: int) -> int:

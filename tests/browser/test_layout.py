@@ -12,6 +12,7 @@ from report.awkward import graded_fit_with_levels, long_named_test, long_names, 
 import cdarel
 
 PAGES = ["ecpe", "long", "levels", "irt", "class", "pupil", "short class", "change", "retest"]
+PAGES += ["wide", "wide class"]
 # A4 less the page's margins of 15 mm, in CSS pixels.
 WIDTHS = {"phone": 390, "desktop": 1280, "print": 680}
 # Every line of text that leaves the page, is too small to read, or lies on another.
@@ -47,7 +48,9 @@ def files(tmp_path_factory, ecpe_fit):
     answers, q = long_named_test(400, 36, 12)
     chain = list(pairwise(q.columns[:8]))
     many = cdarel.fit(answers, q, hierarchy=chain, starts=1)
+    wide = cdarel.fit(*long_named_test(40, 70, 30), "flexible", max_iter=30)
     results = {
+        "wide": cdarel.assess(wide, 2),
         "ecpe": cdarel.assess(ecpe_fit, 8, bands=[2]),
         "long": cdarel.assess(many, 4, group=long_names(2) * 200),
         "levels": cdarel.assess(graded_fit_with_levels(), 4),
@@ -56,6 +59,7 @@ def files(tmp_path_factory, ecpe_fit):
     }
     paths = {name: cdarel.write_report(r, folder / name, cut=0) for name, r in results.items()}
     paths["class"] = cdarel.write_feedback(many.classify(answers.head(6)), folder / "class")
+    paths["wide class"] = cdarel.write_feedback(wide, folder / "wide class")
     paths["pupil"] = folder / "class" / "pupils" / "0001.html"
     few = cdarel.fit(*cdarel.datasets.fraction()).classify(cdarel.datasets.fraction()[0].head(9))
     paths["short class"] = cdarel.write_feedback(few, folder / "short")

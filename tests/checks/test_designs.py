@@ -179,3 +179,11 @@ def test_groups_of_unlike_ability_raise_no_alarm():
     assert checks.standard_errors(result).items["guess_se"].between(0.003, 0.03).all()
     x.loc[np.arange(3000) % 4 == 0, "i3"] = 0
     assert "between the groups: i3" in checks.check(population.fit(x, group=group)).problems[0]
+
+
+def test_items_too_many_to_test_for_dif_leave_the_other_checks(monkeypatch):
+    monkeypatch.setattr("cdarel.cdm.groups.purifying.MOST_CELLS", 10)
+    answers, q = cdarel.datasets.ecpe()
+    found = cdarel.check(cdarel.fit(answers, q, group=answers.index % 2))
+    assert "too many to test" in found.skipped["dif"]
+    assert "Skipped the tests of DIF" in str(found)

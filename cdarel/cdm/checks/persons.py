@@ -34,7 +34,7 @@ _TRIAL_SPREAD = 0.6
 _LEAST_EXAMINEES_FOR_SPREAD = 30
 # So that the very examinees who are sought do not widen the spread.
 _MOST_DRIFT = 2.5
-_STREAM = 600
+_STREAM = 610
 
 
 def person_fit(

@@ -14,9 +14,8 @@ from cdarel.cdm.checks.conditions import LEAST_ITEMS, Identifiability
 from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL
 from cdarel.cdm.checks.items import WEAK_DISCRIMINATION
 from cdarel.cdm.checks.persons import MISFIT_LEVEL
-from cdarel.cdm.groups.dif import between_groups
 from cdarel.cdm.groups.findings import dif_problems, drift_sentences
-from cdarel.cdm.groups.purifying import ItemTests
+from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.support.errors import listed
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from cdarel.cdm.checks.summary import Checks
 
 _REMARK_LEVEL = 0.05
-_MISFIT_LEVEL = 0.001
+_M2_LEVEL = 0.001
 _LARGE_RMSEA2 = 0.045
 _LARGE_SRMSR = 0.05
 _NEGLIGIBLE_RESIDUAL, _LARGE_RESIDUAL = 0.03, 0.1
@@ -43,7 +42,9 @@ def p_text(p: float) -> str:
 class Findings:
     """An item is named for its likeliest cause, not for every symptom."""
 
-    def __init__(self, checks: "Checks", evidence: "Evidence", drift: ItemTests | None) -> None:
+    def __init__(
+        self, checks: "Checks", evidence: "Evidence", drift: ItemTests | None, dif: ItemTests | None
+    ) -> None:
         self._checks, self._evidence, names = checks, evidence, list(evidence.ladders.names)
         self._items = items = checks.items.set_axis(names)
         self._rows = pd.DataFrame()
@@ -52,10 +53,8 @@ class Findings:
         explained = items["miskeyed"] | items.index.isin(self._rows.index)
         if drift:
             explained |= drift.flagged[evidence.positions]
-        unfair: list[str] = []
-        if groups := evidence.data.groups:
-            tests = between_groups(evidence.calibration, evidence.data)
-            unfair = dif_problems(tests, groups.names)
+        groups = evidence.data.groups
+        unfair = dif_problems(dif, groups.names) if dif and groups else []
         self._others = items[~explained]
         self._explained = [evidence.ladders.items[j] for j in evidence.ladders.item_of[explained]]
         self.remarks: list[str] = []
@@ -93,7 +92,7 @@ class Findings:
                 f"({figures}; the usual limits are {_LARGE_RMSEA2} and {_LARGE_SRMSR}). It calls "
                 "for no change to the test. Indices that take the model as true may flatter it."
             )
-        elif m2.p >= _MISFIT_LEVEL:
+        elif m2.p >= _M2_LEVEL:
             self.remarks.append(
                 f"M2 casts doubt on the model ({p_text(m2.p)}; {figures}). That may be chance: "
                 "it takes more examinees to tell whether the misfit matters."

@@ -18,10 +18,10 @@ from cdarel.cdm.checks.persons import person_fit
 from cdarel.cdm.checks.problems import Findings, p_text
 from cdarel.cdm.checks.suggestions import every_pvaf, suggested_rows
 from cdarel.cdm.checks.tables import PairTables
-from cdarel.cdm.groups.dif import drift_of
+from cdarel.cdm.groups.dif import between_groups, drift_of
 from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
-from cdarel.cdm.groups.purifying import ItemTests
-from cdarel.cdm.operational import CohortFit
+from cdarel.cdm.groups.purifying import TooManyCells
+from cdarel.cdm.result import Fit
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import listed
 
@@ -34,6 +34,8 @@ _SHOWN_AS = {
     "pairs": "the pairs",
     "suggestions": "the search for better rows",
     "pvaf": "the table of PVAF",
+    "drift": "the tests of drift",
+    "dif": "the tests of DIF",
 }
 
 
@@ -62,7 +64,7 @@ class Checks(Displayable):
         The Q-matrix does not meet the Gu–Xu conditions...
     """
 
-    def __init__(self, evidence: Evidence, persons: pd.DataFrame, drift: ItemTests | None) -> None:
+    def __init__(self, fit: Checked, evidence: Evidence, persons: pd.DataFrame) -> None:
         self.title, self.persons, tables = evidence.title, persons, PairTables(evidence)
         self.skipped: dict[str, str] = {}
         self.m2 = self._attempt(lambda: margin_test(tables), "m2")
@@ -74,8 +76,13 @@ class Checks(Displayable):
         if self.suggestions is not None:
             # Any attribute seems to matter to an item that is scored the wrong way round.
             self.suggestions["clear"] &= ~self.items["miskeyed"]
+        known = fit._drift_tests if isinstance(fit, Fit) else None
+        drift = known or self._attempt(lambda: drift_of(fit, fit.data), "drift")
+        dif = None
+        if evidence.data.groups:
+            dif = self._attempt(lambda: between_groups(evidence.calibration, evidence.data), "dif")
         self.drift = drift.table(COMPARED_IN_DRIFT) if drift else None
-        findings = Findings(self, evidence, drift)
+        findings = Findings(self, evidence, drift, dif)
         self.problems, self.remarks = findings.problems, findings.remarks
         self._marked = findings.marked
 
@@ -98,7 +105,7 @@ class Checks(Displayable):
     def _attempt(self, run: Callable[[], Outcome], *names: str) -> Outcome | None:
         try:
             return run()
-        except Unavailable as reason:
+        except (Unavailable, TooManyCells) as reason:
             self.skipped |= dict.fromkeys(names, str(reason))
             return None
 
@@ -153,5 +160,4 @@ def check(fit: Checked, *, effort: float = 1.0, progress: bool = True) -> Checks
         M2 rejects the model as exactly true (p < 0.001), but the misfit is small...
     """
     with examining(fit, effort, progress) as evidence:
-        drift = fit._drift_tests if isinstance(fit, CohortFit) else drift_of(fit, fit.data)
-        return Checks(evidence, person_fit(fit, progress=progress), drift)
+        return Checks(fit, evidence, person_fit(fit, progress=progress))

@@ -11,15 +11,16 @@ from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
 from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
 from cdarel.cdm.groups.item_tests import ItemTests
-from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, TOLERANCE, purify
+from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, purify
 from cdarel.cdm.groups.recipe import InGroups, by_likelihood
 from cdarel.cdm.groups.samples import Samples
-from cdarel.cdm.groups.unlisted import without_nodes
+from cdarel.cdm.groups.unlisted import TOLERANCE, as_tested
 from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import Settings
 from cdarel.engine.likelihood import expected_counts
+from cdarel.support.criteria import aic
 from cdarel.support.errors import CdarelError, check_between, check_flag, check_type
 from cdarel.support.parallel import counting_steps
 
@@ -85,7 +86,8 @@ def between_groups(calibration: Calibration, data: Data, level: float = DEFAULT_
     """
     layout, maximum = calibration.layout, calibration.estimation.maximum
     if not layout.space.is_listed:
-        return purify(without_nodes(calibration), layout, Samples.of(data), level)
+        base = as_tested(calibration)
+        return purify(base, base.layout, Samples.of(data), level)
     settings = calibration.settings._replace(starts=1, tol=TOLERANCE, accelerate=True)
     sampled, base = by_likelihood(settings) is not settings, calibration
     if not maximum or maximum.estimator.model.items.anchored.any():
@@ -110,7 +112,8 @@ def drift_of(
             new = old = fit.model.calibration
         else:
             return None
-    return purify(without_nodes(new), new.layout, Samples.beside(old, items, data), level)
+    base = as_tested(new)
+    return purify(base, base.layout, Samples.beside(old, items, data), level)
 
 
 def _refit(like: Calibration, data: Data, settings: Settings, rule: str | None) -> Calibration:
@@ -141,4 +144,4 @@ def _may_be_too_simple(calibration: Calibration, data: Data) -> bool:
 def _pooled_aic(calibration: Calibration) -> float:
     assert calibration.estimation.maximum
     estimator, estimate = calibration.estimation.maximum
-    return 2 * (estimator.free_parameters - estimate.loglik)
+    return aic(estimate.loglik, estimator.free_parameters)

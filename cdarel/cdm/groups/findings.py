@@ -45,7 +45,8 @@ def whole_test_shift(tests: ItemTests, groups: tuple[str, ...]) -> list[str]:
     base, overall = tests.fit.base, tests.overall
     common = ~tests.flagged[base.layout.cell_items]
     weights = tests.cell_shares * common / max(np.count_nonzero(~tests.flagged), 1)
-    moved = overall.shifts() * base.cells * (1 - base.cells) * weights
+    chances = tests.fit.cells.mean(axis=0)
+    moved = overall.shifts() * chances * (1 - chances) * weights
     size = np.abs(moved[:, None] - moved).sum(axis=2).max()
     if size < _WHOLE_SIZE or overall.tests().p[0] > _WHOLE_LEVEL:
         return []

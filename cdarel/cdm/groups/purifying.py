@@ -7,7 +7,7 @@ from cdarel.cdm.groups.contrasts import Adjusted, Contrasts, Tests
 from cdarel.cdm.groups.item_tests import ItemTests, whole_test
 from cdarel.cdm.groups.samples import Samples
 from cdarel.cdm.groups.scores import Scorer, Sums
-from cdarel.cdm.groups.unlisted import AnyGroupFit, fit_any_groups
+from cdarel.cdm.groups.unlisted import AnyGroupFit, fit_for_tests
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import to_bits
 from cdarel.support.errors import CdarelError
@@ -20,10 +20,12 @@ DEFAULT_LEVEL = 0.05
 MODERATE, LARGE = 0.059, 0.088
 MOST_CELLS = 2000
 _MOST_PRODUCTS = 2**24
-# The tests correct for a fit that stops this short of its maximum.
-TOLERANCE = 3e-4
 
 Items = frozenset[int]
+
+
+class TooManyCells(CdarelError):
+    """The tests would take too long, though whatever asked for them might go on without."""
 
 
 def purify(base: Calibration, asked: Layout, samples: Samples, level: float) -> ItemTests:
@@ -33,7 +35,7 @@ def purify(base: Calibration, asked: Layout, samples: Samples, level: float) -> 
     """
     cells, groups = len(base.layout.cell_masks), len(samples.sizes)
     if cells > MOST_CELLS or groups * cells**2 > _MOST_PRODUCTS:
-        raise CdarelError(
+        raise TooManyCells(
             f"Items with {cells:,} chances in all are too many to test in {groups} groups; the "
             f"limit is {min(MOST_CELLS, int((_MOST_PRODUCTS / groups) ** 0.5)):,}. Use DINA, "
             "fewer groups, or a part of the test."
@@ -90,8 +92,7 @@ class _Tester:
 
     def fit(self, free: Items) -> tuple[AnyGroupFit, Sums]:
         if free not in self._fits:
-            own = self._flags(free)
-            found = fit_any_groups(self.base, self.samples.blocks, own, own & False, TOLERANCE)
+            found = fit_for_tests(self.base, self.samples, self._flags(free))
             self._fits[free] = found, self.scorer.sums(found)
         return self._fits[free]
 

@@ -28,7 +28,7 @@ class _Band(NamedTuple):
     beliefs: Beliefs
 
 
-class Block:
+class BeliefBlock:
     """Arrays have a last axis over the examinees in `rows`, unless they say otherwise."""
 
     def __init__(self, graph: Graph, chances: Floats, node_weights: Floats, rates: Floats) -> None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.profiles import subsets_of, to_bits
-from cdarel.cdm.unlisted.block import POINT_WEIGHTS, Block
+from cdarel.cdm.profiles import bits_of, subsets_of, to_bits
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, BeliefBlock
 from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.patterns import Patterns
 from cdarel.support.typing import Floats, Integers
@@ -15,7 +15,7 @@ from cdarel.support.typing import Floats, Integers
 class CellBeliefs(NamedTuple):
     """Cells × the patterns of one block."""
 
-    block: Block
+    block: BeliefBlock
     posterior: Floats
     chances: Floats  # of a right answer, at the examinee's own residual ability
     given: Integers  # the answer to the cell's step
@@ -62,7 +62,7 @@ def mean_products(network: Network, masks: list[int], functions: list[Floats]) -
     roots = np.sqrt(np.outer(network.node_weights, POINT_WEIGHTS))
     for mask, own, values in zip(masks, subsets, functions, strict=True):
         terms = values[..., None] * roots
-        for place, rate in enumerate(network.rates_by_point[_bits_of(mask)]):
+        for place, rate in enumerate(network.rates_by_point[bits_of(mask)]):
             without, having = np.moveaxis(terms.reshape(-1, 2, 1 << place, *roots.shape), 1, 0)
             rise = having - without
             without += rate * rise
@@ -72,7 +72,3 @@ def mean_products(network: Network, masks: list[int], functions: list[Floats]) -
         blocks.append(csr_array((terms.ravel(), at), (len(terms), len(distinct) * roots.size)))
     matrix = vstack(blocks)
     return (matrix @ matrix.T).toarray()
-
-
-def _bits_of(mask: int) -> list[int]:
-    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]

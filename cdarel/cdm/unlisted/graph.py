@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from cdarel.cdm.profiles import subsets_of
+from cdarel.cdm.profiles import bits_of, subsets_of
 from cdarel.cdm.unlisted.belief_kernels import Graph
 from cdarel.support.typing import Integers
 
@@ -23,7 +23,7 @@ def graph_of(needs: tuple[int, ...], used: tuple[bool, ...]) -> Graph:
     """Of the `used` steps. Factors with few bits come first, as their messages are the surest."""
     factors = sorted(_factors(needs, used), key=lambda factor: factor[0].bit_count())
     masks, members = [mask for mask, _ in factors], [steps for _, steps in factors]
-    bits = [[bit for bit in range(mask.bit_length()) if mask >> bit & 1] for mask in masks]
+    bits = list(map(bits_of, masks))
     firsts = starts_of([1 << mask.bit_count() for mask in needs])
     cells = (
         firsts[step] + subsets_of(needs[step]).searchsorted(subsets_of(mask) & needs[step])

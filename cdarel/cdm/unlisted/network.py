@@ -10,7 +10,7 @@ from cdarel.cdm.classifier import MOST_NODE_CELLS, Classes, Classifier, Rule
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace, to_bits, to_masks
 from cdarel.cdm.unlisted.belief_kernels import Graph
-from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, Block
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, BeliefBlock
 from cdarel.cdm.unlisted.graph import graph_of, starts_of
 from cdarel.engine.draw import draw_classes
 from cdarel.engine.likelihood import chunks, make_table
@@ -182,10 +182,10 @@ class Network(Classifier):
     def chunks(self, patterns: Patterns) -> list[slice]:
         return chunks(len(patterns.codes), patterns.items)
 
-    def blocks(self, patterns: Patterns) -> Iterator[Block]:
+    def blocks(self, patterns: Patterns) -> Iterator[BeliefBlock]:
         """Each block is the one before, overwritten."""
         model = self.parameters
-        block = Block(self.graph, model.chances, model.node_weights, self.rates_by_point)
+        block = BeliefBlock(self.graph, model.chances, model.node_weights, self.rates_by_point)
         for part in self.chunks(patterns):
             given = patterns.rows(part).answers().T
             for first in range(0, given.shape[1], block.size):

@@ -8,7 +8,7 @@ import numpy as np
 
 from cdarel.cdm.flexible.population_kernels import MOST_LOADING
 from cdarel.cdm.flexible.world import World
-from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, Block
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, BeliefBlock
 from cdarel.cdm.unlisted.cells import cell_beliefs
 from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.patterns import Patterns
@@ -18,8 +18,11 @@ from cdarel.support.typing import Flags, Floats
 # The network's own values count as so many examinees: for a rate or a chance, and for a loading,
 # which a few examinees would otherwise make steep enough to flatter their diagnoses.
 _PULL, _LOADING_PULL = 2.0, 200.0
-# EM stops when no centre, loading or logit moves by this much, or after so many rounds.
-_SETTLED, _MOST_ROUNDS = 0.001, 40
+# EM stops when no centre, loading or chance moves by this much, or after so many rounds. The tests
+# of the items correct for a rough fit.
+_SETTLED, _ROUGHLY_SETTLED, _MOST_ROUNDS = 0.001, 0.015, 20
+# Each step of EM falls short, so it is lengthened. Below 2, that cannot make it diverge.
+_STRIDE = 1.5
 # The standard error of a centre, times the root of the sample's size, beside that of the ability.
 _ERROR_OF_ONE = 1.2
 
@@ -32,9 +35,11 @@ class _Sums(NamedTuple):
     cells: Floats  # (answers, the right ones, the right ones expected) × cells
 
 
-def among(network: Network, patterns: Patterns, own: Flags | None = None) -> Network:
+def among(
+    network: Network, patterns: Patterns, own: Flags | None = None, rough: bool = False
+) -> Network:
     """With these examinees' centres and loadings, and their own chances on the `own` steps."""
-    from scipy.special import ndtri  # slow to import
+    from scipy.special import expit, logit, ndtri  # slow to import
 
     found, size, first = network, patterns.weights.sum(), network.parameters
     free = (
@@ -50,18 +55,20 @@ def among(network: Network, patterns: Patterns, own: Flags | None = None) -> Net
             found.parameters,
         )
         rates = (sums.held.sum(axis=1) + _PULL * network.rates) / (size + _PULL)
-        rise = ndtri(rates) - ndtri(found.rates)
+        rise = _STRIDE * (ndtri(rates) - ndtri(found.rates))
         seen = _loadings(sums.points / size, sums.held / size)
         implied = _loadings(POINT_WEIGHTS, found.rates_by_point * POINT_WEIGHTS)
         turn = size * (seen - implied) + _LOADING_PULL * (first.loadings - loadings)
         turned = (loadings + turn / (size + _LOADING_PULL)).clip(-MOST_LOADING, MOST_LOADING)
         (answers, right, expected), now = sums.cells, found.parameters.chances @ first.node_weights
         wanted = (right - expected + answers * now + _PULL * usual) / (answers + _PULL)
-        step = free * (_logit(wanted.clip(1e-3, 1 - 1e-3)) - _logit(now))
+        step = free * _STRIDE * (logit(wanted.clip(1e-3, 1 - 1e-3)) - logit(now))
         shifts += step
-        chances = 1 / (1 + np.exp(-_logit(first.chances) - shifts[:, None]))
+        chances = expit(logit(first.chances) + shifts[:, None])
         found = network.changed(centres=centres + rise, loadings=turned, chances=chances)
-        if np.abs(np.r_[rise, turned - loadings, step * now * (1 - now)]).max() < _SETTLED:
+        if np.abs(np.r_[rise, turned - loadings, step * now * (1 - now)]).max() < (
+            _ROUGHLY_SETTLED if rough else _SETTLED
+        ):
             break
     return found
 
@@ -84,7 +91,7 @@ def _sums(network: Network, patterns: Patterns, of_cells: bool) -> _Sums:
     points, held = np.zeros(len(POINTS)), np.zeros(network.rates_by_point.shape)
     cells = np.zeros((3, network.cell_starts[-1]))
 
-    def add(block: Block) -> None:
+    def add(block: BeliefBlock) -> None:
         for band, at_point, holding in block.by_point(patterns.weights[block.rows]):
             points[band] += at_point
             held[:, band] += holding
@@ -107,7 +114,3 @@ def _loadings(points: Floats, held: Floats) -> Floats:
     centred = POINTS - points @ POINTS
     densities = np.exp(-(ndtri(held.sum(axis=1).clip(0.01, 0.99)) ** 2) / 2) / np.sqrt(2 * np.pi)
     return held @ centred / np.sqrt(points @ centred**2) / densities
-
-
-def _logit(chances: Floats) -> Floats:
-    return np.log(chances / (1 - chances))

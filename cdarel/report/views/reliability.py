@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from cdarel.classical.proportions import wilson_interval
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.formulas.catalogue import ADJUSTED, JUDGED, MEANINGS, PAPERS, PLAIN
 from cdarel.reliability.summary_tables import SUMMARY_MEANINGS
@@ -121,11 +122,8 @@ def halves_finding(result: Assessment) -> str:
 def _halves(result: Assessment) -> pd.DataFrame:
     """With Wilson's interval, on the effective number of examinees."""
     data, frame = result.fit.data, _without_needless_whole(result.halves)
-    size = data.effective_size
-    rate, pull = frame["observed"], _NORMAL_95**2 / size
-    middle = (rate + pull / 2) / (1 + pull)
-    reach = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return frame.assign(lower=middle - reach, upper=middle + reach)
+    ends = wilson_interval(frame["observed"].to_numpy(), _NORMAL_95**2 / data.effective_size)
+    return frame.assign(lower=ends[0], upper=ends[1])
 
 
 def _without_needless_whole(frame: pd.DataFrame) -> pd.DataFrame:
