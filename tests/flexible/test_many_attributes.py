@@ -51,6 +51,8 @@ def test_the_indices_are_those_of_new_examinees(truth, fit, result):
             assert abs(errors.mean()) < 0.015
             assert (errors**2).mean() ** 0.5 < 0.03
             assert result.pattern[index] == pytest.approx(same.all(axis=1).mean(), abs=0.05)
+    once, again = (fit.classify(own).mastery for own in truth.examinees(5000)[1:])
+    assert abs((result.attributes["parallel_forms"] - once.corrwith(again)).mean()) < 0.025
     scores = result.summaries.set_index(["summary", "index"])["estimate"]
     for name, part in (("attributes mastered", slice(None)), ("first two", slice(2))):
         right = first[:, part].sum(axis=1) == profiles[:, part].sum(axis=1)
@@ -65,11 +67,11 @@ def test_simulated_indices_are_those_that_a_list_gives(world):
     fit = cdarel.fit(truth.answers(3000), truth.q, "flexible", **QUICK)
     listed = cdarel.Fit(fit.recipe, fit.data, fit.calibration.tabulated("The test"))
     ours, exact = cdarel.assess(fit, 0), cdarel.assess(listed, 0)
-    # With about one examinee to a profile, a list overstates the whole profile's retest agreement.
+    # With about one examinee to a profile, a list overstates whatever compares two sittings.
     pd.testing.assert_series_equal(
         *(own.pattern.drop("retest") for own in (ours, exact)), atol=0.02
     )
-    shown = ["accuracy", "retest", "consistency", "parallel_forms", "information", "mastery_rate"]
+    shown = ["accuracy", "consistency", "information", "mastery_rate"]
     pd.testing.assert_frame_equal(ours.attributes[shown], exact.attributes[shown], atol=0.02)
     assert fit.loglik == pytest.approx(listed.classification.loglik, rel=0.002)
     assert fit.posterior.shape == (3000, 2048)
