@@ -85,7 +85,7 @@ def em_loop(
     maximise: Callable[..., float],
     repair: Callable[..., None],
 ) -> Iterate:
-    """Build a model's loop, which its module wraps in a cached kernel for `estimate`.
+    """Build a model's loop, which its module wraps in a cached kernel for `begin`.
 
     fill_table(model, parameters, table) returns the log prior.
     maximise(model, counts, parameters, updated) returns the largest change of a parameter.
@@ -208,11 +208,6 @@ def begin(
     run = Run(patterns, table, counts, search, stopping, np.zeros(3), logliks)
     work += _WORK_PER_CHANCE * table.success.size
     return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
-
-
-def estimate(*arguments: Any, **options: Any) -> Estimate:
-    """Run EM to its end; the arguments are those of `begin`."""
-    return begin(*arguments, **options).finish()
 
 
 def begin_apart(

@@ -19,15 +19,16 @@ class ThinExpectation:
     def __init__(self, expect: Expectation, examinees: float, classes: int, tol: float) -> None:
         self._expect, self._examinees, self._negligible = expect, examinees, tol / classes
         # By class: its expected examinees for each unit of its share.
-        self._rates, self._thin_steps = np.full(classes, np.inf), 0
+        self._rates, self._thin_steps = np.full(classes, examinees), 0
 
     def __call__(self, table: ClassTable, counts: Counts, last: bool) -> float:
         skipped = (table.shares < self._negligible) & (self._rates < self._examinees)
         self._thin_steps += 1
         if last or self._thin_steps > _STEPS_BETWEEN_WHOLE_ONES:
             skipped[:], self._thin_steps = False, 0
-        loglik = self._expect(table._replace(shares=table.shares * ~skipped), counts)
-        np.divide(counts.classes, table.shares, out=self._rates, where=~skipped)
+        kept = table.shares * ~skipped
+        loglik = self._expect(table._replace(shares=kept), counts)
+        np.divide(counts.classes, kept, out=self._rates, where=kept > 0)
         guessed = table.shares * self._rates * skipped
         np.add(counts.classes, guessed, out=counts.classes)
         # To first order, a class adds its expected examinees to the log-likelihood.

@@ -1,5 +1,7 @@
 """The circuit's E-step, against the obvious one and against the E-step by bytes."""
 
+from functools import partial
+
 import numpy as np
 import obvious
 import pytest
@@ -61,8 +63,11 @@ def test_a_circuit_with_too_many_nodes_is_not_used(monkeypatch):
     assert cdarel.fit(answers, q, max_iter=4).loglik == pytest.approx(wired.loglik)
 
 
-def test_skipping_vanished_profiles_changes_no_result(monkeypatch):
+@pytest.mark.parametrize("whole_vectors", [True, False])
+def test_skipping_vanished_profiles_changes_no_result(whole_vectors, monkeypatch):
     answers, q, _ = random_test(500, 44, 11)
+    ahead = [] if whole_vectors else [(first, q.columns[-1]) for first in q.columns[:-1]]
+    fit = partial(cdarel.fit, answers, q, starts=1, hierarchy=ahead)
     sizes, run_circuit = [], wiring.run_circuit
 
     def spy(*arrays):
@@ -70,7 +75,7 @@ def test_skipping_vanished_profiles_changes_no_result(monkeypatch):
         return run_circuit(*arrays)
 
     monkeypatch.setattr(wiring, "run_circuit", spy)
-    thin = cdarel.fit(answers, q, starts=1)
+    thin = fit()
     assert min(sizes) < 0.7 * max(sizes) and sizes[-1] == max(sizes)
     shares = thin.class_probabilities
     _, logliks = obvious.posterior_and_logliks(
@@ -78,6 +83,6 @@ def test_skipping_vanished_profiles_changes_no_result(monkeypatch):
     )
     assert thin.loglik == pytest.approx(logliks.sum(), abs=1e-7)
     monkeypatch.setattr(wiring, "_LEAST_CLASSES_THINNED", 10**6)
-    whole = cdarel.fit(answers, q, starts=1)
+    whole = fit()
     assert thin.loglik == pytest.approx(whole.loglik, abs=0.02)
     np.testing.assert_allclose(thin.mastery, whole.mastery, atol=0.03)
