@@ -9,7 +9,7 @@ from cdarel.engine.likelihood import ClassTable
 from cdarel.support.typing import Floats
 
 # A χ² distance: the sum of the squared differences in standard errors, were the profiles known.
-_NEAR = 3.0
+_NEAR = 2.0
 _MOST_KEPT = 32
 
 
@@ -25,20 +25,20 @@ class Landmarks:
     def __init__(self, examinees: float) -> None:
         self._near = _NEAR / (4 * examinees)
         self._places: deque[_Place] = deque(maxlen=_MOST_KEPT)
-        self._roots = np.empty((0, 0))
 
     def add(self, table: ClassTable, objective: float) -> None:
         self._places.append(_Place(objective, np.sqrt(table.shares), _angles(table)))
-        self._roots = np.array([place.roots for place in self._places])
 
     def lie_ahead(self, table: ClassTable, objective: float) -> bool:
-        """Whether one that is higher lies near."""
-        room = (self._near - 2 + 2 * (self._roots @ np.sqrt(table.shares))).tolist()
-        angles = None
-        for place, left in zip(self._places, room, strict=True):
-            if left > 0 and place.objective >= objective:
+        """Whether a higher one lies near. It is then higher by at most half of `_NEAR`."""
+        roots = angles = None
+        for place in self._places:
+            if not 0 <= place.objective - objective < _NEAR / 2:
+                continue
+            roots = np.sqrt(table.shares) if roots is None else roots
+            if (room := self._near - 2 + 2 * roots.dot(place.roots)) > 0:
                 angles = _angles(table) if angles is None else angles
-                if np.add.reduce(np.square(angles - place.angles) @ table.shares) < left:
+                if np.add.reduce(np.square(angles - place.angles) @ table.shares) < room:
                     return True
         return False
 

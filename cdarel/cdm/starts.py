@@ -33,7 +33,7 @@ _MOST_ITEMS = 50
 # A run is given up if, at the pace of its last lap, it needs more than so many laps to catch up.
 _LAP, _MOST_LAPS = 6, 15
 # The search ends after this many runs without gain, and more for each run that ended somewhere new.
-_LEAST_PATIENCE, _PATIENCE_PER_FIND, _MOST_PATIENCE = 20, 6, 90
+_LEAST_PATIENCE, _PATIENCE_PER_FIND, _MOST_PATIENCE = 30, 6, 90
 _LEAST_RUNS, _MOST_RUNS = 4, 300
 # About three seconds, but counted and not timed, so that every machine stops at the same run.
 _MOST_WORK = 10**10

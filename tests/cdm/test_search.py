@@ -150,7 +150,7 @@ def test_runs_that_head_for_a_known_end_are_left_early(monkeypatch):
     few, loglik = iterations()
     monkeypatch.setattr(starts.Landmarks, "lie_ahead", lambda *_: False)
     many, same = iterations()
-    assert few < 0.6 * many and loglik == pytest.approx(same, abs=0.01)
+    assert few < 0.8 * many and loglik == pytest.approx(same, abs=0.01)
 
 
 def test_runs_abreast_give_one_result_on_any_number_of_threads(monkeypatch):
