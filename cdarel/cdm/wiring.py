@@ -1,21 +1,22 @@
-"""Wires a test as a circuit, the quicker E-step for many attributes or many items."""
+"""Runs EM on a circuit where that is the quicker E-step: with many attributes or many items."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
+from cdarel.cdm.factoring import factor
 from cdarel.cdm.layout import Layout
-from cdarel.cdm.layout_kernels import ANY, multiply_nodes
+from cdarel.cdm.layout_kernels import ANY
 from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.settings import Settings
-from cdarel.engine.circuit import Circuit, run_circuit, tile_up
+from cdarel.engine.circuit import run_circuit, tile_up
 from cdarel.engine.em import Ascent, Run, apart
 from cdarel.engine.likelihood import ClassTable, Counts, blank_counts, expected_counts, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.splitting import Expectation, split
 from cdarel.engine.thinning import ThinExpectation
-from cdarel.support.typing import Floats, Integers
+from cdarel.support.typing import Floats
 
 # In the units of `splitting`. Python steers each of a circuit's iterations, at this cost.
 _WORK_OF_STEERING = 80_000
@@ -23,8 +24,6 @@ _WORK_OF_STEERING = 80_000
 _LEAST_WORK_PER_PATTERN = 256
 # The tables of partial likelihoods cost as much as so many patterns.
 _PATTERNS_PER_TABLE = 200
-# More nodes would leave the processor's cache, at half a kilobyte each.
-_MOST_NODES = 2**14
 _LEAST_CLASSES_THINNED = 1024
 
 
@@ -50,7 +49,7 @@ class Wiring:
         places = np.arange(padded(cells.max()), dtype=np.int32)
         self.cell_of = (places ^ flipped) * (places < cells[:, None])
         column_of = layout.cell_of ^ flipped
-        self._circuit = _wire(layout, column_of[:, : layout.classes], cells)
+        self._circuit = factor(layout, column_of[:, : layout.classes], cells)
         self._places = column_of + len(places) * np.arange(layout.steps)[:, None]
 
     def work(self, patterns: Patterns) -> int:
@@ -109,62 +108,3 @@ class _AscentByCell(Ascent):
     @property
     def table(self) -> ClassTable:
         return self._wiring.by_class(super().table)
-
-
-def _wire(layout: Layout, column_of: Integers, cells: Integers) -> Circuit | None:
-    """None if it would have too many nodes.
-
-    A bundle is the items that group the classes alike, and a set of bundles is a bit mask. Sets
-    are cut in two by their rarest attribute, again and again, which keeps their products few.
-    """
-    alike: dict[tuple[int, int], list[int]] = {}
-    for item, key in enumerate(zip(layout.needs.tolist(), layout.groupings.tolist(), strict=True)):
-        alike.setdefault(key, []).append(item)
-    bundles = list(alike.values())
-    leaders = [bundle[0] for bundle in bundles]
-    leaves = cells[leaders] - 1
-    if leaves.sum() >= _MOST_NODES:
-        return None
-    terms, term_starts, columns = [], [0, 0], [0]
-    for bundle, count in zip(bundles, leaves.tolist(), strict=True):
-        for column in range(1, count + 1):
-            terms += bundle
-            term_starts.append(len(terms))
-            columns.append(column)
-    own = column_of[leaders]
-    node_of = ((own + (leaves.cumsum() - leaves)[:, None]) * (own > 0)).astype(np.uint32)
-    factors, nodes = np.empty(2 * _MOST_NODES, np.uint32), len(columns)
-    holders = [
-        sum(1 << place for place, (needs, _) in enumerate(alike) if needs >> bit & 1)
-        for bit in range(layout.space.width)
-    ]
-
-    def cut(chosen: int) -> int:
-        parts = [part for held in holders if 0 < (part := held & chosen) < chosen]
-        return min(parts, key=int.bit_count, default=chosen & -chosen)
-
-    def product(chosen: int) -> Integers:
-        """By class: the node for these bundles."""
-        nonlocal nodes
-        parts = []
-        while chosen & chosen - 1:
-            parts.append(cut(chosen))
-            chosen ^= parts[-1]
-        found = node_of[chosen.bit_length() - 1] if chosen else np.zeros_like(node_of[0])
-        for other in map(product, reversed(parts)):
-            nodes = multiply_nodes(found, other, factors, nodes)
-        return found
-
-    everything = rest = (1 << len(bundles)) - 1
-    # The halves are most alike in size where one has the items of a third of the attributes.
-    for _ in range(max(round(math.log2(layout.classes) / 3), 1)):
-        rest ^= cut(rest)
-    halves = np.array([product(rest), product(everything ^ rest)])
-    if nodes > _MOST_NODES:
-        return None
-    starts, items, by_leaf = (np.array(each, np.uint32) for each in (term_starts, terms, columns))
-    used = factors[2 * len(columns) : 2 * nodes]
-    order = used.argsort(kind="stable")
-    user_starts = used[order].searchsorted(np.arange(nodes + 1)).astype(np.uint32)
-    users = (order // 2 + len(columns)).astype(np.uint32)
-    return Circuit(starts, items, by_leaf, factors[: 2 * nodes].copy(), user_starts, users, halves)

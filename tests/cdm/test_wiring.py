@@ -8,7 +8,7 @@ import pytest
 from obvious import random_test
 
 import cdarel
-from cdarel.cdm import wiring
+from cdarel.cdm import factoring, wiring
 
 pytestmark = pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
 
@@ -58,7 +58,7 @@ def test_ratios_beyond_the_range_of_a_float_change_no_result(size, quality):
 def test_a_circuit_with_too_many_nodes_is_not_used(monkeypatch):
     answers, q, _ = random_test(400, 40, 9)
     wired = cdarel.fit(answers, q, max_iter=4)
-    monkeypatch.setattr(wiring, "_MOST_NODES", 60)
+    monkeypatch.setattr(factoring, "_MOST_NODES", 60)
     monkeypatch.delattr(wiring, "run_circuit")
     assert cdarel.fit(answers, q, max_iter=4).loglik == pytest.approx(wired.loglik)
 
