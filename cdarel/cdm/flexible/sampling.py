@@ -10,7 +10,7 @@ from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner, latent_for
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING, WARMING
 from cdarel.cdm.flexible.classifiers import mean_classifier
-from cdarel.cdm.flexible.mixing import mixing_of
+from cdarel.cdm.flexible.mixing import Mixing, mixing_of
 from cdarel.cdm.flexible.posterior import CHAINS, Posterior
 from cdarel.cdm.flexible.state_kernels import (
     DINA,
@@ -38,6 +38,8 @@ _DRAWS, _DISCARDED = 20, 4
 # a residual ability. The softness may then still be climbing, too slowly for a short chain to tell.
 _LEAST_SPACING, _WARY_SPACING = 4, 16
 _SIZEABLE_ROOT, _SIZEABLE_RESIDUAL = 0.16, 0.2
+# The later half alone is kept if its error is under this share of the whole run's.
+_ARRIVED_LATE = 0.7
 # Cheap sweeps start twice as far apart. Beyond a costly one, the most sweeps fall in proportion.
 _CHEAP_SWEEP, _COSTLY_SWEEP = 17_000, 34_000
 # Side chains: the sweeps that may show the Q-matrix sound, all before the draws, and between two.
@@ -62,34 +64,46 @@ def sample_posterior(
     widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
     spacing = min(_LEAST_SPACING * (2 if cost <= _CHEAP_SWEEP else 1), widest)
 
-    def lengthen(number: int) -> None:
-        while len(draws[number]) < _DRAWS:
-            runners[number].run(SAMPLING, spacing)
-            draws[number].append((runners[number].world(), runners[number].latent()))
+    def advance(runner: Runner) -> list[Draw]:
+        draws = []
+        for _ in range(_DRAWS):
+            runner.run(SAMPLING, spacing)
+            draws.append((runner.world(), runner.latent()))
+        return draws
 
     runners = start_chains(layout, observed, seed, jobs)
-    draws: list[list[Draw]] = [[] for _ in runners]
-    while True:
-        list(in_threads(lengthen, range(CHAINS), jobs))
-        latents = [[latent for _, latent in chain[_DISCARDED:]] for chain in draws]
-        mixing = mixing_of(latents, observed.weights, _DRAWS * spacing)
-        kept = [draw for chain in draws for draw in chain[_DISCARDED:]]
-        trusting = [world for world, _ in kept]
-        hasty = spacing < _WARY_SPACING and not _are_plain(trusting, observed)
-        if (mixing.precise and not hasty) or 2 * spacing > widest:
-            break
-        draws, spacing = [chain[1::2] for chain in draws], 2 * spacing
+    whole = list(in_threads(advance, runners, jobs))
+    kept, mixing = _kept(whole, observed, _DRAWS * spacing)
+    while 2 * spacing <= widest and not (
+        mixing.precise and (spacing >= _WARY_SPACING or _are_plain(kept, observed))
+    ):
+        later = list(in_threads(advance, runners, jobs))
+        whole = [(old + new)[1::2] for old, new in zip(whole, later, strict=True)]
+        spacing *= 2
+        kept, mixing = _kept(whole, observed, _DRAWS * spacing)
+        late, late_mixing = _kept(later, observed, _DRAWS * spacing)
+        if late_mixing.error < _ARRIVED_LATE * mixing.error:
+            kept, mixing = late, late_mixing
+    trusting = [world for world, _ in kept]
     worlds = _doubting(layout, observed, kept, spacing, seed, jobs) or trusting
     return Posterior(layout, worlds, trusting, mixing)
+
+
+def _kept(chains: list[list[Draw]], observed: Observed, sweeps: int) -> tuple[list[Draw], Mixing]:
+    chains = [chain[_DISCARDED:] for chain in chains]
+    latents = [[latent for _, latent in chain] for chain in chains]
+    return [draw for chain in chains for draw in chain], mixing_of(
+        latents, observed.weights, sweeps
+    )
 
 
 def _first_roots(observed: Observed) -> Floats:
     return np.maximum(_FIRST_ROOTS * min(_REACH / observed.answered**0.5, 1), _LEAST_ROOT)
 
 
-def _are_plain(worlds: list[World], observed: Observed) -> bool:
+def _are_plain(draws: list[Draw], observed: Observed) -> bool:
     """Whether skills have become sharper than at the start, and the residual ability is slight."""
-    root, residual = np.mean([w.scalars[[ROOT_SOFTNESS, RESIDUAL]] for w in worlds], axis=0)
+    root, residual = np.mean([w.scalars[[ROOT_SOFTNESS, RESIDUAL]] for w, _ in draws], axis=0)
     sharp = root < min(_SIZEABLE_ROOT, _first_roots(observed).mean())
     return sharp and residual < _SIZEABLE_RESIDUAL
 
