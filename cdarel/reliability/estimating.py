@@ -6,7 +6,6 @@ from functools import partial
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
-from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.groups.dif import drift_of
 from cdarel.cdm.groups.item_tests import ItemTests
@@ -106,14 +105,6 @@ def _profiles(fit: Fit) -> int:
     return fit.calibration.layout.space.count
 
 
-def _steady(fit: Fit) -> Fit:
-    """As `without_noise`. Where no profile is listed, EM moves every chance from the fit's own."""
-    calibration = fit.calibration
-    if calibration.layout.space.is_listed or calibration.classifier.operational:
-        return without_noise(fit)
-    return Fit(FixedItems(calibration, calibration.layout.items.answered), fit.data, calibration)
-
-
 def _add_item_tests(fit: Fit, found: Estimates) -> None:
     data, request = found.data, found.request
     with counting_steps("Testing the items", "iterations", request.progress):
@@ -132,7 +123,7 @@ def _add_resamples(fit: Fit, found: Estimates, budget: Budget) -> None:
         if part < 1:
             kept = tally_part(fit, data, request.rule, request.seed, size)
     resampler = Resampler(
-        _steady(fit) if data.replicates else fit, data, size, request.rule, kept,
+        without_noise(fit) if data.replicates else fit, data, size, request.rule, kept,
         request.custom, request.seed, groups.item_tests.flagged if groups else None,
     )  # fmt: skip
     spread = Spread.of(data, budget.resamples)

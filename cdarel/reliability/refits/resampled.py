@@ -9,6 +9,7 @@ import numpy as np
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
+from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.groups.recipe import nearest_by_likelihood
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
@@ -62,6 +63,11 @@ def without_noise(fit: Fit) -> Fit:
     calibration = fit.calibration
     if calibration.rule_chances is None or calibration.classifier.operational:
         return fit
+    if not calibration.layout.space.is_listed:
+        # EM moves every chance from the fit's own.
+        return Fit(
+            FixedItems(calibration, calibration.layout.items.answered), fit.data, calibration
+        )
     make = partial(MaximumLikelihood, fit.recipe.qmatrix)
     recipe, nearest = nearest_by_likelihood(make, calibration.settings, fit.data)
     return Fit(recipe, fit.data, nearest)
