@@ -100,9 +100,8 @@ class Estimator:
         )  # fmt: skip
         self.item_parameters = int(starts[-1])
         self.free_item_parameters = sum(parameters[self._estimated].tolist())
-        rich = self._linked or len(neighbours) or settings.structure != "free"
         bounds = self._bounds(items, structure)
-        self.model = DiagnosticModel(items, structure, *bounds, True if rich else None)
+        self.model = DiagnosticModel(items, structure, *bounds, True if len(neighbours) else None)
         self.usual_start = self.starting_values(_START_GUESS, 1 - _START_SLIP, layout.sizes)
 
     def begin(self, patterns: Patterns, start: Floats, threads: int | None = None) -> Ascent:

@@ -109,9 +109,9 @@ def _gather(items: Items, counts: Counts, right: Floats, wrong: Floats) -> None:
 @subkernel
 def maximise_items(
     items: Items, counts: Counts, parameters: Floats, lower: Floats, upper: Floats,
-    rich: bool | None = True,
+    isotonic: bool | None = True,
 ) -> None:  # fmt: skip
-    """Update `parameters` in place. `rich` is a `DiagnosticModel`'s."""
+    """Update `parameters` in place. `isotonic` is a `DiagnosticModel`'s."""
     keep_loops_rolled()
     cells = len(items.cell_masks)
     right, wrong, weights = np.empty(cells), np.empty(cells), np.empty(cells)
@@ -123,7 +123,7 @@ def maximise_items(
         start, end = starts[item], starts[item + 1]
         if anchored[item]:
             continue
-        if rich is not None and links[item] != SATURATED:
+        if links[item] != SATURATED:
             improve(
                 terms[first:last], right[first:last], wrong[first:last], links[item],
                 parameters[start:end], lower[start:end], upper[start:end],
@@ -137,7 +137,7 @@ def maximise_items(
             weights[cell] = right[cell] + wrong[cell] + inertia
             best = (right[cell] + inertia * parameters[at]) / weights[cell]
             parameters[at] = min(max(best, EDGE), 1 - EDGE)
-        if rich is not None and monotone and end - start > 2:
+        if isotonic is not None and monotone and end - start > 2:
             make_monotone(parameters[start:end], weights[first:last], neighbours[first:last])
         elif monotone and parameters[start] > parameters[start + 1]:
             lean = weights[first + 1] / (weights[first] + weights[first + 1])

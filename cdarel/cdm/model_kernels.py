@@ -22,26 +22,26 @@ class DiagnosticModel(NamedTuple):
     structure: Structure
     lower: Floats
     upper: Floats
-    # None if the M-step has a closed form, as under DINA with free shares. numba then compiles no
-    # branch behind `rich is not None`, which takes seconds off the commonest first fit.
-    rich: bool | None
+    # None unless an item needs isotonic regression. numba then compiles no branch behind
+    # `isotonic is not None`, which takes time off a first assessment.
+    isotonic: bool | None
 
 
 @inlined
 def _fill_table(model: DiagnosticModel, parameters: Floats, table: ClassTable) -> float:
     rest = parameters[model.items.starts[-1] :]
     log_prior = fill_items(model.items, parameters, table.success)
-    return log_prior + fill_structure(model.structure, rest, table.shares, model.rich)
+    return log_prior + fill_structure(model.structure, rest, table.shares)
 
 
 @inlined
 def _maximise(model: DiagnosticModel, counts: Counts, before: Floats, after: Floats) -> float:
     split = model.items.starts[-1]
     assign(after, before)
-    maximise_items(model.items, counts, after, model.lower, model.upper, model.rich)
+    maximise_items(model.items, counts, after, model.lower, model.upper, model.isotonic)
     change = maximise_structure(
         model.structure, counts.classes, before[split:], after[split:],
-        model.lower[split:], model.upper[split:], model.rich,
+        model.lower[split:], model.upper[split:],
     )  # fmt: skip
     return max(change, largest_item_change(model.items, before, after))
 

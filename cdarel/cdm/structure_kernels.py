@@ -67,12 +67,10 @@ def profile_shares(structure: Structure, parameters: Floats, shares: Floats) -> 
 
 
 @subkernel
-def fill_structure(
-    structure: Structure, parameters: Floats, shares: Floats, rich: bool | None = True
-) -> float:
-    """Fill the classes' shares, and return their log prior. `rich` is a `DiagnosticModel`'s."""
+def fill_structure(structure: Structure, parameters: Floats, shares: Floats) -> float:
+    """Fill the classes' shares, and return their log prior."""
     log_prior, sizes = 0.0, structure.sizes
-    if rich is not None and len(structure.nodes):
+    if len(structure.nodes):
         by_profile = profile_shares(structure, parameters, shares)
         for profile in range(len(by_profile) if structure.pseudo_examinees else 0):
             log_prior += np.log(by_profile[profile])
@@ -118,11 +116,11 @@ def _maximise_curves(
 @nonallocating
 def maximise_structure(
     structure: Structure, counts: Floats, before: Floats, after: Floats,
-    lower: Floats, upper: Floats, rich: bool | None = True,
+    lower: Floats, upper: Floats,
 ) -> float:  # fmt: skip
     """Update `after`, a copy of `before`, and return the largest change in probability."""
     change, sizes = 0.0, structure.sizes
-    if rich is not None and len(structure.nodes):
+    if len(structure.nodes):
         _maximise_curves(structure, counts, after, lower, upper)
         for node in range(len(structure.nodes)):
             terms, weight = structure.nodes[node], np.sqrt(structure.node_weights[node])

@@ -42,10 +42,10 @@ def nonallocating_kernel(function: Function) -> Function:
     return kernel(function, allocates=False)
 
 
-def subkernel(function: Function, allocates: bool = True) -> Function:
+def subkernel(function: Function, allocates: bool = True, copied: bool = False) -> Function:
     """Compile a function that only kernels call, which needs no wrapper or cache of its own."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": allocates}
-    return numba.njit(**options, **OPTIONS)(function)
+    return numba.njit(forceinline=copied, **options, **OPTIONS)(function)
 
 
 def nonallocating(function: Function) -> Function:
@@ -58,8 +58,7 @@ def nonallocating(function: Function) -> Function:
 
 def always_inlined(function: Function) -> Function:
     """`nonallocating`, and copied into each caller by LLVM, which is quicker at it than numba."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(forceinline=True, **options, **OPTIONS)(function)
+    return subkernel(function, allocates=False, copied=True)
 
 
 def inlined(function: Function) -> Function:
