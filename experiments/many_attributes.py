@@ -94,9 +94,13 @@ class World:
         return cdarel.fit(answers, self.qmatrix, "auto", progress=False)
 
 
+def warm_up(attributes: int) -> None:
+    cdarel.assess(World(Design(200, 2 * attributes, attributes), 0).fit(), 2, progress=False)
+
+
 def cost(attributes: int) -> dict[str, float]:
     """Medians over three tests, in a process of its own, once its code is loaded."""
-    cdarel.assess(World(Design(200, 2 * attributes, attributes), 0).fit(), 2, progress=False)
+    warm_up(attributes)
     rows = []
     for run in range(3):
         world = World(Design(attributes=attributes), run)
@@ -110,8 +114,9 @@ def cost(attributes: int) -> dict[str, float]:
 
 def costs() -> pd.DataFrame:
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        # The first process compiles what is not yet cached, so its memory does not count.
-        _, *rows = pool.map(cost, (COUNTS[-1], *COUNTS))
+        # Other processes compile what is not yet cached, so that its memory does not count.
+        list(pool.map(warm_up, COUNTS[:2]))
+        rows = list(pool.map(cost, COUNTS))
     table = pd.DataFrame(rows, pd.Index(COUNTS, name="attributes"))
     return table.assign(**{"time over that of 10": table["seconds"] / table["seconds"].iloc[0]})
 

@@ -39,38 +39,41 @@ def among(
     network: Network, patterns: Patterns, own: Flags | None = None, rough: bool = False
 ) -> Network:
     """With these examinees' centres and loadings, and their own chances on the `own` steps."""
-    from scipy.special import expit, logit, ndtri  # slow to import
-
-    found, size, first = network, patterns.weights.sum(), network.parameters
-    free = (
-        np.zeros(len(first.chances), bool)
-        if own is None
-        else own.repeat(np.diff(network.cell_starts))
-    )
-    shifts, usual = np.zeros(len(free)), first.chances @ first.node_weights
-    for _ in range(_MOST_ROUNDS if size else 0):
+    own = np.zeros(len(network.parameters.needs), bool) if own is None else own
+    found, free = network, own.repeat(np.diff(network.cell_starts))
+    for _ in range(_MOST_ROUNDS if len(patterns.codes) else 0):
         checkpoint(1)
-        sums, (*_, centres, loadings, _) = (
-            _sums(found, patterns, bool(free.any())),
-            found.parameters,
-        )
-        rates = (sums.held.sum(axis=1) + _PULL * network.rates) / (size + _PULL)
-        rise = _STRIDE * (ndtri(rates) - ndtri(found.rates))
-        seen = _loadings(sums.points / size, sums.held / size)
-        implied = _loadings(POINT_WEIGHTS, found.rates_by_point * POINT_WEIGHTS)
-        turn = size * (seen - implied) + _LOADING_PULL * (first.loadings - loadings)
-        turned = (loadings + turn / (size + _LOADING_PULL)).clip(-MOST_LOADING, MOST_LOADING)
-        (answers, right, expected), now = sums.cells, found.parameters.chances @ first.node_weights
-        wanted = (right - expected + answers * now + _PULL * usual) / (answers + _PULL)
-        step = free * _STRIDE * (logit(wanted.clip(1e-3, 1 - 1e-3)) - logit(now))
-        shifts += step
-        chances = expit(logit(first.chances) + shifts[:, None])
-        found = network.changed(centres=centres + rise, loadings=turned, chances=chances)
-        if np.abs(np.r_[rise, turned - loadings, step * now * (1 - now)]).max() < (
-            _ROUGHLY_SETTLED if rough else _SETTLED
-        ):
+        sums, before = _sums(found, patterns, bool(free.any())), found.parameters
+        centres, loadings = _next_population(network, found, sums)
+        chances = _next_chances(network, found, sums, free)
+        found = network.changed(centres=centres, loadings=loadings, chances=chances)
+        moves = centres - before.centres, loadings - before.loadings, chances - before.chances
+        if max(np.abs(move).max() for move in moves) < (_ROUGHLY_SETTLED if rough else _SETTLED):
             break
     return found
+
+
+def _next_population(first: Network, now: Network, sums: _Sums) -> tuple[Floats, Floats]:
+    from scipy.special import ndtri  # slow to import
+
+    size, loadings = sums.points.sum(), now.parameters.loadings
+    rates = (sums.held.sum(axis=1) + _PULL * first.rates) / (size + _PULL)
+    centres = now.parameters.centres + _STRIDE * (ndtri(rates) - ndtri(now.rates))
+    seen = _loadings(sums.points / size, sums.held / size)
+    implied = _loadings(POINT_WEIGHTS, now.rates_by_point * POINT_WEIGHTS)
+    turn = size * (seen - implied) + _LOADING_PULL * (first.parameters.loadings - loadings)
+    return centres, (loadings + turn / (size + _LOADING_PULL)).clip(-MOST_LOADING, MOST_LOADING)
+
+
+def _next_chances(first: Network, now: Network, sums: _Sums, free: Flags) -> Floats:
+    """A `free` cell moves by the same number of logits at every node."""
+    from scipy.special import expit, logit
+
+    (answers, right, expected), chances = sums.cells, now.parameters.chances
+    mean, usual = chances @ now.node_weights, first.parameters.chances @ now.node_weights
+    wanted = (right - expected + answers * mean + _PULL * usual) / (answers + _PULL)
+    steps = _STRIDE * (logit(wanted.clip(1e-3, 1 - 1e-3)) - logit(mean))
+    return np.where(free[:, None], expit(logit(chances) + steps[:, None]), chances)
 
 
 def worlds_among(
