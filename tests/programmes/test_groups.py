@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up_test import Test
-from obvious import bits, dina_table, posterior_and_logliks
+from obvious import bits, dina_table, posterior_and_logliks, random_test
 
 import cdarel
+from cdarel.cdm.groups.estimator import estimator_from
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +93,17 @@ def test_no_order_changes_the_tests(groups):
     other = cdarel.fit(answers.iloc[rows], q.iloc[::-1, ::-1], weights=weights[rows] * 7)
     second = cdarel.dif(other, group[rows], cluster=cluster[rows])
     pd.testing.assert_frame_equal(first, second.loc[first.index], atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ["acdm", "llm"])
+def test_groups_set_out_from_the_pooled_main_effects(model):
+    answers, q, _ = random_test(400, 200, 5, seed=1, quality=(0.005, 0.015))
+    pooled = cdarel.fit(answers, q, model, starts=1).calibration
+    estimator, start = estimator_from(pooled, np.zeros(200, bool))
+    items = slice(estimator.item_parameters)
+    fitted = pooled.estimation.maximum.estimate.parameters[items]
+    np.testing.assert_allclose(
+        start[items], fitted, rtol=0.02, atol=0.1 if model == "llm" else 0.01
+    )
+    grouped = cdarel.fit(answers, q, model, starts=1, group=np.arange(400) % 2)
+    assert grouped.loglik >= pooled.estimation.loglik

@@ -222,7 +222,12 @@ def estimator_from(
         anchors = np.where(held[layout.cell_items], base.cells, np.nan)
         estimator = Estimator(layout, base.settings._replace(prior="weak"), 0, anchors=anchors)
     cells = base.cells.clip(_INSIDE, 1 - _INSIDE)
-    return estimator, estimator.starting_values(cells, cells, _inside(base))
+    start = estimator.starting_values(cells, cells, _inside(base))
+    if maximum and layout.links.any() and not (held | before).any():
+        # Under a link those values have equal main effects, from which EM may find a lower maximum.
+        items = slice(estimator.item_parameters)
+        start[items] += (1 - _INSIDE) * (maximum.estimate.parameters[items] - start[items])
+    return estimator, start
 
 
 def _inside(base: Calibration) -> Floats:
