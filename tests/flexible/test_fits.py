@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from obvious import random_test
 
@@ -108,3 +109,15 @@ def test_degenerate_answers_get_a_finite_verdict(case):
 def test_options_that_do_not_apply_are_refused(model, options, message):
     with pytest.raises(CdarelError, match=message):
         cdarel.fit(*random_test(20, 6, 2)[:2], model, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_on_a_pretest_the_few_masters_are_not_taken_for_everyone(seed):
+    """Masters who mostly fail would fit these answers as well."""
+    rng, q = np.random.default_rng(seed), random_test(5, 15, 5)[1]
+    held = pd.DataFrame(
+        (rng.normal(size=(600, 1)) + rng.normal(size=(600, 5)) > 2) * 1, columns=q.columns
+    )
+    answers = cdarel.simulation.responses(held, q, {"guess": 0.25, "slip": 0.25}, seed=rng)
+    fit = cdarel.fit(answers, q, "auto", max_iter=200)
+    assert (fit.profiles() == held).to_numpy().mean() > 0.85

@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -94,12 +95,14 @@ def test_skills_drawn_for_a_profile_are_those_that_rejection_gives(worlds):
     np.testing.assert_allclose(np.cov(drawn.T), np.cov(kept.T), atol=0.04)
 
 
-def test_answers_drawn_from_the_chain_itself_leave_it_at_its_prior():
+@pytest.mark.parametrize("listed", [True, False])
+def test_answers_drawn_from_the_chain_itself_leave_it_at_its_prior(listed):
     """Geweke's test, which fails if a move's acceptance ratio is wrong."""
     fit, rng = cdarel.fit(*random_test(10, 8, 2)[:2], starts=1), np.random.default_rng(2)
-    observed = Observed.of(fit.data, 10)
-    runner, draws = Runner.from_scores(fit.calibration.layout, observed, state.DINA, rng), []
-    examinees = runner.chain.examinees
+    observed, layout = Observed.of(fit.data, 10), copy(fit.calibration.layout)
+    layout.space = layout.space if listed else replace(layout.space, profiles=np.arange(0))
+    runner, draws = Runner.from_scores(layout, observed, state.DINA, 0.5, rng), []
+    examinees, structure = runner.chain.examinees, []
     for _ in range(25_000):
         runner.run(SAMPLING, 1)
         world, now = runner.world(), state.NOW
@@ -107,6 +110,7 @@ def test_answers_drawn_from_the_chain_itself_leave_it_at_its_prior():
         observed.answers[:, :10] = rng.random(success.shape) < success
         rule = world.rules[world.needs == 3][0]
         draws.append([*world.scalars[:3], world.scalars[state.GAP], *(rule == np.arange(4))])
+        structure.append([world.centres[0], np.arctanh(world.loadings[0])])
 
     def density(x):
         slab = stats.norm.pdf(x, PRIOR.sizeable, PRIOR.sizeable_sd)
@@ -116,8 +120,15 @@ def test_answers_drawn_from_the_chain_itself_leave_it_at_its_prior():
     scale = integrate.quad(lambda x: x * density(x), 0, 2)[0]
     means = np.mean(draws, axis=0)
     np.testing.assert_allclose(means[:2], scale, atol=0.05)
-    # Keeping every gap above 0 lifts their mean a little.
-    np.testing.assert_allclose(means[2:4], [0, PRIOR.gap + 0.1], atol=0.25)
+    level, gap = rng.normal([0, PRIOR.gap], [PRIOR.level_sd, PRIOR.gap_sd], (10**5, 2)).T
+    excess = np.maximum([PRIOR.least_top - level - gap / 2, level - gap / 2 - PRIOR.most_bottom], 0)
+    weights = np.exp(-(excess**2).sum(axis=0) / (2 * PRIOR.leeway**2))
+    np.testing.assert_allclose(means[2:4], np.average([level, gap], 1, weights), atol=0.2)
+    spreads = np.hypot(
+        [PRIOR.centre_sd, PRIOR.loading_sd], [PRIOR.centre_spread, PRIOR.loading_spread]
+    )
+    np.testing.assert_allclose(np.mean(structure, axis=0), [0, PRIOR.loading], atol=0.12)
+    np.testing.assert_allclose(np.std(structure, axis=0), spreads, atol=0.08)
     np.testing.assert_allclose(means[4:], 0.25, atol=0.08)
 
 
@@ -172,3 +183,14 @@ def test_the_shares_of_levels_are_not_pushed_to_the_extremes(tmp_path):
 def entropy_error(replication, rng):
     truth = replication.true_class_probabilities
     return stats.entropy(replication.fit.class_probabilities) - stats.entropy(truth)
+
+
+@pytest.mark.parametrize("count", [64, 1024])
+def test_every_examinee_gets_standard_noise(count):
+    fit = cdarel.fit(*random_test(count, 6, 2)[:2], starts=1)
+    observed, rng = Observed.of(fit.data, count), np.random.default_rng(0)
+    runner = Runner.from_scores(fit.calibration.layout, observed, state.DINA, 0.5, rng)
+    windows = np.lib.stride_tricks.sliding_window_view(runner.chain.examinees.noise, count, 1)
+    seen = windows[:, :-1, [0, count // 2, -1]].astype(float)
+    np.testing.assert_allclose(seen.mean(axis=1).T, [[0, 0.5]] * 3, atol=1e-6)
+    np.testing.assert_allclose(seen.var(axis=1).T, [[1, 1 / 12]] * 3, atol=1e-3)

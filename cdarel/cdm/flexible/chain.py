@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -91,9 +92,9 @@ class Runner:
 
     @staticmethod
     def from_scores(
-        layout: Layout, observed: Observed, rule: int, rng: np.random.Generator
+        layout: Layout, observed: Observed, rule: int, mastered: float, rng: np.random.Generator
     ) -> "Runner":
-        """With one rule for all items, sharp skills and no residual ability."""
+        """With one rule, no residual ability, and sharp skills of which a share is `mastered`."""
         right, given = observed.answers > 0, observed.answers >= 0
         rates = (np.einsum("ji,i->j", right, observed.weights) + 1) / (
             np.einsum("ji,i->j", given, observed.weights) + 2
@@ -102,12 +103,14 @@ class Runner:
         scores = (right.sum(axis=0) - np.einsum("j,ji->i", rates, given))[:count]
         # Those with higher scores start with more attributes.
         ranks = (scores + rng.random(count)).argsort().argsort() / count
+        odds = mastered / (1 - mastered)
+        ranks = ranks ** (1 / odds) if odds < 1 else 1 - (1 - ranks) ** odds
         if len(profiles):
             by_size = np.lexsort((rng.random(len(profiles)), np.bitwise_count(profiles)))
-            masks = profiles[by_size[(ranks * len(profiles)).astype(int)]]
+            masks = profiles[by_size[(ranks * (len(profiles) - 1e-9)).astype(int)]]
         else:
             masks = to_masks(rng.random((count, layout.space.width)) < ranks[:, None])
-        world = _first_world(layout, rates, rule)
+        world = _first_world(layout, rates, rule, mastered)
         return Runner(layout, observed, world, latent_for(observed, world, masks, rng), rng)
 
     def run(self, stage: int, sweeps: int) -> None:
@@ -136,16 +139,19 @@ def _prerequisites(world: World) -> Integers:
     return np.array([np.bitwise_and.reduce(profiles[profiles & bit > 0]) ^ bit for bit in bits])
 
 
-def _first_world(layout: Layout, rates: Floats, rule: int) -> World:
+def _first_world(layout: Layout, rates: Floats, rule: int, mastered: float) -> World:
     profiles, skills, scalars = layout.space.profiles, layout.space.width, np.zeros(state.SCALARS)
     scalars[[state.LEVEL_SPREAD, state.GAP, state.GAP_SPREAD]] = 1, PRIOR.gap, 1
     scalars[[state.LOADING, state.CONCENTRATION]] = PRIOR.loading, PRIOR.concentration
-    logits = np.log(rates / (1 - rates)).clip(-4, 4)[:, None] + np.array([-0.5, 0.5]) * PRIOR.gap
+    logits = np.log(rates / (1 - rates)).clip(-4, 4)[:, None]
+    logits = logits + np.array([-mastered, 1 - mastered]) * PRIOR.gap
+    scalars[state.CENTRE] = NormalDist().inv_cdf(mastered)
     # An item has two terms more than attributes, and a doubted row may gain two attributes.
     seeds = np.zeros((layout.steps, max(8, int(np.bitwise_count(layout.needs).max()) + 4)))
     return World(
         profiles, np.ones(len(profiles)), layout.needs, np.full(layout.steps, rule),
-        logits, seeds, seeds, np.zeros(skills), np.full(skills, np.tanh(PRIOR.loading)), scalars,
+        logits, seeds, seeds, np.full(skills, scalars[state.CENTRE]),
+        np.full(skills, np.tanh(PRIOR.loading)), scalars,
     )  # fmt: skip
 
 
@@ -171,9 +177,13 @@ def _examinees(observed: Observed, world: World, latent: Floats) -> state.Examin
 
 @lru_cache(maxsize=1)
 def _noise(count: int) -> Floats:
-    """Even quantiles in a random order, so that the pool's own moments cannot push a chain."""
+    """Even quantiles in a random order, as a ring, so that each is in equally many windows.
+
+    Where the answers say little, a mean of 0.002 in the noise would carry a chain far off.
+    """
     from scipy.special import ndtri  # slow to import
 
-    size, rng = _LEAST_NOISE + 4 * count, np.random.default_rng(0)
+    size, rng = _LEAST_NOISE + 8 * count, np.random.default_rng(0)
     uniforms = (np.arange(size) + 0.5) / size
-    return rng.permuted(np.array([ndtri(uniforms), uniforms], np.float32), axis=1)
+    pool = rng.permuted(np.array([ndtri(uniforms), uniforms], np.float32), axis=1)
+    return pool.take(np.arange(size + count), axis=1, mode="wrap")

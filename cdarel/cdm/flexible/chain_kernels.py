@@ -35,7 +35,7 @@ def sweep(
     if stage == PLACING:
         move_shares(examinees, population, scalars, size, prior, rng)
     share, rules = _ITEM_SHARES[stage], _RULE_TRIES[stage]
-    entries = (skills + 1) // 2 if stage == DOUBTING else 0
+    entries = (2 * skills + 2) // 3 if stage == DOUBTING else 0
     residuals = 1.0 if stage == WARMING else _SELDOM
     for _ in range(sweeps):
         soft = scalars[ROOT_SOFTNESS] ** 2 > _SOFT

@@ -13,6 +13,7 @@ from cdarel.cdm.flexible.answer_kernels import (
     score_item,
     shift_line,
 )
+from cdarel.cdm.flexible.population_kernels import draw_mean
 from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
     ADDITIVE,
@@ -157,6 +158,18 @@ def _draw_rule(shares: Floats, rng: Generator) -> int:
 
 
 @nonallocating
+def _nearby_row(needs: int, skills: int, rng: Generator) -> int:
+    """With one entry flipped, or now and then with one moved to another attribute."""
+    moving, flipped = rng.random() < 0.3, 1 << int(rng.random() * skills)
+    if not moving:
+        return needs ^ flipped
+    rest = needs
+    for _ in range(int(rng.random() * count_bits(needs))):
+        rest &= rest - 1
+    return 0 if needs & flipped else needs ^ flipped ^ (rest & -rest)
+
+
+@nonallocating
 def _move_rule(
     items: Items, item: int, examinees: Examinees, scalars: Floats, loglik: float,
     doubting: np.bool_, rng: Generator,
@@ -169,7 +182,7 @@ def _move_rule(
     step, log_ratio, terms = math.exp(-2.5 * rng.random()), 0.0, items.terms[-1]
     if doubting:
         before = count_bits(needs ^ stated)
-        needs ^= 1 << int(rng.random() * (len(effects) - 2))
+        needs = _nearby_row(needs, len(effects) - 2, rng)
         after = count_bits(needs ^ stated)
         if not needs or after > _MOST_WRONG_IN_A_ROW:
             return loglik
@@ -223,10 +236,18 @@ def move_items(
 
 
 @nonallocating
+def _oddity(scalars: Floats, prior: Prior) -> float:
+    """Without this penalty, answers to a pre-test also fit a class of masters who mostly fail."""
+    low = max(prior.least_top - scalars[LEVEL] - scalars[GAP] / 2, 0.0)
+    high = max(scalars[LEVEL] - scalars[GAP] / 2 - prior.most_bottom, 0.0)
+    return (low * low + high * high) / (2 * prior.leeway**2)
+
+
+@nonallocating
 def move_item_priors(
     items: Items, attributes: int, scalars: Floats, prior: Prior, rng: Generator
 ) -> None:
-    """Gibbs draws of the items' mean level and gap, their spreads, and the rules' shares."""
+    """Draws of the items' mean level and gap, their spreads, and the rules' shares."""
     count, logits = len(items.needs), items.logits[NOW]
     for place, centre, sd, spread, low, high in (
         (LEVEL, 0.0, prior.level_sd, prior.level_spread, 0.5, 0.5),
@@ -238,10 +259,11 @@ def move_item_priors(
             total, squares = total + value, squares + (value - scalars[place]) ** 2
         squares += prior.spread_freedom * spread**2
         variance = squares / (2 * rng.standard_gamma((count + prior.spread_freedom) / 2))
-        precision = count / variance + sd**-2
-        mean = (total / variance + centre / sd**2) / precision
-        scalars[place] = mean + rng.standard_normal() / math.sqrt(precision)
         scalars[place + 1] = math.sqrt(variance)
+        old, before = scalars[place], _oddity(scalars, prior)
+        scalars[place] = draw_mean(total, count, scalars[place + 1], centre, sd, rng)
+        if math.log(rng.random()) > before - _oddity(scalars, prior):
+            scalars[place] = old
 
     total, wrong = 0.0, 0
     for rule in range(GENERAL + 1):

@@ -15,6 +15,7 @@ from cdarel.cdm.flexible.examinee_kernels import RATIOS, blend, settle, try_prof
 from cdarel.cdm.flexible.population_kernels import MOST_LOADING, fill_smooth
 from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
+    CENTRE,
     GENERAL_ROW,
     LOADING,
     NOW,
@@ -96,7 +97,8 @@ def move_skill(
     new_loading = math.tanh(new_angle)
     if abs(new_loading) >= MOST_LOADING:
         return
-    log_ratio = (centre**2 - new_centre**2) / (2 * prior.centre_sd**2)
+    log_ratio = (centre - scalars[CENTRE]) ** 2 - (new_centre - scalars[CENTRE]) ** 2
+    log_ratio /= 2 * prior.centre_spread**2
     log_ratio += ((angle - scalars[LOADING]) ** 2 - (new_angle - scalars[LOADING]) ** 2) / (
         2 * prior.loading_spread**2
     )

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from cdarel.cdm.flexible.prior import Prior
 from cdarel.cdm.flexible.state_kernels import (
+    CENTRE,
     CONCENTRATION,
     GENERAL_ROW,
     LOADING,
@@ -39,6 +40,16 @@ def place_of(profiles: Integers, mask: int) -> int:
 
 
 @nonallocating
+def draw_mean(
+    added: float, count: int, spread: float, mean: float, sd: float, rng: Generator
+) -> float:
+    """Of normal values with this sum and spread, under a normal prior."""
+    precision = count / spread**2 + sd**-2
+    centre = (added / spread**2 + mean / sd**2) / precision
+    return centre + rng.standard_normal() / math.sqrt(precision)
+
+
+@nonallocating
 def _product(weights: Floats, first: Floats, second: Floats) -> float:
     result = np.float32(0)
     for i in range(len(weights)):
@@ -57,7 +68,7 @@ def move_structure(
     """
     weights, latent, ones = examinees.work[1], examinees.latent[NOW], examinees.work[0]
     masks, everyone = examinees.masks[NOW], size
-    general, skills, mean = latent[GENERAL_ROW], len(population.centres), 0.0
+    general, skills, angles, centres = latent[GENERAL_ROW], len(population.centres), 0.0, 0.0
     for i in range(len(ones)):
         ones[i] = 1
     for k in range(skills):
@@ -80,13 +91,15 @@ def move_structure(
             if abs(loading) < MOST_LOADING and math.log(rng.random()) < density - best:
                 angle, best = trial, density
         loading = population.loadings[k] = math.tanh(angle)
-        precision = size / (1 - loading**2) + prior.centre_sd**-2
-        centre = (s - loading * g) / (1 - loading**2) / precision
-        population.centres[k] = centre + rng.standard_normal() / math.sqrt(precision)
-        mean += angle / prior.loading_spread**2
-    precision = skills / prior.loading_spread**2 + prior.loading_sd**-2
-    mean = (mean + prior.loading / prior.loading_sd**2) / precision
-    scalars[LOADING] = mean + rng.standard_normal() / math.sqrt(precision)
+        precision = size / (1 - loading**2) + prior.centre_spread**-2
+        centre = (s - loading * g) / (1 - loading**2) + scalars[CENTRE] / prior.centre_spread**2
+        population.centres[k] = centre / precision + rng.standard_normal() / math.sqrt(precision)
+        angles, centres = angles + angle, centres + population.centres[k]
+    for place, added, mean, sd, spread in (
+        (CENTRE, centres, 0.0, prior.centre_sd, prior.centre_spread),
+        (LOADING, angles, prior.loading, prior.loading_sd, prior.loading_spread),
+    ):
+        scalars[place] = draw_mean(added, skills, spread, mean, sd, rng)
 
 
 @nonallocating

@@ -53,7 +53,7 @@ class Posterior:
             own = needs[:, step]
             rows, counts = np.unique(own[own != self.layout.needs[step]], return_counts=True)
             # Where attributes nearly always go together, a row wanders with no better one found.
-            if 2 * counts.max() > counts.sum():
+            if 3 * counts.max() > counts.sum():
                 doubts[step] = int(rows[counts.argmax()])
         # Where rules vary, an attribute may matter little to an item and the row still be sound.
         several = np.bitwise_count(self.layout.needs) > 1

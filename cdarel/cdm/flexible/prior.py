@@ -11,6 +11,10 @@ class Prior(NamedTuple):
     gap_sd: float = 1.0
     gap_spread: float = 0.45
     spread_freedom: float = 2.0
+    # In logits, on the mean item: masters hardly do worse than this, nor others better than that.
+    least_top: float = 0.6
+    most_bottom: float = 0.0
+    leeway: float = 0.2
     # Pseudo-items for each rule.
     rule_weight: float = 0.25
     # The softness's root and the residual ability's spread are each negligible, or else sizeable.
@@ -18,8 +22,9 @@ class Prior(NamedTuple):
     sizeable_share: float = 0.16
     sizeable: float = 0.55
     sizeable_sd: float = 0.2
-    # A skill's centre, and the inverse hyperbolic tangent of its loading.
-    centre_sd: float = 0.6
+    # A skill's centre, and the inverse hyperbolic tangent of its loading, in the same way.
+    centre_sd: float = 0.35
+    centre_spread: float = 0.5
     loading: float = 0.9
     loading_sd: float = 0.4
     loading_spread: float = 0.25

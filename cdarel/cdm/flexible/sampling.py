@@ -1,7 +1,7 @@
 """Sampling the posterior: several chains, run until they agree, and pooled."""
 
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,7 @@ from cdarel.cdm.flexible.state_kernels import (
     DINA,
     DINO,
     GENERAL,
-    GENERAL_ROW,
     RESIDUAL,
-    RESIDUAL_ROW,
     ROOT_SOFTNESS,
 )
 from cdarel.cdm.flexible.world import World
@@ -33,6 +31,7 @@ _FIRST_ROOTS, _REACH, _LEAST_ROOT = np.array([0.2, 0.55, 0.3, 0.45]), 70, 0.08
 # Either can pass for the other at first, so the sharper chains start with no residual ability.
 _FIRST_RESIDUALS = (0.0, 0.25, 0.0, 0.25)
 _PILOT_SWEEPS, _SHARE_STEPS, _SETTLING_SWEEPS, _WARMING_SWEEPS = 20, 20, 2, 30
+_USUAL_GUESS, _RATE_RANGE, _FAR_FROM_HALF, _LEAD_PER_ITEM = 0.25, (0.07, 0.93), 0.25, 1.0
 _DRAWS, _DISCARDED = 20, 4
 # The sweeps between draws, at first: for plain answers, and for those that show partial skills or
 # a residual ability. The softness may then still be climbing, too slowly for a short chain to tell.
@@ -42,8 +41,10 @@ _SIZEABLE_ROOT, _SIZEABLE_RESIDUAL = 0.16, 0.2
 _ARRIVED_LATE = 0.7
 # Cheap sweeps start twice as far apart. Beyond a costly one, the most sweeps fall in proportion.
 _CHEAP_SWEEP, _COSTLY_SWEEP = 17_000, 34_000
-# Side chains: the sweeps that may show the Q-matrix sound, all before the draws, and between two.
-_PROBING_SWEEPS, _DOUBTING_SWEEPS, _DOUBTING_SPACING = 8, 32, 8
+# Side chains: the sweeps that may show the Q-matrix sound, and those between two draws.
+_PROBING_SWEEPS, _DOUBTING_SPACING = 16, 8
+# Their sweeps before the draws: so many in all, within these limits for each.
+_DOUBTING_SWEEPS, _DOUBTING_RANGE = 1280, (32, 160)
 _STREAM = 500
 
 Draw = tuple[World, Floats]  # with the examinees' skills and abilities in it
@@ -125,7 +126,8 @@ def _doubting(
         return runner
 
     def side_chain(runner: Runner) -> list[World]:
-        runner.run(DOUBTING, _DOUBTING_SWEEPS - _PROBING_SWEEPS)
+        settling = int(np.clip(_DOUBTING_SWEEPS // len(runners), *_DOUBTING_RANGE))
+        runner.run(DOUBTING, settling - _PROBING_SWEEPS)
         worlds = []
         for _ in range(max(every, 2)):
             runner.run(DOUBTING, gap)
@@ -145,7 +147,11 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
     taken over the attributes' work.
     """
 
-    pilots = in_threads(partial(_pilot, layout, observed, seed), (DINA, DINO, GENERAL), jobs)
+    starts = list(enumerate(product(_first_rates(observed), (DINA, DINO, GENERAL))))
+    pilots = in_threads(
+        lambda start: _pilot(layout, observed, *start[1], generator(seed, _STREAM + 2, start[0])),
+        starts, jobs,
+    )  # fmt: skip
     _, world, latent = max(pilots, key=lambda run: run[0])
 
     def start(number: int) -> Runner:
@@ -160,19 +166,25 @@ def start_chains(layout: Layout, observed: Observed, seed: int, jobs: int) -> li
     return list(in_threads(start, range(CHAINS), jobs))
 
 
-def _pilot(layout: Layout, observed: Observed, seed: int, rule: int) -> tuple[float, World, Floats]:
+def _first_rates(observed: Observed) -> list[float]:
+    """Of mastery: a half, and what the scores suggest if they are very low or very high.
+
+    From a half, a pilot on a pre-test settles where the items tell hardly anything.
+    """
+    right = np.count_nonzero(observed.answers > 0, axis=0) @ observed.weights / observed.answered
+    rate = float(np.clip((right - _USUAL_GUESS) / (1 - 2 * _USUAL_GUESS), *_RATE_RANGE))
+    return [0.5, rate] if abs(rate - 0.5) > _FAR_FROM_HALF else [0.5]
+
+
+def _pilot(
+    layout: Layout, observed: Observed, mastered: float, rule: int, rng: np.random.Generator
+) -> tuple[float, World, Floats]:
     """A short run with one rule, sharp skills and no residual ability, and its log-likelihood."""
-    rng, space = generator(seed, _STREAM + 2, rule), layout.space
-    runner = Runner.from_scores(layout, observed, rule, rng)
+    runner, space = Runner.from_scores(layout, observed, rule, mastered, rng), layout.space
     runner.run(SETTLING, _PILOT_SWEEPS)
     world, latent = runner.world(), runner.latent()
-    if not space.is_listed:
-        # The likelihood given the skills that were drawn has to do.
-        success = world.success(latent[:GENERAL_ROW] > 0, latent[RESIDUAL_ROW])
-        logs = np.log(np.where(observed.answers > 0, success, 1 - success))
-        return float((logs * (observed.answers >= 0)).sum(axis=0) @ observed.weights), world, latent
     classifier = mean_classifier(layout, [world], nodes=False)
-    if space.count < 2**space.width:
+    if space.is_listed and space.count < 2**space.width:
         # Skill by skill, examinees would take too long to cross a hierarchy. EM places them anew.
         for _ in range(_SHARE_STEPS):
             counts = expected_counts(observed.patterns, classifier.table)[0].classes[: space.count]
@@ -182,4 +194,6 @@ def _pilot(layout: Layout, observed: Observed, seed: int, rule: int) -> tuple[fl
         runner.run(SETTLING, _PILOT_SWEEPS)
         world, latent = runner.world(), runner.latent()
         classifier = mean_classifier(layout, [world], nodes=False)
-    return classifier.loglik(observed.patterns), world, latent
+    # Where the answers hardly choose, the reading that the scores suggest is the sensible one.
+    lead = _LEAD_PER_ITEM * layout.steps * (mastered != 0.5)
+    return classifier.loglik(observed.patterns) + lead, world, latent

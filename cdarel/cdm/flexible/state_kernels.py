@@ -8,11 +8,11 @@ from cdarel.support.typing import Floats, Integers
 DINA, DINO, ADDITIVE, GENERAL = range(4)
 RULE_NAMES = ("dina", "dino", "additive", "general")
 
-# The places in `Chain.scalars`. Each mean is followed by its spread.
+# The places in `Chain.scalars`. The items' means are followed by their spreads.
 (
-    ROOT_SOFTNESS, RESIDUAL, LEVEL, LEVEL_SPREAD, GAP, GAP_SPREAD, LOADING, CONCENTRATION,
-    DOUBT, SCALARS,
-) = range(10)  # fmt: skip
+    ROOT_SOFTNESS, RESIDUAL, LEVEL, LEVEL_SPREAD, GAP, GAP_SPREAD, CENTRE, LOADING,
+    CONCENTRATION, DOUBT, SCALARS,
+) = range(11)  # fmt: skip
 # The last two rows of `Examinees.latent`, after one for each skill.
 GENERAL_ROW, RESIDUAL_ROW = -2, -1
 NOW, TRIAL = 0, 1
