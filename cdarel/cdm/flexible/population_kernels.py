@@ -25,6 +25,7 @@ NODE_WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 # Beyond this loading the nodes are too far apart, and single skills hardly move.
 MOST_LOADING = 0.97
 _STEPS = 4
+_LEAST_SLACK = 0.02
 
 
 @nonallocating
@@ -64,11 +65,15 @@ def move_structure(
 ) -> None:  # fmt: skip
     """Regress each skill on the general ability, among those who have its prerequisites.
 
-    The skill's variance is held at 1.
+    The skill's variance is held at 1. The shares follow this structure only by the weight of their
+    pseudo-examinees, so the centres' prior must pull that much harder to have its due effect.
     """
     weights, latent, ones = examinees.work[1], examinees.latent[NOW], examinees.work[0]
     masks, everyone = examinees.masks[NOW], size
     general, skills, angles, centres = latent[GENERAL_ROW], len(population.centres), 0.0, 0.0
+    pseudo = math.exp(scalars[CONCENTRATION]) * len(population.profiles)
+    slack = math.sqrt(max(pseudo / (pseudo + size), _LEAST_SLACK)) if pseudo else 1.0
+    centre_spread = slack * prior.centre_spread
     for i in range(len(ones)):
         ones[i] = 1
     for k in range(skills):
@@ -91,8 +96,8 @@ def move_structure(
             if abs(loading) < MOST_LOADING and math.log(rng.random()) < density - best:
                 angle, best = trial, density
         loading = population.loadings[k] = math.tanh(angle)
-        precision = size / (1 - loading**2) + prior.centre_spread**-2
-        centre = (s - loading * g) / (1 - loading**2) + scalars[CENTRE] / prior.centre_spread**2
+        precision = size / (1 - loading**2) + centre_spread**-2
+        centre = (s - loading * g) / (1 - loading**2) + scalars[CENTRE] / centre_spread**2
         population.centres[k] = centre / precision + rng.standard_normal() / math.sqrt(precision)
         angles, centres = angles + angle, centres + population.centres[k]
     for place, added, mean, sd, spread in (
