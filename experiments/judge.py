@@ -29,6 +29,7 @@ WORLDS = {
     # The chains run longest here.
     "continuous": {"true_model": ["dina", "mixed"], "continuous": 3, "replications": 10},
     "wrong_q": {"true_model": ["dina", "mixed"], "q_errors": 0.1},
+    "pretest": {"true_model": ["dina", "mixed"], "mastery_rate": 0.15, "replications": 10},
 }
 # Samples so large that chains may stop after a hundred sweeps.
 LARGE = {
