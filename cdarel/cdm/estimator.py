@@ -35,6 +35,8 @@ MOST_CELLS, MOST_ORDERED_CELLS = 2**20, 100_000
 _START_GUESS = _START_SLIP = 0.2
 _RANDOM_RANGE = 0.02, 0.45  # of guess and slip
 _NEWTON_STEPS = 3
+# With fewer, or with more than two cells to an item, level ground may lead on to a further rise.
+_LEAST_PATTERNS_PER_CLASS = 8
 _WORK_PER_CHANCE, _WORK_PER_TERM = 10, 80
 _MOST_EFFECT = 100.0
 _MOST_INTERCEPT = 25.0
@@ -106,10 +108,13 @@ class Estimator:
 
     def begin(self, patterns: Patterns, start: Floats, threads: int | None = None) -> Ascent:
         model, classes, settings = self.model, self.layout.classes, self.settings
+        ample = len(patterns.codes) >= _LEAST_PATTERNS_PER_CLASS * classes
+        level = ample and len(self.layout.cell_masks) == 2 * self.layout.steps
+        stopping = Stopping(settings.tol, settings.max_iter, settings.accelerate, level)
         if wiring := self._wiring_for(patterns):
-            return wiring.begin(model, settings, patterns, start, threads)
+            return wiring.begin(model, settings, stopping, patterns, start, threads)
         bounds = model.lower, model.upper
-        return begin(iterate, model, patterns, classes, start, bounds, settings.stopping, threads)
+        return begin(iterate, model, patterns, classes, start, bounds, stopping, threads)
 
     def random_start(self, rng: np.random.Generator) -> Floats:
         layout = self.layout

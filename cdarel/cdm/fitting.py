@@ -67,8 +67,8 @@ def fit(
         hierarchy: pairs of attribute names, the prerequisite first.
         prior: "weak" for Bayes modal estimates, which steady short tests and small samples.
         monotone: gaining an attribute never lowers the chance of success.
-        tol: EM stops when no probability moves by this much, or, if accelerated, by ten times as
-            much in a step that gains under 1,000 × tol in log-likelihood.
+        tol: EM stops when no probability moves by this much. DINA and DINO on ample data may
+            stop a little sooner, once the likelihood has levelled out; see docs/search.md.
         max_iter: or after this many iterations. It also limits the flexible model's chains.
         accelerate: False gives plain EM.
         starts: by default the search for the highest maximum goes on as long as the data need.

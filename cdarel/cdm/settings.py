@@ -63,7 +63,7 @@ class Settings(NamedTuple):
 
     @property
     def stopping(self) -> Stopping:
-        return Stopping(self.tol, self.max_iter, self.accelerate)
+        return Stopping(self.tol, self.max_iter, self.accelerate, on_level_ground=False)
 
 
 DEFAULTS = Settings()

@@ -72,7 +72,8 @@ class Search:
         scarce = examinees < _LEAST_EXAMINEES_PER_PARAMETER * counted + min(classes, _MANY_CLASSES)
         allowance = math.sqrt(max(classes / _MANY_CLASSES, 1))
         allowance *= _MOST_IF_SCARCE if scarce else _MOST_SQUARED_ITERATIONS_PER_EXAMINEE
-        return best.iterations**2 > allowance * estimator.emptiest_cell(self._patterns, best.counts)
+        emptiest = estimator.emptiest_cell(self._patterns, best.counts)
+        return best.iterations_to_level**2 > allowance * emptiest
 
     def try_random_starts(self, starts: int) -> None:
         """So many in all, each run to its end."""

@@ -11,7 +11,7 @@ from cdarel.cdm.layout_kernels import ANY
 from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.settings import Settings
 from cdarel.engine.circuit import run_circuit, tile_up
-from cdarel.engine.em import Ascent, Run, apart
+from cdarel.engine.em import Ascent, Run, Stopping, apart
 from cdarel.engine.likelihood import ClassTable, Counts, blank_counts, expected_counts, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.splitting import Expectation, split
@@ -60,14 +60,14 @@ class Wiring:
         return bool(self._circuit) and self.work(patterns) < _work_by_bytes(patterns, self._classes)
 
     def begin(
-        self, model: DiagnosticModel, settings: Settings, patterns: Patterns, start: Floats,
-        threads: int | None,
+        self, model: DiagnosticModel, settings: Settings, stopping: Stopping, patterns: Patterns,
+        start: Floats, threads: int | None,
     ) -> Ascent:  # fmt: skip
         model = model._replace(items=model.items._replace(cell_of=self.cell_of))
         table = ClassTable(np.empty(self.cell_of.shape), np.zeros(self._places.shape[1]))
         counts, size = blank_counts(table), table.success.size + len(table.shares)
         expect = split(self._expectation, patterns, self.work(patterns), size, threads)
-        run = apart(table, counts, start, (model.lower, model.upper), settings.stopping)
+        run = apart(table, counts, start, (model.lower, model.upper), stopping)
         vanish = settings.structure == "free" and settings.accelerate and not settings.prior
         if vanish and self._classes >= _LEAST_CLASSES_THINNED:
             thin = ThinExpectation(expect, patterns.weights.sum(), len(table.shares), settings.tol)

@@ -41,7 +41,7 @@ _WORK_PER_CHANCE = 100
 _LEVEL_CHANGE, _LEVEL_GAIN = 10, 1000
 _NO_PATTERNS = Patterns(np.empty((0, 1), np.uint8), np.empty(0), 0, 2, 1)
 
-_PHASE, _LOGLIK, _CONVERGED = range(3)
+_PHASE, _LOGLIK, _CONVERGED, _LEVELLED = range(4)
 _SEARCHING, _FINISHING, _DONE = 0.0, 1.0, 2.0
 
 
@@ -49,6 +49,7 @@ class Stopping(NamedTuple):
     tol: float
     max_iter: int
     accelerate: bool
+    on_level_ground: bool = True  # whether an accelerated run may stop there
 
 
 class Run(NamedTuple):
@@ -78,6 +79,7 @@ class Estimate:
     objective: float  # with the log prior
     iterations: int
     converged: bool
+    iterations_to_level: int  # until it first reached level ground, whether or not it stopped there
 
 
 def em_loop(
@@ -110,7 +112,10 @@ def em_loop(
             level = stopping.accelerate and objective - best[0] < _LEVEL_GAIN * stopping.tol
             accepted = accept(run.search, objective)
             best[1] = status[_LOGLIK] if accepted else best[1]
-            converged = accepted and change < stopping.tol * (_LEVEL_CHANGE if level else 1)
+            level = level and accepted and change < _LEVEL_CHANGE * stopping.tol
+            if level and not status[_LEVELLED]:
+                status[_LEVELLED] = run.search.counters[STEPS]
+            converged = (level and stopping.on_level_ground) or (accepted and change < stopping.tol)
             last = converged or run.search.counters[STEPS] >= stopping.max_iter
             status[_PHASE], status[_CONVERGED] = _FINISHING if last else _SEARCHING, converged
             propose(run.search, stopping.accelerate and not last)
@@ -182,7 +187,7 @@ class Ascent:
         self.advance(run.stopping.max_iter + 1)
         return Estimate(
             self.parameters, self.table, run.counts, self.loglik, self.objective, self.iterations,
-            bool(run.status[_CONVERGED]),
+            bool(run.status[_CONVERGED]), int(run.status[_LEVELLED]) or self.iterations,
         )  # fmt: skip
 
 
@@ -205,7 +210,7 @@ def begin(
         )
         return begin_apart(iterate, model, table, counts, start, bounds, stopping, expect)
     search, logliks = start_search(start, *bounds), np.empty(len(patterns.codes))
-    run = Run(patterns, table, counts, search, stopping, np.zeros(3), logliks)
+    run = Run(patterns, table, counts, search, stopping, np.zeros(4), logliks)
     work += _WORK_PER_CHANCE * table.success.size
     return Ascent(iterate, model, run, burst=1 + _WORK_IN_FIRST_CALL // work)
 
@@ -233,4 +238,4 @@ def apart(
     stopping: Stopping,
 ) -> Run:  # fmt: skip
     """A run without patterns."""
-    return Run(_NO_PATTERNS, table, counts, start_search(start, *bounds), stopping, np.zeros(3))
+    return Run(_NO_PATTERNS, table, counts, start_search(start, *bounds), stopping, np.zeros(4))

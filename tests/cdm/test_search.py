@@ -158,3 +158,18 @@ def test_runs_abreast_give_one_result_on_any_number_of_threads(monkeypatch):
     fit = cdarel.fit(*ecpe_rows(100, 3))
     alone, shared = (fit.recipe.calibrate(fit.data, threads=n).estimation for n in (1, 3))
     assert len(fit.start_logliks) > 20 and alone.start_logliks == shared.start_logliks
+
+
+@pytest.mark.parametrize("seed", [1, 6, 34])
+def test_a_level_stretch_among_many_classes_is_not_taken_for_the_maximum(seed, monkeypatch):
+    test = random_test(100, 24, 8, seed)[:2]
+    usual = cdarel.fit(*test, starts=1)
+    monkeypatch.setattr("cdarel.cdm.estimator._LEAST_PATTERNS_PER_CLASS", 0)
+    assert usual.converged and usual.loglik > cdarel.fit(*test, starts=1).loglik + 1
+
+
+def test_stopping_on_level_ground_costs_little_on_ample_data():
+    for seed in range(5):
+        test = random_test(1000, 20, 5, seed)[:2]
+        usual, exact = (cdarel.fit(*test, starts=1, tol=tol) for tol in (1e-6, 1e-9))
+        assert usual.loglik == pytest.approx(exact.loglik, abs=0.02)
