@@ -114,8 +114,9 @@ def _fit(qmatrix: QMatrix, settings: Settings, data: Data, anchors: Any, free: A
         counts = recipe.answer_counts(counts)
     if data.groups:
         recipe = InGroups(recipe)
-    vetted = anchors is None and settings.name in ("flexible", "auto")
-    return Fit(recipe, data, replace(recipe.calibrate(data), answer_counts=counts, vetted=vetted))
+    found = recipe.calibrate(data)
+    vetted = anchors is None and found.estimation.posterior is not None
+    return Fit(recipe, data, replace(found, answer_counts=counts, vetted=vetted))
 
 
 def as_model(what: str, given: Any) -> Model:

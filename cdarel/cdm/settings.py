@@ -62,6 +62,12 @@ class Settings(NamedTuple):
         return self.rules[0] if len(set(self.rules)) == 1 else "mixed"
 
     @property
+    def beyond_flexible(self) -> list[str]:
+        """The options that are set, among those that the flexible model lacks."""
+        names = "structure", "prior", "monotone"
+        return [name for name in names if getattr(self, name) != getattr(DEFAULTS, name)]
+
+    @property
     def stopping(self) -> Stopping:
         return Stopping(self.tol, self.max_iter, self.accelerate, on_level_ground=False)
 

@@ -189,3 +189,17 @@ def test_maximum_likelihood_is_judged_without_a_list(world):
     result = cdarel.assess(fit, 2)
     assert not result.estimates.judgement.posterior.layout.space.is_listed
     assert result.pattern["accuracy_adjusted"] == pytest.approx(truth.accuracy(fit), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "option", [{"structure": "independent"}, {"prior": "weak"}, {"monotone": False}]
+)
+def test_auto_never_ignores_an_option_of_dina(world, truth, answers, option):
+    eleven, [name] = world(33, 11, ("dina",), seed=3), option
+    test = eleven.answers(200), eleven.q
+    auto, dina = (cdarel.fit(*test, model, starts=1, **option) for model in ("auto", "dina"))
+    assert auto.name == "dina" and auto.loglik == dina.loglik
+    assert f"you set {name}" in " ".join(str(auto).split())
+    assert not auto.calibration.vetted
+    with pytest.raises(CdarelError, match=f"25 attributes.*Leave out {name}"):
+        cdarel.fit(answers, truth.q, "auto", **option)

@@ -21,9 +21,11 @@ from cdarel.cdm.flexible.trials import Newcomers
 from cdarel.cdm.flexible.world import World
 from cdarel.cdm.layout import MOST_SAMPLED_IN_A_LIST, Layout, lists_profiles
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
+from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.settings import Settings
 from cdarel.inputs import QMatrix
+from cdarel.support.errors import CdarelError, listed
 from cdarel.support.parallel import generator, job_count
 
 MOST_EXAMINEES = 20_000
@@ -165,8 +167,9 @@ class Auto(Recipe):
             recipe = self.dina if start.settings.name == "dina" else self.flexible
             return recipe.calibrate(data, start, threads)
         if not lists_profiles(self.qmatrix, self.flexible.settings):
-            found = self.flexible.calibrate(data, None, threads)
-            remarks = (_DINA_NOT_TRIED, *found.estimation.remarks)
+            recipe, reason = self._without_comparing()
+            found = recipe.calibrate(data, None, threads)
+            remarks = (reason, *found.estimation.remarks)
             return replace(found, estimation=found.estimation._replace(remarks=remarks))
         dina, jobs = self.dina.calibrate(data, None, threads), job_count(threads)
         layout = Layout(self.qmatrix, self.flexible.settings, data.items)
@@ -190,3 +193,19 @@ class Auto(Recipe):
         remarks = (choice.reason, *chosen.estimation.remarks)
         estimation = chosen.estimation._replace(posterior=posterior, choice=choice, remarks=remarks)
         return replace(chosen, estimation=estimation)
+
+    def _without_comparing(self) -> tuple[Recipe, str]:
+        """For too many attributes to fit both: the one to fit, and why."""
+        if not self.settings.beyond_flexible:
+            return self.flexible, _DINA_NOT_TRIED
+        options, count = listed(self.settings.beyond_flexible), len(self.qmatrix.attributes)
+        if count > MOST_LISTED_ATTRIBUTES:
+            raise CdarelError(
+                f"With {count} attributes, auto is the flexible model, which has its own structure "
+                f"and priors and is always monotone. Leave out {options}, or split the test: DINA "
+                f"takes up to {MOST_LISTED_ATTRIBUTES} attributes."
+            )
+        return self.dina, (
+            f"DINA was chosen because you set {options}, which the flexible model does not take. "
+            f"Beyond {MOST_SAMPLED_IN_A_LIST} attributes, auto fits only one of the two."
+        )
