@@ -167,8 +167,8 @@ class Auto(Recipe):
             recipe = self.dina if start.settings.name == "dina" else self.flexible
             return recipe.calibrate(data, start, threads)
         if not lists_profiles(self.qmatrix, self.flexible.settings):
-            recipe, reason = self._without_comparing()
-            found = recipe.calibrate(data, None, threads)
+            only, reason = self._without_comparing()
+            found = only.calibrate(data, None, threads)
             remarks = (reason, *found.estimation.remarks)
             return replace(found, estimation=found.estimation._replace(remarks=remarks))
         dina, jobs = self.dina.calibrate(data, None, threads), job_count(threads)
