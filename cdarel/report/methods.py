@@ -9,6 +9,7 @@ from cdarel.cdm.flexible.posterior import CHAINS
 from cdarel.cdm.flexible.recipes import LEAST_GAIN
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import MODEL_TITLES
+from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.sample import Sample
 from cdarel.inputs import Responses
 from cdarel.irt.curves import TITLES
@@ -16,7 +17,7 @@ from cdarel.irt.result import IrtFit
 from cdarel.programmes.result import Transitions
 from cdarel.programmes.retest import Agreement
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.formulas.rehearsal import EXAMINEES
+from cdarel.reliability.formulas.rehearsal import examinees_for
 from cdarel.report.gathering import Evidence
 from cdarel.support.errors import listed
 from cdarel.version import __version__
@@ -42,7 +43,7 @@ _UNLISTED = (
     "The attributes were taken to be independent given one normal ability "
     "(de la Torre & Douglas, 2004), and the posterior probabilities were approximated by belief "
     "propagation. Indices that need two sittings or the whole profile were estimated on "
-    f"{EXAMINEES:,} examinees simulated from the model."
+    "{:,} examinees simulated from the model."
 )
 _DECISIONS = {
     "map": "the profile with the highest posterior probability (MAP; Huebner & Wang, 2011)",
@@ -195,11 +196,12 @@ def _maximised(fit: Fit) -> list[str]:
 
 def _sampled(fit: Fit) -> list[str]:
     agreed = "" if fit.converged else ", which did not fully agree"
+    classifier = fit.calibration.classifier
     return [
         f"The flexible model is {_FLEXIBLE}.",
         f"It was estimated by Markov chain Monte Carlo, in {CHAINS} chains of {fit.iterations:,} "
         f"sweeps{agreed}, and examinees were classified under its posterior means.",
-        *[_UNLISTED] * (not fit.calibration.layout.space.is_listed),
+        *([_UNLISTED.format(examinees_for(classifier))] if isinstance(classifier, Network) else []),
     ]
 
 

@@ -10,6 +10,7 @@ import pytest
 import cdarel
 from cdarel import CdarelError
 from cdarel.cli import main
+from cdarel.reliability.formulas.rehearsal import examinees_for
 
 STORED = Path(__file__).parents[1] / "stored" / "model_format_2_unlisted.json"
 NEEDING_A_LIST = {
@@ -203,3 +204,16 @@ def test_auto_never_ignores_an_option_of_dina(world, truth, answers, option):
     assert not auto.calibration.vetted
     with pytest.raises(CdarelError, match=f"25 attributes.*Leave out {name}"):
         cdarel.fit(answers, truth.q, "auto", **option)
+
+
+def test_only_a_dense_test_simulates_fewer_examinees(fit):
+    rng, q = np.random.default_rng(4), np.eye(24, 20, dtype=int)
+    q[20:] = rng.permuted(np.tile(np.arange(20) < 12, (4, 1)), axis=1)
+    dense = cdarel.fit(rng.integers(2, size=(60, 24)), q, "flexible", **QUICK)
+    networks = fit.calibration.classifier, dense.calibration.classifier
+    assert [examinees_for(network) for network in networks] == [16_000, 4000]
+    assert [examinees_for(network, 800) for network in networks] == [2000, 500]
+    result = cdarel.assess(dense, 0)
+    certainty = np.maximum(dense.mastery, 1 - dense.mastery).mean()
+    assert result.attributes["accuracy"].mean() == pytest.approx(certainty.mean(), abs=0.03)
+    assert result.pattern["retest"] <= result.attributes["retest"].min()

@@ -16,10 +16,9 @@ from cdarel.engine.patterns import Patterns
 from cdarel.reliability.formulas import moment_kernels as kernels
 from cdarel.reliability.formulas.posteriors import Posteriors, posteriors_of
 from cdarel.reliability.formulas.rehearsal import (
-    EXAMINEES,
-    LEAST_EXAMINEES,
     Rehearsal,
     certainty,
+    examinees_for,
     marginal_sums,
 )
 from cdarel.reliability.formulas.summaries import Summary, level_summaries
@@ -67,7 +66,7 @@ def tally_data(classifier: Classifier, data: Data, rule: Rule, refit: bool = Fal
     space, patterns = classifier.space, data.patterns
     mastery, decisions, undetermined = classifier.survey(patterns, rule)
     sums, pattern = marginal_sums(mastery, decisions, patterns.weights), np.zeros(4)
-    count = min(max(2 * data.size, LEAST_EXAMINEES), EXAMINEES) if refit else EXAMINEES
+    count = examinees_for(classifier, data.size if refit else None)
     rehearsal = Rehearsal.of(classifier, data, rule, count)
     rehearsal.complete(sums, pattern)
     moments = Moments(sums[:, space.first_bits], pattern, _NO_LEVELS)

@@ -18,10 +18,24 @@ from cdarel.support.typing import Floats, Integers
 
 # So many examinees leave an error of at most 0.004 in a share. A refit gets twice its own number,
 # within these limits, and the same random numbers, so that its noise hardly widens an interval.
-EXAMINEES, LEAST_EXAMINEES = 16_000, 2000
+_EXAMINEES, _LEAST_EXAMINEES = 16_000, 2000
 # The chance of a profile is worked out for so many patterns.
 _WEIGHED = 2000
+# Beyond both of these, the cells of the factors cut those numbers in proportion, down to a quarter.
+_CHEAP_CELLS, _USUAL_CELLS_PER_STEP, _LEAST_PART = 2500, 16, 0.25
 _STREAM = 110
+
+
+def examinees_for(network: Network, refitted_to: int | None = None) -> int:
+    """How many to simulate. `refitted_to` is the size of a refit's sample."""
+    count = np.clip(2 * refitted_to, _LEAST_EXAMINEES, _EXAMINEES) if refitted_to else _EXAMINEES
+    return _afforded(network, count)
+
+
+def _afforded(network: Network, count: int) -> int:
+    """Unlike its `work`, a network's cells are the same in every refit."""
+    usual = max(_CHEAP_CELLS, _USUAL_CELLS_PER_STEP * len(network.parameters.needs))
+    return int(count * max(usual / max(network.graph.cell_starts[-1], usual), _LEAST_PART))
 
 
 class Rehearsal(NamedTuple):
@@ -44,8 +58,9 @@ class Rehearsal(NamedTuple):
         (a, b), accuracy = masteries, float(np.equal(diagnoses, truth).mean())
         both, first, second = (np.einsum("ik,ik->k", *pair) for pair in ((a, b), (a, a), (b, b)))
         # A profile's chance is only approximate, by a factor that this ratio cancels.
-        some = sitting.patterns.rows(sitting.row_of[:_WEIGHED])
-        masks = np.array([truth, diagnoses[1]])[:, :_WEIGHED]
+        weighed = _afforded(network, _WEIGHED)
+        some = sitting.patterns.rows(sitting.row_of[:weighed])
+        masks = np.array([truth, diagnoses[1]])[:, :weighed]
         true, diagnosed = network.chances_of(masks, some).mean(axis=1)
         return Rehearsal(
             Trials(truth[None], diagnoses[0][None], diagnoses[1][None]),
@@ -80,6 +95,6 @@ def marginal_sums(mastery: Floats, decisions: Integers, weights: Floats) -> Floa
 
 def certainty(network: Network, patterns: Patterns, decisions: Integers) -> float:
     """The mean chance of the diagnosed profile, over evenly spaced patterns."""
-    some = np.arange(0, len(decisions), -(-len(decisions) // _WEIGHED))
+    some = np.arange(0, len(decisions), -(-len(decisions) // _afforded(network, _WEIGHED)))
     chances = network.chances_of(decisions[None, some], patterns.rows(some))
     return float(np.average(chances[0], weights=patterns.weights[some]))
