@@ -12,8 +12,9 @@ MEMORY = 10
 # Plain steps at the start, which settle on the same hill that plain EM would climb.
 _WARM_UP = 3
 _RIDGE = 1e-6
-# A jump goes this much further along what is left of the EM step, which always falls short.
-_OVERSHOOT = 0.5
+# A jump may go this much further along what is left of the EM step, which always falls short.
+# Where maxima are many, that often changes which one it reaches.
+OVERSHOOT = 0.5
 # A jump keeps this much of the distance to a bound, since EM is slow to leave a bound again.
 _MARGIN = 0.3
 
@@ -43,7 +44,7 @@ def start_search(start: Floats, lower: Floats, upper: Floats) -> Search:
 
 
 @nonallocating
-def accept(search: Search, objective: float) -> bool:
+def accept(search: Search, objective: float, overshoot: float) -> bool:
     """Record the step from POINT to MAPPED, unless POINT was a jump that lost ground."""
     vectors, counters = search.vectors, search.counters
     counters[STEPS] += 1
@@ -59,7 +60,7 @@ def accept(search: Search, objective: float) -> bool:
     if counters[STEPS] > 1:
         for i in range(len(point)):
             residual_change[i] = mapped[i] - point[i] - residual[i]
-            image_change[i] = mapped[i] - accepted[i] + _OVERSHOOT * residual_change[i]
+            image_change[i] = mapped[i] - accepted[i] + overshoot * residual_change[i]
         counters[_STORED] += 1
         for other in range(min(counters[_STORED], MEMORY)):
             product = dot(residual_change, search.residual_changes[other])
@@ -71,7 +72,7 @@ def accept(search: Search, objective: float) -> bool:
 
 
 @subkernel
-def propose(search: Search, accelerate: bool) -> None:
+def propose(search: Search, accelerate: bool, overshoot: float) -> None:
     """Set POINT to the plain EM image, or to a jump beyond it."""
     vectors, counters = search.vectors, search.counters
     point, accepted, residual = vectors[POINT], vectors[ACCEPTED], vectors[_RESIDUAL]
@@ -88,7 +89,7 @@ def propose(search: Search, accelerate: bool) -> None:
         mixture[row] = dot(search.residual_changes[row], residual)
     solve_positive(system, mixture)
     for i in range(len(point)):
-        point[i] = _OVERSHOOT * residual[i]
+        point[i] = overshoot * residual[i]
     for row in range(stored):
         change = search.image_changes[row]
         for i in range(len(point)):

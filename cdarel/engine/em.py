@@ -11,6 +11,7 @@ import numpy as np
 from cdarel.engine.anderson import (
     ACCEPTED,
     MAPPED,
+    OVERSHOOT,
     POINT,
     STEPS,
     Search,
@@ -49,7 +50,7 @@ class Stopping(NamedTuple):
     tol: float
     max_iter: int
     accelerate: bool
-    on_level_ground: bool = True  # whether an accelerated run may stop there
+    on_level_ground: bool = True  # whether an accelerated run may stop there, and overshoot
 
 
 class Run(NamedTuple):
@@ -99,6 +100,7 @@ def em_loop(
         vectors, status, stopping = run.search.vectors, run.status, run.stopping
         point, logliks = vectors[POINT], run.logliks
         no_posterior, best = vectors[:0], run.search.objective
+        overshoot = OVERSHOOT if stopping.on_level_ground else 0.0
         log_prior = fill_table(model, point, run.table)
         for _ in range(steps):
             if len(logliks):
@@ -110,7 +112,7 @@ def em_loop(
                 return
             change = maximise(model, run.counts, point, vectors[MAPPED])
             level = stopping.accelerate and objective - best[0] < _LEVEL_GAIN * stopping.tol
-            accepted = accept(run.search, objective)
+            accepted = accept(run.search, objective, overshoot)
             best[1] = status[_LOGLIK] if accepted else best[1]
             level = level and accepted and change < _LEVEL_CHANGE * stopping.tol
             if level and not status[_LEVELLED]:
@@ -118,7 +120,7 @@ def em_loop(
             converged = (level and stopping.on_level_ground) or (accepted and change < stopping.tol)
             last = converged or run.search.counters[STEPS] >= stopping.max_iter
             status[_PHASE], status[_CONVERGED] = _FINISHING if last else _SEARCHING, converged
-            propose(run.search, stopping.accelerate and not last)
+            propose(run.search, stopping.accelerate and not last, overshoot)
             repair(model, point, vectors[ACCEPTED])
             log_prior = fill_table(model, point, run.table)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.engine.anderson import MAPPED, POINT, Search, accept, propose
+from cdarel.engine.anderson import MAPPED, OVERSHOOT, POINT, Search, accept, propose
 from cdarel.engine.jit import kernel, subkernel
 from cdarel.engine.linear import assign
 from cdarel.irt.curve_kernels import SAFE_MOVE
@@ -105,6 +105,6 @@ def advance(problem: Problem, search: Search, tol: float) -> bool:
     change = 0.0
     for i in range(len(point)):
         change = max(change, abs(mapped[i] - point[i]))
-    converged = accept(search, objective) and change < tol
-    propose(search, not converged)
+    converged = accept(search, objective, OVERSHOOT) and change < tol
+    propose(search, not converged, OVERSHOOT)
     return converged
