@@ -217,3 +217,13 @@ def test_only_a_dense_test_simulates_fewer_examinees(fit):
     certainty = np.maximum(dense.mastery, 1 - dense.mastery).mean()
     assert result.attributes["accuracy"].mean() == pytest.approx(certainty.mean(), abs=0.03)
     assert result.pattern["retest"] <= result.attributes["retest"].min()
+
+
+def test_partial_skills_make_no_item_misfit_but_a_wrong_row_does(world):
+    soft = world(48, 12, ("dina", "dino", "additive"), slope=3, seed=7)
+    answers, wrong = soft.answers(2500), soft.q.copy()
+    assert not cdarel.check(cdarel.fit(answers, soft.q, "auto", **QUICK)).items["misfit"].any()
+    sharp = world(48, 12, seed=7)
+    wrong.iloc[0] = np.roll(wrong.iloc[0], 1)
+    found = cdarel.check(cdarel.fit(sharp.answers(2500), wrong, "auto", **QUICK))
+    assert found.items.query("misfit").index.tolist() == ["i0"]

@@ -14,12 +14,14 @@ from cdarel.cdm.unlisted.network import Network
 from cdarel.classical.keys import Standings
 from cdarel.classical.rows import Rows
 from cdarel.engine.patterns import Patterns
+from cdarel.support.arithmetic import ratio
 from cdarel.support.typing import Floats, Integers
 
 # An item's answers are set against their predictions in so many bands of the examinees' standing
 # on its attributes, each cut into so many by their score on the other items.
 _BANDS = 3
 _MOST_ANSWERS = 1e7
+_EDGE = 0.001
 
 
 class NetworkEvidence(Evidence):
@@ -69,8 +71,12 @@ class NetworkEvidence(Evidence):
             for total, values in zip(sums, (answers, 1 - answers, predicted), strict=True):
                 total += np.bincount(places.ravel(), (weights * values).ravel(), len(total))
         right, wrong, expected = sums.reshape(3, steps, -1)
-        shares = (right + wrong) / np.maximum((right + wrong).sum(axis=1, keepdims=True), 1e-300)
-        return Strata(right, wrong, expected, shares)
+        given = right + wrong
+        # Partial skills make every item follow the other items' score, which is no item's fault.
+        residuals = np.ma.masked_invalid(ratio(right - expected, given))
+        chances = ratio(expected, given, 0) + np.ma.median(residuals, axis=0).filled(0)
+        shares = ratio(given, given.sum(axis=1, keepdims=True), 0)
+        return Strata(right, wrong, given * chances.clip(_EDGE, 1 - _EDGE), shares)
 
     @cached_property
     def _on_the_rest(self) -> list[tuple[Rows, Integers, Floats, Floats]]:
