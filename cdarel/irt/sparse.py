@@ -141,7 +141,7 @@ def _read_penalty(what: str, value: object) -> float:
 def _look_up(values: pd.Series, names: Any, unknown: float) -> Floats:
     try:
         codes, distinct = pd.factorize(pd.Series(names if np.ndim(names) else [names]))
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise CdarelError(
             "Give learners and items as flat lists, a pair for each answer."
         ) from error

@@ -67,7 +67,12 @@ def read_cells(layout: Layout, items: Items, link: str | None) -> Floats:
     elif "guess" in items and "slip" in items:
         by_step = _from_guess_and_slip(layout, items)
     else:
-        rows = _by_step(layout, items if isinstance(items, Mapping) else dict(items.iterrows()))
+        if isinstance(items, pd.DataFrame):
+            items = {
+                key: dict(zip(items.columns, row, strict=True))
+                for key, row in zip(items.index, items.to_numpy(object), strict=True)
+            }
+        rows = _by_step(layout, items)
         by_step = [_from_chances(layout, step, row) for step, row in enumerate(rows)]
     cells = np.concatenate([by_step[step] for step in layout.items.order])
     return cells.clip(EDGE, 1 - EDGE)
@@ -140,7 +145,7 @@ def _from_chances(layout: Layout, step: int, row: Any) -> Floats:
             f'Label the chances of {name} by the states of its attributes, such as "01".'
         )
     row, levels, needs = (
-        pd.Series(row).dropna(),
+        pd.Series(row, dtype=object).dropna(),
         space.values(space.profiles),
         layout.qmatrix.values[step],
     )

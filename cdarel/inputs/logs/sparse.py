@@ -72,7 +72,11 @@ def _as_frame(arrays: tuple[Any, ...]) -> pd.DataFrame:
     series = [array for array in arrays if isinstance(array, pd.Series)]
     if any(not other.index.equals(series[0].index) for other in series):
         raise CdarelError("The log's Series have different indexes. Align them, or pass arrays.")
-    return pd.DataFrame(dict(zip(("learner", "item", "answer"), arrays, strict=True)), copy=False)
+    columns = dict(zip(("learner", "item", "answer"), arrays, strict=True))
+    try:
+        return pd.DataFrame(columns, copy=False)
+    except OverflowError as error:
+        raise CdarelError("The log holds a number that is too large to read.") from error
 
 
 def _in_use(codes: Codes, labels: pd.Index, rows: np.ndarray) -> tuple[Codes, pd.Index]:
