@@ -35,7 +35,8 @@ class Peers:
             [*runner, package, *arguments],
             capture_output=True,
             text=True,
-            timeout=self.patience,
+            # That task fits first, untimed.
+            timeout=self.patience * (4 if "accuracy" in arguments else 1),
             check=True,
         )
         return done.stdout.splitlines()[-1]
