@@ -4,23 +4,17 @@ import re
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from cdarel.report.views.table import p_value, share
 from cdarel.support.display import cell_text
+from cdarel.support.templates import page_templates
 from cdarel.version import __version__
 
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("cdarel.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    templates = page_templates("cdarel.report")
     templates.filters.update(cell=cell_text, share=share, p_value=p_value, along=_along)
     templates.filters.update(words=re.compile(r"(?<=_)").split)
     return templates

@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from benchmarking.peers import HERE, Peers
+from benchmarking.peers import HERE, Peers, write_tables
 from benchmarking.workloads import seconds, simulated
 from scipy import signal, special
 
@@ -81,9 +81,7 @@ def _own_chain(data: Dataset) -> tuple[np.ndarray, float]:
 
 def _peer_chain(peers: Peers, data: Dataset) -> tuple[np.ndarray, float] | None:
     with tempfile.TemporaryDirectory() as folder:
-        *paths, out = (f"{folder}/{name}.csv" for name in (*data._fields, "draws"))
-        for table, path in zip(data, paths, strict=True):
-            table.to_csv(path, index=False)
+        paths, out = write_tables(data, folder), f"{folder}/draws.csv"
         command = [peers.rscript, HERE / "sampler.R", *paths, str(_PEER_SWEEPS), out]
         try:
             done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -22,6 +22,14 @@ TASKS = {
 }
 
 
+def write_tables(data: Dataset, folder: str) -> list[str]:
+    """The paths of the responses and the Q-matrix, as a peer reads them."""
+    paths = [f"{folder}/{name}.csv" for name in data._fields]
+    for table, path in zip(data, paths, strict=True):
+        table.to_csv(path, index=False)
+    return paths
+
+
 @dataclass
 class Peers:
     rscript: str
@@ -58,9 +66,7 @@ class Peers:
         """Seconds and log-likelihood by peer; infinite seconds for one that ran out of patience."""
         results = {}
         with tempfile.TemporaryDirectory() as folder:
-            paths = [f"{folder}/{name}.csv" for name in data._fields]
-            for table, path in zip(data, paths, strict=True):
-                table.to_csv(path, index=False)
+            paths = write_tables(data, folder)
             for peer in (p for p in self.versions if task in TASKS[p] and only in (None, p)):
                 try:
                     results[peer] = tuple(json.loads(self._call(peer, task, *paths)))

@@ -1,6 +1,7 @@
 """Starting a chain of the flexible model's sampler, and running it."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
@@ -118,6 +119,12 @@ class Runner:
             count = min(self.sweeps_per_call, sweeps - done)
             sweep(self.chain, stage, count, *self.arguments)
             checkpoint(count)
+
+    def worlds(self, stage: int, spacing: int, count: int) -> Iterator[World]:
+        """So many, each after `spacing` further sweeps."""
+        for _ in range(count):
+            self.run(stage, spacing)
+            yield self.world()
 
     def latent(self) -> Floats:
         return self.chain.examinees.latent[state.NOW].copy()

@@ -93,13 +93,11 @@ class Flexible(Recipe):
         world = posterior.trusting[int(rng.integers(len(posterior.trusting)))]
         masks = start.classifier.draw_profiles(observed.patterns, rng)
         latent = latent_for(observed, world, masks, rng)
-        runner, worlds = Runner(layout, observed, world, latent, rng), []
+        runner = Runner(layout, observed, world, latent, rng)
         spacing = int(np.clip(_REFIT_WORK // observed.cost(layout), *_REFIT_SPACING))
         runner.run(SETTLING, 2)
         runner.run(SAMPLING, spacing)
-        for _ in range(_REFIT_DRAWS):
-            runner.run(SAMPLING, spacing)
-            worlds.append(runner.world())
+        worlds = list(runner.worlds(SAMPLING, spacing, _REFIT_DRAWS))
         return self._calibration(layout, mean_classifier(layout, worlds), worlds, data)
 
     def _calibration(

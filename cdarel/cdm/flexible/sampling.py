@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed, Runner, latent_for
 from cdarel.cdm.flexible.chain_kernels import DOUBTING, SAMPLING, SETTLING, WARMING
@@ -66,11 +67,7 @@ def sample_posterior(
     spacing = min(_LEAST_SPACING * (2 if cost <= _CHEAP_SWEEP else 1), widest)
 
     def advance(runner: Runner) -> list[Draw]:
-        draws = []
-        for _ in range(_DRAWS):
-            runner.run(SAMPLING, spacing)
-            draws.append((runner.world(), runner.latent()))
-        return draws
+        return [(world, runner.latent()) for world in runner.worlds(SAMPLING, spacing, _DRAWS)]
 
     runners = start_chains(layout, observed, seed, jobs)
     whole = list(in_threads(advance, runners, jobs))
@@ -93,9 +90,8 @@ def sample_posterior(
 def _kept(chains: list[list[Draw]], observed: Observed, sweeps: int) -> tuple[list[Draw], Mixing]:
     chains = [chain[_DISCARDED:] for chain in chains]
     latents = [[latent for _, latent in chain] for chain in chains]
-    return [draw for chain in chains for draw in chain], mixing_of(
-        latents, observed.weights, sweeps
-    )
+    mixing = mixing_of(latents, observed.weights, sweeps)
+    return [draw for chain in chains for draw in chain], mixing
 
 
 def _first_roots(observed: Observed) -> Floats:
@@ -128,11 +124,7 @@ def _doubting(
     def side_chain(runner: Runner) -> list[World]:
         settling = int(np.clip(_DOUBTING_SWEEPS // len(runners), *_DOUBTING_RANGE))
         runner.run(DOUBTING, settling - _PROBING_SWEEPS)
-        worlds = []
-        for _ in range(max(every, 2)):
-            runner.run(DOUBTING, gap)
-            worlds.append(runner.world())
-        return worlds
+        return list(runner.worlds(DOUBTING, gap, max(every, 2)))
 
     runners = list(in_threads(probe, range(every - 1, len(draws), every), jobs))
     if all((runner.world().needs == layout.needs).all() for runner in runners):
@@ -180,20 +172,22 @@ def _pilot(
     layout: Layout, observed: Observed, mastered: float, rule: int, rng: np.random.Generator
 ) -> tuple[float, World, Floats]:
     """A short run with one rule, sharp skills and no residual ability, and its log-likelihood."""
-    runner, space = Runner.from_scores(layout, observed, rule, mastered, rng), layout.space
-    runner.run(SETTLING, _PILOT_SWEEPS)
-    world, latent = runner.world(), runner.latent()
-    classifier = mean_classifier(layout, [world], nodes=False)
+
+    def settled(runner: Runner) -> tuple[World, Floats, Classifier]:
+        runner.run(SETTLING, _PILOT_SWEEPS)
+        world = runner.world()
+        return world, runner.latent(), mean_classifier(layout, [world], nodes=False)
+
+    space = layout.space
+    world, latent, classifier = settled(Runner.from_scores(layout, observed, rule, mastered, rng))
     if space.is_listed and space.count < 2**space.width:
         # Skill by skill, examinees would take too long to cross a hierarchy. EM places them anew.
         for _ in range(_SHARE_STEPS):
             counts = expected_counts(observed.patterns, classifier.table)[0].classes[: space.count]
             classifier = classifier.with_shares(counts / counts.sum())
         masks = classifier.draw_profiles(observed.patterns, rng)
-        runner = Runner(layout, observed, world, latent_for(observed, world, masks, rng), rng)
-        runner.run(SETTLING, _PILOT_SWEEPS)
-        world, latent = runner.world(), runner.latent()
-        classifier = mean_classifier(layout, [world], nodes=False)
+        latent = latent_for(observed, world, masks, rng)
+        world, latent, classifier = settled(Runner(layout, observed, world, latent, rng))
     # Where the answers hardly choose, the reading that the scores suggest is the sensible one.
     lead = _LEAD_PER_ITEM * layout.steps * (mastered != 0.5)
     return classifier.loglik(observed.patterns) + lead, world, latent

@@ -1,13 +1,12 @@
 """The files that summarise a study: CSV tables, report.html and tables.tex."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from cdarel.simulation.report.exhibits import design_of, sections_of
 from cdarel.simulation.report.latex import latex_document, latex_table
 from cdarel.simulation.results import StudyResults
 from cdarel.simulation.storage.folder import OUTCOMES, RECOVERY, REPORT, SUMMARIES, TABLES
 from cdarel.support.files import write_files
 from cdarel.support.spreadsheet import csv_text
+from cdarel.support.templates import page_templates
 from cdarel.version import __version__
 
 
@@ -17,13 +16,7 @@ def write_summaries(results: StudyResults) -> None:
     if results.manifest["design"]["recovery"]:
         tables[RECOVERY] = results.recovery()
     sections = sections_of(results)
-    pages = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = page_templates(__name__, ".")
     page = pages.get_template("study.html").render(
         results=results,
         design=design_of(results),
