@@ -6,12 +6,12 @@ from .cdm.checks import check as check
 from .cdm.checks import identifiability as identifiability
 from .cdm.checks import person_fit as person_fit
 from .cdm.checks import standard_errors as standard_errors
-from .cdm.fitting import fit as fit
 from .cdm.groups.dif import dif as dif
 from .cdm.model import Model as Model
 from .cdm.model import load as load
 from .cdm.result import Fit as Fit
 from .comparison import compare as compare
+from .estimation.fitting import fit as fit
 from .planning.planning import plan as plan
 from .programmes.agreeing import agreement as agreement
 from .programmes.published import from_parameters as from_parameters

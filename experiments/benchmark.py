@@ -15,8 +15,8 @@ from common import markdown, results_folder, write_manifest, write_page
 
 WITH_PEERS = (
     against_peers.dina, against_peers.fresh_dina, assessment, sampler, against_peers.models,
-    against_peers.scores, against_peers.irt, against_peers.indices, against_peers.jobs,
-    programmes,
+    against_peers.flexible, against_peers.scores, against_peers.irt, against_peers.indices,
+    against_peers.jobs, programmes,
 )  # fmt: skip
 ALONE = (alone.features, feature_growth, alone.command, alone.large, alone.growth, alone.inner_loop)
 

@@ -1,8 +1,7 @@
-"""A new form linked to an old calibration: the items that they share keep their chances."""
+"""A new form linked to an old calibration: the items that they share stay as they were."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -10,101 +9,124 @@ import numpy as np
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.data import Data, ItemOrder
-from cdarel.cdm.groups.recipe import by_likelihood, nearest_by_likelihood
 from cdarel.cdm.layout import Layout
-from cdarel.cdm.likelihood_recipe import MaximumLikelihood
-from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES
-from cdarel.cdm.settings import MODEL_TITLES, Settings
+from cdarel.cdm.layout_kernels import ALL, ANY
+from cdarel.cdm.settings import Settings
 from cdarel.inputs import QMatrix
 from cdarel.inputs.options import several
 from cdarel.support.errors import CdarelError, check_choice, listed
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Flags, Floats, Integers
 
 # An item's rows of the Q-matrix, and its scores.
 Definition = tuple[tuple[tuple[int, ...], ...], tuple[float, ...]]
 
 
-class Anchored(MaximumLikelihood):
-    """An anchor keeps its old rule too. The `free` items are estimated anew like new ones."""
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """The `items` of a new form that keep their success probabilities in the `old` calibration."""
 
-    def __init__(
-        self, qmatrix: QMatrix, settings: Settings, old: Calibration, free: Collection[str] = ()
-    ) -> None:
+    old: Calibration
+    items: tuple[str, ...]
+
+    @staticmethod
+    def of(qmatrix: QMatrix, old: Calibration, free: Collection[str]) -> "Anchors":
+        """All the shared items but the `free` ones, which are estimated like new ones."""
         before = old.layout.qmatrix
         if set(before.attributes) != set(qmatrix.attributes):
             raise CdarelError(
                 f"The anchors' attributes are {listed(before.attributes, 16)}, and the Q-matrix's "
                 f"are {listed(qmatrix.attributes, 16)}. Linked forms need the same ones."
             )
-        rules = dict(zip(before.items, by_likelihood(old.settings).rules, strict=True))
-        self.items = tuple(item for item in qmatrix.items if item in rules and item not in free)
-        if not self.items:
+        shared = set(before.items) - set(free)
+        items = tuple(item for item in qmatrix.items if item in shared)
+        if not items:
             raise CdarelError(
                 f"No item is left to link the forms by: the anchors' are {listed(before.items, 5)}"
                 f", and the Q-matrix's are {listed(qmatrix.items, 5)}. Items are matched by name."
             )
-        then, now = (definitions_of(own, qmatrix.attributes) for own in (before, qmatrix))
-        if changed := [item for item in self.items if then[item] != now[item]]:
+        then = definitions_of(before, qmatrix.attributes)
+        now = definitions_of(qmatrix, qmatrix.attributes)
+        if changed := [item for item in items if then[item] != now[item]]:
             raise CdarelError(
                 "The Q-matrix differs from the anchors' in the attributes or scores of "
                 f"{listed(changed)}. Correct it, or name these items in free."
             )
-        pairs = zip(qmatrix.items, settings.rules, strict=True)
-        kept = tuple(rules[item] if item in self.items else rule for item, rule in pairs)
-        super().__init__(qmatrix, settings._replace(rules=kept))
-        self.old = old
-        self.remarks: tuple[str, ...] = ()
+        return Anchors(old, items)
 
-    def calibrate(
-        self, data: Data, start: Calibration | None = None, threads: int | None = None
-    ) -> Calibration:
-        found = super().calibrate(data, start, threads)
-        estimation = found.estimation._replace(remarks=self.remarks)
-        return replace(found, estimation=estimation, anchors=self.items)
+    def counting_all(self, data: Data) -> Data:
+        """The data, in which an anchor counts even if nobody answered it."""
+        ladders, steps = data.ladders, data.items
+        anchored = np.isin(ladders.items, self.items)[ladders.item_of][steps.order]
+        if not (anchored & steps.answered).any():
+            raise CdarelError(f"Nobody answered the anchors, {listed(self.items)}.")
+        return replace(data, items=ItemOrder(steps.order, steps.answered | anchored))
+
+    def with_old_rules(self, qmatrix: QMatrix, settings: Settings) -> Settings:
+        """For maximum likelihood, to which a flexible item is a G-DINA item."""
+        old = dict(zip(self.old.layout.qmatrix.items, self.old.settings.rules, strict=True))
+        rules = [
+            old[item].replace("flexible", "gdina") if item in self.items else rule
+            for item, rule in zip(qmatrix.items, settings.rules, strict=True)
+        ]
+        return settings._replace(rules=tuple(rules))
 
     def answer_counts(self, new: Mapping[str, float]) -> dict[str, float]:
         """An anchor rests on the old calibration's examinees."""
         old = self.old.answer_counts
-        own = {item: count for item, count in new.items() if item not in self.items}
-        return own | {item: old[item] for item in self.items if item in old}
+        counts = {item: count for item, count in new.items() if item not in self.items}
+        return counts | {item: old[item] for item in self.items if item in old}
 
-    def anchors(self, layout: Layout) -> Floats:
-        known = dict(zip(_cell_names(self.old.layout), self.old.cells.tolist(), strict=True))
-        wanted = [name if name[0] in self.items else None for name in _cell_names(layout)]
-        if absent := {name[0]: None for name in wanted if name and name not in known}:
+    def steps(self, layout: Layout) -> tuple[Flags, Integers]:
+        """Which of the layout's steps are anchors, and the place of each in the old layout."""
+        ladders, old = layout.ladders, self.old.layout
+        anchored = np.isin(ladders.items, self.items)[ladders.item_of][layout.items.order]
+        firsts = dict(zip(old.ladders.items, old.ladders.firsts.tolist(), strict=True))
+        old_steps = [
+            firsts[ladders.items[ladders.item_of[step]]] + ladders.heights[step] - 1
+            for step in layout.items.order[anchored]
+        ]
+        return anchored, old.items.positions[old_steps]
+
+    def success(self, layout: Layout) -> Floats:
+        """The layout's cells × the old calibration's nodes; NaN for the items that are not held."""
+        old, by_node = self.old.layout, self.old.cells_by_node
+        columns = [layout.space.attributes.index(name) for name in old.space.attributes]
+        old_masks = old.space.masks(layout.space.values(layout.cell_masks)[:, columns])
+        success = np.full((len(old_masks), by_node.shape[1]), np.nan)
+        anchored, old_steps = self.steps(layout)
+        for step, old_step in zip(np.flatnonzero(anchored).tolist(), old_steps, strict=True):
+            cells, old_cells = layout.cells_of(step), old.cells_of(old_step)
+            wanted = _cell_masks(old, old_step, old_masks[cells])
+            known = dict(zip(old.cell_masks[old_cells].tolist(), by_node[old_cells], strict=True))
+            if not known.keys() >= set(wanted):
+                item = layout.ladders.names[layout.items.order[step]]
+                raise CdarelError(
+                    f"The anchors have no chances for some profiles on {item}. Give the "
+                    "hierarchy under which they were calibrated."
+                )
+            success[cells] = [known[mask] for mask in wanted]
+        return success
+
+    def without_residual(self, layout: Layout) -> Floats:
+        """By cell, for a model that has no room for a residual ability."""
+        if self.old.classifier.nodes > 1:
             raise CdarelError(
-                f"The anchors have no chances for some profiles on {listed(absent)}. Give the "
-                "hierarchy under which they were calibrated."
+                "The anchors' items depend on a residual ability, which only the flexible model "
+                "can hold: any other would report a change in mastery that never happened. Leave "
+                "out the model, or choose flexible."
             )
-        return np.array([known[name] if name else np.nan for name in wanted])
+        return self.success(layout)[:, 0]
 
 
-def link(
-    qmatrix: QMatrix, settings: Settings, data: Data, old: Calibration, free: Collection[str]
-) -> tuple[Anchored, Data]:
-    """The recipe for a new form, and its data, in which an anchor counts even if unanswered.
-
-    The sampler can hold no item fixed, so the nearest maximum likelihood takes its place.
-    """
-    if not old.layout.space.is_listed and old.layout.space.width > MOST_LISTED_ATTRIBUTES:
-        raise old.layout.space.refusal("Linking a form to anchors")
-    recipe = Anchored(qmatrix, by_likelihood(settings), old, free)
-    ladders, items = data.ladders, data.items
-    anchors = np.isin(ladders.items, recipe.items)[ladders.item_of][items.order]
-    if not (anchors & items.answered).any():
-        raise CdarelError(f"Nobody answered the anchors, {listed(recipe.items)}.")
-    data = replace(data, items=ItemOrder(items.order, items.answered | anchors))
-    if by_likelihood(settings) is not settings:
-        make = partial(Anchored, qmatrix, old=old, free=free)
-        nearest = nearest_by_likelihood(make, settings, data)[0].settings
-        recipe = make(nearest._replace(starts=settings.starts))
-        pairs = zip(qmatrix.items, nearest.rules, strict=True)
-        recipe.remarks = tuple(
-            f"The flexible model cannot hold anchors, so the new items follow {MODEL_TITLES[rule]}"
-            ", chosen by AIC, under the weak prior."
-            for rule in {rule for item, rule in pairs if item not in recipe.items}
-        )
-    return recipe, data
+def _cell_masks(layout: Layout, step: int, profiles: Integers) -> list[int]:
+    """The mask of the step's cell that each profile is in."""
+    q_vector = layout.needs[step]
+    mastered = profiles & q_vector
+    if layout.groupings[step] == ALL:
+        mastered = np.where(mastered == q_vector, q_vector, 0)
+    elif layout.groupings[step] == ANY:
+        mastered = np.where(mastered != 0, q_vector, 0)
+    return mastered.tolist()
 
 
 def read_items(what: str, names: Any, items: Collection[str]) -> set[str]:
@@ -119,16 +141,3 @@ def definitions_of(qmatrix: QMatrix, attributes: tuple[str, ...]) -> dict[str, D
     steps, scales = qmatrix.steps or [1] * count, qmatrix.scores or [(0, 1)] * count
     parts = zip(qmatrix.items, steps, scales, strict=True)
     return {item: (tuple(islice(rows, own)), scores) for item, own, scores in parts}
-
-
-def _cell_names(layout: Layout) -> list[tuple[str, int, frozenset[tuple[str, int]]]]:
-    """The item, the step and the levels reached, which are the same in every layout."""
-    ladders, space, steps = layout.ladders, layout.space, layout.items.order[layout.cell_items]
-    return [
-        (
-            ladders.items[ladders.item_of[step]],
-            int(ladders.heights[step]),
-            frozenset(zip(space.attributes, values, strict=True)),
-        )
-        for step, values in zip(steps, space.values(layout.cell_masks).tolist(), strict=True)
-    ]

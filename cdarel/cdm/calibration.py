@@ -20,8 +20,11 @@ from cdarel.support.typing import Floats, Integers
 
 if TYPE_CHECKING:
     from cdarel.cdm.estimator import Maximum
-    from cdarel.cdm.flexible.posterior import Posterior
-    from cdarel.cdm.flexible.recipes import Choice
+    from cdarel.estimation.auto import Choice
+    from cdarel.estimation.flexible import Solution
+
+# The rules among which the flexible model's items choose.
+RULE_NAMES = ("dina", "dino", "additive", "general")
 
 
 class Estimation(NamedTuple):
@@ -34,7 +37,7 @@ class Estimation(NamedTuple):
     start_logliks: tuple[float, ...] = ()
     notices: tuple[str, ...] = ()  # doubts that the estimate is the one that was sought
     maximum: "Maximum | None" = None  # what large-sample theory needs of a maximum likelihood
-    posterior: "Posterior | None" = None  # the flexible model's, if it was sampled on the way
+    solution: "Solution | None" = None  # the same for the flexible model
     choice: "Choice | None" = None  # what `auto` found
     remarks: tuple[str, ...] = ()  # for the reader, and no cause for a warning
 
@@ -52,18 +55,27 @@ class Calibration:
     vetted: bool = False  # the flexible model, or a DINA that auto found no worse
     # By item: the effective number of examinees behind it, for telling drift from noise.
     answer_counts: Mapping[str, float] = field(default_factory=dict)
-    rule_chances: Floats | None = None  # of the flexible model: steps × rules
+    rule_probabilities: Floats | None = None  # of the flexible model: steps × rules
 
     @classmethod
     def from_cells(
-        cls, layout: Layout, settings: Settings, cells: Floats, shares: Floats, **more: Any
+        cls,
+        layout: Layout,
+        settings: Settings,
+        cells: Floats,
+        shares: Floats,
+        node_weights: Floats | None = None,
+        **more: Any,
     ) -> Self:
+        """With `node_weights`, the cells have a last axis over the nodes."""
+        if node_weights is None:
+            cells, node_weights = cells[:, None], np.ones(1)
         by_class = np.bincount(layout.class_of, shares)
         of_class, even = by_class[layout.class_of], 1 / layout.sizes[layout.class_of]
         within = np.divide(shares, of_class, out=even, where=of_class > 0)
         classes = Classes(layout.space, layout.class_of, within, layout.classes)
-        table = make_table(cells[layout.cell_by_class], by_class)
-        return cls(layout, settings, Classifier(classes, table), **more)
+        table = make_table(layout.by_column(cells), np.outer(node_weights, by_class).ravel())
+        return cls(layout, settings, Classifier(classes, table, len(node_weights)), **more)
 
     @property
     def table(self) -> ClassTable:
@@ -122,7 +134,7 @@ class Calibration:
             return self
         if layout.space.width > MOST_LISTED_ATTRIBUTES:
             raise layout.space.refusal(task)
-        general = settings._replace(rules=("gdina",) * len(settings.rules))
+        general = settings.with_rule("gdina")
         every_item = replace(layout.items, answered=np.ones(layout.steps, bool))
         layout = Layout(layout.qmatrix, general, every_item)
         return replace(self, layout=layout, classifier=self.classifier.tabulated(layout.space))

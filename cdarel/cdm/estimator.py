@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdarel.cdm.isotonic_kernels import find_neighbours
 from cdarel.cdm.item_kernels import SATURATED, Items, fewest_answers
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import WHICH
@@ -14,8 +13,8 @@ from cdarel.cdm.model_kernels import DiagnosticModel, iterate
 from cdarel.cdm.profiles import to_bits
 from cdarel.cdm.settings import Settings
 from cdarel.cdm.structure_kernels import LEAST_ROOT, Structure, profile_shares
-from cdarel.cdm.wiring import Wiring, may_gain
-from cdarel.engine.em import Ascent, Estimate, Stopping, begin, begin_apart
+from cdarel.cdm.wiring import Wiring
+from cdarel.engine.em import Ascent, Estimate, Stopping, begin_apart
 from cdarel.engine.likelihood import ClassTable, Counts, blank_table
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.regression import EDGE, IDENTITY, LOG, LOGIT
@@ -78,6 +77,7 @@ class Estimator:
             anchored = ~np.isnan(anchors[layout.cell_starts[:-1]])
             links, self._estimated = links * ~anchored, self._estimated & ~anchored
         neighbours = self._neighbours(links)
+        self._wiring = Wiring(layout)
         self._linked = links.nonzero()[0].tolist()
         counts = parameters = layout.cell_starts[1:] - layout.cell_starts[:-1]
         self._progress = layout.cell_progress()
@@ -111,10 +111,8 @@ class Estimator:
         ample = len(patterns.codes) >= _LEAST_PATTERNS_PER_CLASS * classes
         level = ample and len(self.layout.cell_masks) == 2 * self.layout.steps
         stopping = Stopping(settings.tol, settings.max_iter, settings.accelerate, level)
-        if wiring := self._wiring_for(patterns):
-            return wiring.begin(model, settings, stopping, patterns, start, threads)
-        bounds = model.lower, model.upper
-        return begin(iterate, model, patterns, classes, start, bounds, stopping, threads)
+        vanish = settings.structure == "free" and settings.accelerate and not settings.prior
+        return self._wiring.begin(iterate, model, patterns, start, stopping, threads, vanish)
 
     def random_start(self, rng: np.random.Generator) -> Floats:
         layout = self.layout
@@ -157,10 +155,8 @@ class Estimator:
 
     def emptiest_cell(self, patterns: Patterns, counts: Counts) -> float:
         """The fewest answers behind any chance that is estimated."""
-        cell_of, starts = (
-            (self._wiring_for(patterns) or self.layout).cell_of,
-            self.layout.cell_starts,
-        )
+        cell_of = (self._wiring if self._wiring.gains(patterns) else self.layout).cell_of
+        starts = self.layout.cell_starts
         return fewest_answers(cell_of, starts, counts.right, counts.wrong, self._estimated)
 
     def reverses_an_attribute(self, table: ClassTable) -> bool:
@@ -184,21 +180,11 @@ class Estimator:
         layout, (rows, width) = self.layout, patterns.codes.shape
         lookups = (rows + patterns.radix**patterns.span) * width * layout.classes
         chances = layout.steps * layout.classes + self.model.structure.nodes.size * layout.classes
-        if wiring := self._wiring_for(patterns):
-            lookups = wiring.work(patterns)
+        if self._wiring.gains(patterns):
+            lookups = self._wiring.work(patterns)
         attributes = np.bitwise_count(layout.needs) * (layout.groupings == WHICH)
         terms = int(np.diff(layout.cell_starts) @ attributes**2)
         return lookups + _WORK_PER_CHANCE * chances + _WORK_PER_TERM * terms
-
-    def _wiring_for(self, patterns: Patterns) -> Wiring | None:
-        """If a circuit is the quicker E-step for them."""
-        if not may_gain(patterns, self.layout.classes):
-            return None
-        return self._wiring if self._wiring.gains(patterns) else None
-
-    @cached_property
-    def _wiring(self) -> Wiring:
-        return Wiring(self.layout)
 
     def _neighbours(self, links: Integers) -> Integers:
         layout, cells = self.layout, len(self.layout.cell_masks)
@@ -209,9 +195,7 @@ class Estimator:
         if not (self.settings.monotone and ordered.any()):
             return _NO_NEIGHBOURS
         _check_cells(np.diff(layout.cell_starts) @ ordered, MOST_ORDERED_CELLS, " under G-DINA")
-        neighbours = np.full((cells, np.bitwise_count(layout.needs).max()), -1, np.int32)
-        find_neighbours(layout.cell_starts, layout.cell_masks, neighbours)
-        return neighbours
+        return layout.neighbours()
 
     def _terms(self, columns: int) -> Floats:
         layout = self.layout

@@ -18,14 +18,14 @@ _UNREACHED = 2**62
 def find_neighbours(cell_starts: Integers, masks: Integers, neighbours: Integers) -> None:
     """By cell and attribute of its item: the item's cell that differs in just that one.
 
-    Entries stay as they are where there is no such cell, and for items of two cells.
+    Entries stay as they are where there is no such cell.
     """
     keep_loops_rolled()
     for item in range(len(cell_starts) - 1):
         first, size = cell_starts[item], cell_starts[item + 1] - cell_starts[item]
         keys, numbers = np.empty(2 * size, np.int64), np.empty(2 * size, np.int64)
         firsts, rest, column = np.empty(2 * size, np.int64), masks[first + size - 1], 0
-        while rest and size > 2:
+        while rest:
             bit = rest & -rest
             for cell in range(size):
                 keys[cell], keys[size + cell] = masks[first + cell], masks[first + cell] ^ bit

@@ -80,7 +80,7 @@ def fill_items(items: Items, parameters: Floats, success: Floats) -> float:
 
 
 @nonallocating
-def _gather(items: Items, counts: Counts, right: Floats, wrong: Floats) -> None:
+def gather(items: Items, counts: Counts, right: Floats, wrong: Floats) -> None:
     """By cell, with the prior's pseudo-answers."""
     cell_of, cell_starts, columns = items.cell_of, items.cell_starts, items.cell_of.shape[1]
     for cell in range(len(right)):
@@ -115,7 +115,7 @@ def maximise_items(
     keep_loops_rolled()
     cells = len(items.cell_masks)
     right, wrong, weights = np.empty(cells), np.empty(cells), np.empty(cells)
-    _gather(items, counts, right, wrong)
+    gather(items, counts, right, wrong)
     cell_starts, starts, links, terms = items.cell_starts, items.starts, items.links, items.terms
     anchored, monotone, neighbours = items.anchored, items.monotone, items.neighbours
     for item in range(len(links)):

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cdarel.cdm.data import ItemOrder
+from cdarel.cdm.isotonic_kernels import find_neighbours
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.layout_kernels import ALL, ANY, lay_out
 from cdarel.cdm.profiles import MOST_LISTED_ATTRIBUTES, Hierarchy, ProfileSpace, subsets_of
@@ -19,7 +20,7 @@ from cdarel.support.typing import Floats, Integers
 
 MOST_TABLE_CELLS = 2**25
 # Beyond so many free attributes, the flexible model lists no profiles.
-MOST_SAMPLED_IN_A_LIST = 10
+MOST_FLEXIBLE_IN_A_LIST = 10
 # An item then has a cell for each subset of its attributes.
 MOST_NEEDED, _MOST_UNLISTED_CELLS = 12, 2**15
 
@@ -32,7 +33,7 @@ def lists_profiles(qmatrix: QMatrix, settings: Settings) -> bool:
 def is_best_listed(qmatrix: QMatrix, hierarchy: Hierarchy) -> bool:
     """Whether even a model that can do without a list of profiles keeps one."""
     count, rows = len(qmatrix.attributes), qmatrix.values
-    if hierarchy or rows.max() > 1 or count <= MOST_SAMPLED_IN_A_LIST:
+    if hierarchy or rows.max() > 1 or count <= MOST_FLEXIBLE_IN_A_LIST:
         return True
     needed = rows.sum(axis=1)
     cells = (2.0**needed).sum()
@@ -134,6 +135,17 @@ class Layout:
         return np.select(
             [groupings == ALL, groupings == ANY], [progress == 1, progress > 0], progress
         )
+
+    def neighbours(self) -> Integers:
+        """Cells × the attributes of their item: the cell that differs in just that one, or −1."""
+        shape = len(self.cell_masks), np.bitwise_count(self.needs).max()
+        neighbours = np.full(shape, -1, np.int32)
+        find_neighbours(self.cell_starts, self.cell_masks, neighbours)
+        return neighbours
+
+    def by_column(self, by_cell: Floats) -> Floats:
+        """Cells × nodes as steps × columns, which are the classes at each node in turn."""
+        return by_cell[self.cell_by_class].swapaxes(1, 2).reshape(self.steps, -1)
 
     @cached_property
     def cell_by_class(self) -> Integers:

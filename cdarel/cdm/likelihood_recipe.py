@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cdarel.cdm.anchors import Anchors
 from cdarel.cdm.calibration import Calibration, Estimation
 from cdarel.cdm.classifier import Classes, Classifier, Rule
 from cdarel.cdm.data import Data
@@ -12,7 +13,6 @@ from cdarel.cdm.settings import Settings
 from cdarel.cdm.starts import Search
 from cdarel.engine.em import Estimate
 from cdarel.inputs import QMatrix
-from cdarel.support.typing import Floats
 
 # Close maxima are worth a notice if they change so many diagnoses.
 _LEAST_CHANGED, _LEAST_SHARE_CHANGED = 2, 0.01
@@ -21,8 +21,16 @@ _LEAST_CHANGED, _LEAST_SHARE_CHANGED = 2, 0.01
 class MaximumLikelihood(Recipe):
     """`prior` varies the weak prior, if the settings ask for one."""
 
-    def __init__(self, qmatrix: QMatrix, settings: Settings, prior: WeakPrior = WEAK_PRIOR) -> None:
-        super().__init__(qmatrix, settings)
+    def __init__(
+        self,
+        qmatrix: QMatrix,
+        settings: Settings,
+        prior: WeakPrior = WEAK_PRIOR,
+        anchors: Anchors | None = None,
+    ) -> None:
+        if anchors:
+            settings = anchors.with_old_rules(qmatrix, settings)
+        super().__init__(qmatrix, settings, anchors)
         self.prior = prior
         self._last: Estimator | None = None
 
@@ -36,7 +44,7 @@ class MaximumLikelihood(Recipe):
         elif self.settings.accelerate and search.best.converged and search.is_at_risk(data.size):
             if start is None:
                 search.try_until_settled()
-            elif start.layout is estimator.layout and start.classifier.nodes == 1:
+            elif start.layout is estimator.layout:
                 # A refit would else cost a whole search. From the parent's maximum alone the
                 # refits vary too little; the better of the two runs varies as a search does.
                 search.try_near(start.table)
@@ -54,7 +62,8 @@ class MaximumLikelihood(Recipe):
             tuple(notices),
             Maximum(estimator, best),
         )
-        return Calibration(estimator.layout, self.settings, classifier, estimation)
+        anchors = self.anchors.items if self.anchors else ()
+        return Calibration(estimator.layout, self.settings, classifier, estimation, anchors=anchors)
 
     def layout(self, data: Data) -> Layout:
         last = self._last
@@ -62,16 +71,13 @@ class MaximumLikelihood(Recipe):
             return last.layout
         return Layout(self.qmatrix, self.settings, data.items)
 
-    def anchors(self, layout: Layout) -> Floats | None:
-        """By cell: the chance at which it is fixed, or NaN. An item is fixed whole."""
-        return None
-
     def _estimator(self, data: Data) -> Estimator:
         """Refits of like data share one, which takes as long to build as a small fit."""
         last, layout = self._last, self.layout(data)
         examinees = data.size if self.settings.prior else 0
         if not (last and last.layout is layout and last.examinees == examinees):
-            last = Estimator(layout, self.settings, examinees, self.prior, self.anchors(layout))
+            held = self.anchors.without_residual(layout) if self.anchors else None
+            last = Estimator(layout, self.settings, examinees, self.prior, held)
             self._last = last
         return last
 

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm import storage
-from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.calibration import RULE_NAMES, Calibration
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.effects import Effects
 from cdarel.cdm.estimator import LINK_FUNCTIONS
-from cdarel.cdm.flexible.state_kernels import RULE_NAMES
 from cdarel.inputs import ReadOptions, read_responses
 from cdarel.support.display import Block, Displayable
 from cdarel.support.errors import listed
@@ -68,7 +67,7 @@ class Model(Displayable):
         The flexible model learns them: "dina", "dino", "additive" or "general", or "single" for an
         item of one attribute, where all are the same. Other models are sure of their rules.
         """
-        layout, chances = self._layout, self.calibration.rule_chances
+        layout, chances = self._layout, self.calibration.rule_probabilities
         rules, probability = np.array(layout.rules), np.ones(layout.steps)
         if chances is not None:
             single = np.bitwise_count(layout.needs) == 1
@@ -181,7 +180,11 @@ class Model(Displayable):
 
     def item_table(self) -> pd.DataFrame:
         """`items`, with the rules where they were learned."""
-        return self.items if self.calibration.rule_chances is None else self.items.join(self.rules)
+        return (
+            self.items
+            if self.calibration.rule_probabilities is None
+            else self.items.join(self.rules)
+        )
 
 
 def load(path: PathLike) -> Model:

@@ -105,6 +105,15 @@ class ProfileSpace:
         return order.repeat(np.array(self.levels)[order])
 
     @cached_property
+    def prerequisites(self) -> Integers:
+        """By bit: the mask of those that nobody can hold it without."""
+        bits = 1 << np.arange(self.width)
+        if self.count == 2**self.width:
+            return np.zeros_like(bits)
+        holders = (self.profiles[self.profiles & bit > 0] for bit in bits)
+        return np.array([np.bitwise_and.reduce(masks) for masks in holders]) ^ bits
+
+    @cached_property
     def tie_ranks(self) -> Integers:
         """The lower rank wins a tie: fewest attributes, then those whose names sort first."""
         last_first = sorted(range(len(self.levels)), key=self.attributes.__getitem__, reverse=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from cdarel.cdm.anchors import Anchors
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.data import Data
 from cdarel.cdm.settings import Settings
@@ -11,8 +12,12 @@ from cdarel.inputs import QMatrix
 class Recipe(ABC):
     """Every refit goes through the recipe, so it repeats each choice that the data decide."""
 
-    def __init__(self, qmatrix: QMatrix, settings: Settings) -> None:
-        self.qmatrix, self.settings = qmatrix, settings
+    def __init__(
+        self, qmatrix: QMatrix, settings: Settings, anchors: Anchors | None = None
+    ) -> None:
+        self.qmatrix = qmatrix
+        self.settings = settings
+        self.anchors = anchors
 
     @abstractmethod
     def calibrate(

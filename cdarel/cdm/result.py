@@ -165,6 +165,10 @@ class Fit(Displayable):
 
 
 def dina_of_auto(fit: Fit) -> Fit | None:
-    """The DINA that `auto` weighed, whichever model it chose; None for any other fit."""
+    """The DINA that `auto` could have chosen, whether or not it did; None for any other fit."""
     choice = fit.calibration.estimation.choice
-    return Fit(choice.dina_recipe, fit.data, choice.dina) if choice else None
+    if not (choice and choice.dina):
+        return None
+    if fit.name == "dina":
+        return fit
+    return Fit(choice.dina, fit.data, choice.dina.calibrate(fit.data))

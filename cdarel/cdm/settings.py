@@ -67,6 +67,15 @@ class Settings(NamedTuple):
         names = "structure", "prior", "monotone"
         return [name for name in names if getattr(self, name) != getattr(DEFAULTS, name)]
 
+    def with_rule(self, rule: str) -> "Settings":
+        """The same for every item."""
+        return self._replace(rules=(rule,) * len(self.rules))
+
+    def as_flexible(self) -> "Settings":
+        """The flexible model, with those of the options that it takes."""
+        defaults = {name: getattr(DEFAULTS, name) for name in self.beyond_flexible}
+        return self.with_rule("flexible")._replace(**defaults)
+
     @property
     def stopping(self) -> Stopping:
         return Stopping(self.tol, self.max_iter, self.accelerate, on_level_ground=False)

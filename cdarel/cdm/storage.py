@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.flexible.storage import from_document, stored_order, to_document
+from cdarel.cdm.flexible_storage import from_document, stored_order, to_document
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace, labels_of
 from cdarel.cdm.settings import read_settings
@@ -44,7 +44,7 @@ def dumps(calibration: Calibration) -> str:
         document["answer_counts"] = dict(calibration.answer_counts)
     if calibration.vetted:
         document["vetted"] = True
-    if calibration.rule_chances is not None:
+    if calibration.rule_probabilities is not None:
         document["flexible"] = to_document(calibration)
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
@@ -100,10 +100,12 @@ def _parse(document: dict[str, Any]) -> Calibration:
         raise ValueError("it names an item that it does not have")
     if not all(0 <= count < np.inf for count in counts.values()):
         raise ValueError("it holds an impossible number of answers")
-    more = {
-        "group_shares": groups, "anchors": anchors, "answer_counts": counts,
+    more: dict[str, Any] = {
+        "group_shares": groups,
+        "anchors": anchors,
+        "answer_counts": counts,
         "vetted": document.get("vetted") is True,
-    }  # fmt: skip
+    }
     shares = np.empty(0)
     if layout.space.is_listed:
         shares = _shares(layout.space, document["class_probabilities"])

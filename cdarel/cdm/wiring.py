@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from cdarel.cdm.factoring import factor
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import ANY
-from cdarel.cdm.model_kernels import DiagnosticModel, iterate
-from cdarel.cdm.settings import Settings
-from cdarel.engine.circuit import run_circuit, tile_up
-from cdarel.engine.em import Ascent, Run, Stopping, apart
+from cdarel.engine.circuit import Circuit, run_circuit, tile_up
+from cdarel.engine.em import Ascent, Iterate, Run, Stopping, apart, begin
 from cdarel.engine.likelihood import ClassTable, Counts, blank_counts, expected_counts, padded
 from cdarel.engine.patterns import Patterns
 from cdarel.engine.splitting import Expectation, split
 from cdarel.engine.thinning import ThinExpectation
-from cdarel.support.typing import Floats
+from cdarel.support.typing import Floats, Integers
 
 # In the units of `splitting`. Python steers each of a circuit's iterations, at this cost.
 _WORK_OF_STEERING = 80_000
@@ -27,7 +27,7 @@ _PATTERNS_PER_TABLE = 200
 _LEAST_CLASSES_THINNED = 1024
 
 
-def may_gain(patterns: Patterns, classes: int) -> bool:
+def _may_gain(patterns: Patterns, classes: int) -> bool:
     """Whether a circuit is worth wiring."""
     return (
         patterns.codes.shape[1] * classes >= _LEAST_WORK_PER_PATTERN
@@ -43,36 +43,66 @@ class Wiring:
     """A layout's circuit, and the table with a column for each cell that the circuit reads."""
 
     def __init__(self, layout: Layout) -> None:
-        self._classes, cells = layout.classes, np.diff(layout.cell_starts)
-        # The first column costs nothing, so it takes the commonest cell: under DINO, the last.
-        flipped = (layout.groupings == ANY).astype(np.int32)[:, None]
+        self._layout = layout
+
+    @cached_property
+    def cell_of(self) -> Integers:
+        cells = np.diff(self._layout.cell_starts)
         places = np.arange(padded(cells.max()), dtype=np.int32)
-        self.cell_of = (places ^ flipped) * (places < cells[:, None])
-        column_of = layout.cell_of ^ flipped
-        self._circuit = factor(layout, column_of[:, : layout.classes], cells)
-        self._places = column_of + len(places) * np.arange(layout.steps)[:, None]
+        return (places ^ self._flipped) * (places < cells[:, None])
+
+    @cached_property
+    def _flipped(self) -> Integers:
+        """The first column costs nothing, so it takes the commonest cell: under DINO, the last."""
+        return (self._layout.groupings == ANY).astype(np.int32)[:, None]
+
+    @cached_property
+    def _circuit(self) -> Circuit | None:
+        layout = self._layout
+        column_of = layout.cell_of[:, : layout.classes] ^ self._flipped
+        return factor(layout, column_of, np.diff(layout.cell_starts))
+
+    @cached_property
+    def _places(self) -> Integers:
+        firsts = self.cell_of.shape[1] * np.arange(self._layout.steps)[:, None]
+        return firsts + (self._layout.cell_of ^ self._flipped)
 
     def work(self, patterns: Patterns) -> int:
         assert self._circuit
         return len(patterns.codes) * self._circuit.work(patterns) + _WORK_OF_STEERING
 
     def gains(self, patterns: Patterns) -> bool:
-        return bool(self._circuit) and self.work(patterns) < _work_by_bytes(patterns, self._classes)
+        """Whether the circuit is the quicker E-step for them."""
+        classes = self._layout.classes
+        if not (_may_gain(patterns, classes) and self._circuit):
+            return False
+        return self.work(patterns) < _work_by_bytes(patterns, classes)
 
     def begin(
-        self, model: DiagnosticModel, settings: Settings, stopping: Stopping, patterns: Patterns,
-        start: Floats, threads: int | None,
-    ) -> Ascent:  # fmt: skip
+        self,
+        iterate: Iterate,
+        model: Any,
+        patterns: Patterns,
+        start: Floats,
+        stopping: Stopping,
+        threads: int | None,
+        classes_vanish: bool = False,
+    ) -> Ascent:
+        """Start EM with the quicker E-step. The `model` has `items`, `lower` and `upper`."""
+        classes, bounds = self._layout.classes, (model.lower, model.upper)
+        if not self.gains(patterns):
+            return begin(iterate, model, patterns, classes, start, bounds, stopping, threads)
         model = model._replace(items=model.items._replace(cell_of=self.cell_of))
         table = ClassTable(np.empty(self.cell_of.shape), np.zeros(self._places.shape[1]))
         counts, size = blank_counts(table), table.success.size + len(table.shares)
         expect = split(self._expectation, patterns, self.work(patterns), size, threads)
-        run = apart(table, counts, start, (model.lower, model.upper), stopping)
-        vanish = settings.structure == "free" and settings.accelerate and not settings.prior
-        if vanish and self._classes >= _LEAST_CLASSES_THINNED:
-            thin = ThinExpectation(expect, patterns.weights.sum(), len(table.shares), settings.tol)
-            return _AscentByCell(self, model, run, lambda: thin(table, counts, run.finishing))
-        return _AscentByCell(self, model, run, lambda: expect(table, counts))
+        run = apart(table, counts, start, bounds, stopping)
+        if classes_vanish and classes >= _LEAST_CLASSES_THINNED:
+            thin = ThinExpectation(expect, patterns.weights.sum(), len(table.shares), stopping.tol)
+            return _AscentByCell(
+                self, iterate, model, run, lambda: thin(table, counts, run.finishing)
+            )
+        return _AscentByCell(self, iterate, model, run, lambda: expect(table, counts))
 
     def by_class(self, table: ClassTable) -> ClassTable:
         return ClassTable(table.success.take(self._places), table.shares)
@@ -100,7 +130,7 @@ class _AscentByCell(Ascent):
     """It shows its table by class, as any other does."""
 
     def __init__(
-        self, wiring: Wiring, model: DiagnosticModel, run: Run, expect: Callable[[], float]
+        self, wiring: Wiring, iterate: Iterate, model: Any, run: Run, expect: Callable[[], float]
     ) -> None:
         super().__init__(iterate, model, run, expect)
         self._wiring = wiring

@@ -44,12 +44,31 @@ def start_search(start: Floats, lower: Floats, upper: Floats) -> Search:
 
 
 @nonallocating
+def _lost_ground(search: Search, objective: float) -> bool:
+    """Whether POINT is worse than the last good point.
+
+    Without an objective, EM's steps stand in for its gradient, and the trapezoid rule adds them up
+    along the jump.
+    """
+    if not np.isnan(search.objective[0]):
+        best = search.objective[0]
+        return not objective >= best - 1e-12 * abs(best)
+    vectors = search.vectors
+    gain = 0.0
+    for i in range(vectors.shape[1]):
+        old_step = vectors[_RESIDUAL, i]
+        new_step = vectors[MAPPED, i] - vectors[POINT, i]
+        jump = vectors[POINT, i] - (vectors[ACCEPTED, i] - old_step)
+        gain += (old_step + new_step) * jump
+    return not gain >= 0
+
+
+@nonallocating
 def accept(search: Search, objective: float, overshoot: float) -> bool:
     """Record the step from POINT to MAPPED, unless POINT was a jump that lost ground."""
     vectors, counters = search.vectors, search.counters
     counters[STEPS] += 1
-    best = search.objective[0]
-    if counters[JUMPED] and not objective >= best - 1e-12 * abs(best):
+    if counters[JUMPED] and _lost_ground(search, objective):
         counters[_STORED] = 0
         return False
     search.objective[0] = objective

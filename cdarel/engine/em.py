@@ -42,6 +42,9 @@ _WORK_PER_CHANCE = 100
 _LEVEL_CHANGE, _LEVEL_GAIN = 10, 1000
 _NO_PATTERNS = Patterns(np.empty((0, 1), np.uint8), np.empty(0), 0, 2, 1)
 
+# The log prior of a model whose M-step maximises nothing, such as one that takes posterior means.
+NO_OBJECTIVE = np.nan
+
 _PHASE, _LOGLIK, _CONVERGED, _LEVELLED = range(4)
 _SEARCHING, _FINISHING, _DONE = 0.0, 1.0, 2.0
 
@@ -90,7 +93,7 @@ def em_loop(
 ) -> Iterate:
     """Build a model's loop, which its module wraps in a cached kernel for `begin`.
 
-    fill_table(model, parameters, table) returns the log prior.
+    fill_table(model, parameters, table) returns the log prior, or `NO_OBJECTIVE`.
     maximise(model, counts, parameters, updated) returns the largest change of a parameter.
     repair(model, parameters, safe) makes a jump feasible, given feasible parameters.
     """

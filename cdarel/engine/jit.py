@@ -26,7 +26,7 @@ _PACKAGE = Path(__file__).parents[1]
 def kernel(function: Function, allocates: bool = True) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
     # numba names its cache files after the function, and misses a change to a callee's file.
-    function.__qualname__ += f"_{_source_digest(Path(function.__code__.co_filename).parent):08x}"
+    function.__qualname__ += f"_{_source_digest():08x}"
     options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates, **OPTIONS}
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
@@ -67,11 +67,9 @@ def inlined(function: Function) -> Function:
 
 
 @cache
-def _source_digest(folder: Path) -> int:
-    """Of all that a kernel may call: the engine, and *kernels.py in its folder and those above."""
-    inside = [place for place in (folder, *folder.parents) if _PACKAGE in place.parents]
-    kernels = [source for place in inside for source in place.glob("*kernels.py")]
-    sources = sorted([*_PACKAGE.glob("engine/*.py"), *kernels])
+def _source_digest() -> int:
+    """Of all that a kernel may call: the engine, and every *kernels.py."""
+    sources = sorted([*_PACKAGE.glob("engine/*.py"), *_PACKAGE.rglob("*kernels.py")])
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 

@@ -54,11 +54,10 @@ def lengthen(forecaster: Forecaster, goal: Goal, most: int) -> Lengthening:
     def trying(added: tuple[int, ...]) -> Lengthening:
         return Lengthening(goal, added, forecaster.forecast(forecaster.test.with_added(added)))
 
-    found, by_node = trying(()), forecaster.test.new_items.by_node is not None
-    at_once = _ITEMS_PER_PANEL // (2 if by_node else 1)
+    found = trying(())
     while not found.reached and len(found.added) < most:
         too_few = len(found.added)
-        found = trying(_proposal(forecaster, found, min(too_few + at_once, most)))
+        found = trying(_proposal(forecaster, found, min(too_few + _ITEMS_PER_PANEL, most)))
         while found.reached and len(found.added) > too_few + 1:
             if not (shorter := trying(found.added[:-1])).reached:
                 break

@@ -1,6 +1,5 @@
 """A calibrated test that can gain and lose items."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -9,7 +8,7 @@ import numpy as np
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classes, Classifier
-from cdarel.cdm.flexible.world import World, mean_success
+from cdarel.cdm.flexible.world import World
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.unlisted.network import Network
@@ -19,8 +18,6 @@ from cdarel.support.typing import Floats, Integers
 
 # Items on two attributes are tried too, up to this many attributes.
 _MOST_ATTRIBUTES_FOR_PAIRS = 5
-# Stretching must not make an answer impossible.
-_LEAST_CHANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +27,6 @@ class NewItems:
     needs: Integers  # by kind
     guess: float
     slip: float
-    by_node: Floats | None = None  # kinds × columns, if a residual ability is scored too
 
     @staticmethod
     def for_test(layout: Layout, guess: float, slip: float) -> "NewItems":
@@ -66,23 +62,6 @@ class NewItems:
         stretched = self.guess + (1 - self.slip - self.guess) * ratio(chances - low, high - low, 0)
         return stretched.clip(0, 1)
 
-    def scored_by_node(self, worlds: Sequence[World], calibration: Calibration) -> "NewItems":
-        """A model with a residual ability would allow for it on the new items as on its own."""
-        nodes, space = calibration.classifier.node_weights, calibration.layout.space
-        if len(nodes) == 1 or not worlds:
-            return self
-        profiles, shares = _told_apart(space), calibration.shares if space.is_listed else np.ones(2)
-        cells = profiles & self.needs[:, None]
-        masks = np.unique(cells)
-        table = mean_success([self.added_to(world) for world in worlds], masks)[-len(cells) :]
-        chances = np.take_along_axis(table, masks.searchsorted(cells)[:, None], axis=2)
-        weights = np.outer(nodes, shares).ravel()
-        stated = self.as_stated(
-            chances.reshape(len(cells), -1), np.tile(profiles, len(nodes)), weights
-        )
-        least = min(self.guess, self.slip, _LEAST_CHANCE)
-        return replace(self, by_node=stated.clip(least, 1 - least))
-
 
 @dataclass(frozen=True, eq=False)
 class PlannedTest:
@@ -104,9 +83,7 @@ class PlannedTest:
         """Every listed profile is a class, as added items may separate any."""
         layout, present = self.calibration.layout, self.calibration.classifier
         present = present.operational or present
-        new = self.new_items.by_node
-        if new is None:
-            new = np.tile(self.new_items.success(_told_apart(layout.space)), present.nodes)
+        new = np.tile(self.new_items.success(_told_apart(layout.space)), present.nodes)
         # The other items keep their answers.
         if self.removed is not None:
             present = present.on_steps(layout.ladders.item_of[layout.items.order] != self.removed)

@@ -106,7 +106,7 @@ def plan(
         quality = _stated(Model(fitted.calibration), guess, slip)
         basis = _footing_of(test, seed, progress)
     calibration = basis.calibration
-    new = NewItems.for_test(calibration.layout, *quality).scored_by_node(basis.worlds, calibration)
+    new = NewItems.for_test(calibration.layout, *quality)
     forecaster = Forecaster(PlannedTest(calibration, new), basis, seed)
     with counting_steps("Planning", "steps", progress):
         return Plan(forecaster, lengthen(forecaster, goal, most) if goal else None, progress)

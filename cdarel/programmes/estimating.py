@@ -1,13 +1,11 @@
 """Fits two sittings, and finds the intervals of what they show."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.groups.recipe import nearest_by_likelihood
-from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.programmes.changes import diagnose, plain_values, population_values
 from cdarel.programmes.joint import Joint, fit_joint, permitted_pairs
 from cdarel.programmes.judging import judge_transitions
@@ -119,10 +117,6 @@ class Analysis:
 
     def _margins(self) -> Values:
         sittings, paired, base = self.sittings, self.sittings.paired, self.base
-        if not base.estimation.maximum:
-            # A sampled calibration's items would stay fixed, and their uncertainty be left out.
-            make = partial(MaximumLikelihood, sittings.qmatrix)
-            base = nearest_by_likelihood(make, base.settings, sittings.stacked)[1]
         stopping = base.settings.stopping
         if not paired.replicates:
             stopping = stopping._replace(tol=max(stopping.tol, _RESAMPLE_TOLERANCE))

@@ -7,16 +7,17 @@ profiles. So nothing but Π itself grows with the square of the number of profil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from cdarel.cdm import model_kernels
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.groups.estimator import estimator_from
-from cdarel.cdm.model_kernels import iterate
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.structure_kernels import LEAST_ROOT
-from cdarel.engine.em import Stopping, begin_apart
+from cdarel.engine.em import Iterate, Stopping, begin_apart
 from cdarel.engine.likelihood import (
     ClassTable,
     Counts,
@@ -26,6 +27,7 @@ from cdarel.engine.likelihood import (
     evaluate,
 )
 from cdarel.engine.patterns import Patterns
+from cdarel.estimation import flexible_kernels
 from cdarel.programmes.sittings import Sittings
 from cdarel.support.arithmetic import ratio
 from cdarel.support.parallel import checkpoint
@@ -126,31 +128,25 @@ def permitted_pairs(space: ProfileSpace, forgetting: bool) -> Flags:
 
 
 def fit_joint(
-    base: Calibration, sittings: Sittings, weights: Floats, start: Floats, stopping: Stopping,
+    base: Calibration,
+    sittings: Sittings,
+    weights: Floats,
+    start: Floats,
+    stopping: Stopping,
     steady: bool = False,
-) -> Joint:  # fmt: skip
+) -> Joint:
     """From `base`, a calibration of both sittings' answers pooled. `weights` are by paired pattern.
 
-    A pair that has no share in `start` is not permitted. A sampled base keeps its items. With
-    `steady` every step's shares are steadied, which maximises nothing and so is not accelerated.
+    A pair that has no share in `start` is not permitted. With `steady` every step's shares are
+    steadied, which maximises nothing and so is not accelerated.
     """
     layout, permitted = base.layout, np.flatnonzero(start)
-    estimator, parameters = estimator_from(base, np.zeros(layout.steps, bool))
-    model, split, count = estimator.model, estimator.item_parameters, len(permitted)
-    structure = model.structure._replace(
-        class_of=np.arange(count),
-        sizes=np.ones(count),
-        pseudo_examinees=model.structure.pseudo_examinees * len(start) / count,
-        watch_roots=False,
-    )
-    lower = np.append(model.lower[:split], np.full(count, LEAST_ROOT))
-    upper = np.append(model.upper[:split], np.full(count, 2.0))
+    count = len(permitted)
+    iterate, model, item_parameters = _model_of_pairs(base, count)
     blank = blank_table(layout.steps, layout.classes)
     table = ClassTable(blank.success, np.empty(count))
     counts = blank_counts(blank)._replace(classes=np.empty(count))
-    items = base.classifier
-    if estimating := base.estimation.maximum is not None:
-        items = Classifier(items.classes, items.table._replace(success=table.success))
+    items = Classifier(base.classifier.classes, base.table._replace(success=table.success))
     joint = Joint(items, np.zeros_like(start))
     to_classes = np.eye(len(blank.shares))[layout.class_of]
     given = [np.hstack([own == 1, own == 0]).astype(np.float32) for own in sittings.answers]
@@ -167,8 +163,7 @@ def fit_joint(
             loglik += weights[rows] @ (np.log(likelihoods) + logs)
             v = v * (weights[rows] / likelihoods)[:, None]
             pairs += u.T @ v
-            if estimating:
-                answers += given[0][rows].T @ (v @ shares.T * u) + given[1][rows].T @ (ahead * v)
+            answers += given[0][rows].T @ (v @ shares.T * u) + given[1][rows].T @ (ahead * v)
         counts.right[:], counts.wrong[:] = (answers @ to_classes).reshape(2, layout.steps, -1)
         pairs *= shares
         if steady:
@@ -176,10 +171,28 @@ def fit_joint(
         counts.classes[:] = pairs.ravel()[permitted]
         return loglik
 
-    first = np.append(parameters[:split], np.sqrt(start.ravel()[permitted]).clip(LEAST_ROOT))
-    model = model._replace(structure=structure, lower=lower, upper=upper)
-    ascent = begin_apart(iterate, model, table, counts, first, (lower, upper), stopping, expect)
+    first = np.append(item_parameters, np.sqrt(start.ravel()[permitted]).clip(LEAST_ROOT))
+    bounds = model.lower, model.upper
+    ascent = begin_apart(iterate, model, table, counts, first, bounds, stopping, expect)
     found = ascent.finish()
     classes = layout.class_of[:, None] * layout.classes + layout.class_of
     free = base.estimation.parameters - layout.classes + len(np.unique(classes.ravel()[permitted]))
     return replace(joint, loglik=found.loglik, parameters=free, converged=found.converged)
+
+
+def _model_of_pairs(base: Calibration, pairs: int) -> tuple[Iterate, Any, Floats]:
+    """The base's M-step with a class for each pair of profiles, and its items' parameters."""
+    if solution := base.estimation.solution:
+        return flexible_kernels.iterate, *solution.for_classes(pairs)
+    estimator, parameters = estimator_from(base, np.zeros(base.layout.steps, bool))
+    model, split = estimator.model, estimator.item_parameters
+    structure = model.structure._replace(
+        class_of=np.arange(pairs),
+        sizes=np.ones(pairs),
+        pseudo_examinees=model.structure.pseudo_examinees * base.layout.space.count / pairs,
+        watch_roots=False,
+    )
+    lower = np.append(model.lower[:split], np.full(pairs, LEAST_ROOT))
+    upper = np.append(model.upper[:split], np.full(pairs, 2.0))
+    model = model._replace(structure=structure, lower=lower, upper=upper)
+    return model_kernels.iterate, model, parameters[:split]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.settings import DEFAULTS, ModelChoice, read_settings
+from cdarel.estimation.fitting import recipe_for
 from cdarel.inputs import ReadOptions
 from cdarel.programmes.estimating import Analysis
 from cdarel.programmes.forms import read_sittings

@@ -10,6 +10,7 @@ from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.groups.dif import drift_of
 from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.result import Fit
+from cdarel.estimation.flexible import as_flexible
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.catalogue import JUDGED, MEANINGS
 from cdarel.reliability.formulas.draws import DEFAULT_DRAWS
@@ -21,7 +22,7 @@ from cdarel.reliability.refits.budget import Budget
 from cdarel.reliability.refits.groups import Groups
 from cdarel.reliability.refits.intervals import Intervals, Spread
 from cdarel.reliability.refits.judge import Judgement, judge, posterior_for
-from cdarel.reliability.refits.resampled import Resampler, tally_part, without_noise
+from cdarel.reliability.refits.resampled import Resampler, tally_part
 from cdarel.reliability.refits.simulated import Simulator, cohort_sizes, retest_refit
 from cdarel.support.parallel import counting_steps, generator, in_threads, with_progress
 from cdarel.support.typing import Floats
@@ -122,10 +123,8 @@ def _add_resamples(fit: Fit, found: Estimates, budget: Budget) -> None:
         kept = found.tally
         if part < 1:
             kept = tally_part(fit, data, request.rule, request.seed, size)
-    resampler = Resampler(
-        without_noise(fit) if data.replicates else fit, data, size, request.rule, kept,
-        request.custom, request.seed, groups.item_tests.flagged if groups else None,
-    )  # fmt: skip
+    free = groups.item_tests.flagged if groups else None
+    resampler = Resampler(fit, data, size, request.rule, kept, request.custom, request.seed, free)
     spread = Spread.of(data, budget.resamples)
     spread = spread._replace(inflation=spread.inflation * part)
     numbers = range(spread.refits)
@@ -174,8 +173,9 @@ def _add_judgement(fit: Fit, found: Estimates) -> None:
         )
         if padded:
             posterior = posterior.with_shares_of(data, request.seed)
+        flexible = as_flexible(calibration, padded or data).classifier
         found.judgement = judge(
-            posterior, calibration, data, request.rule, request.seed, request.jobs
+            posterior, calibration, flexible, data, request.rule, request.seed, request.jobs
         )
         if found.groups:
             found.groups.judge(found.judgement, request.rule, request.seed, request.jobs)

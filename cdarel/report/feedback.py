@@ -1,7 +1,6 @@
 """Feedback on request: an overview for the teacher, and a page for each pupil."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,15 @@ from cdarel.cdm.checks import person_fit
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.result import Fit
-from cdarel.reliability.assessing import DEFAULT_REPLICATES
+from cdarel.estimation.flexible import as_flexible
 from cdarel.reliability.assessment import Assessment
-from cdarel.reliability.refits.judge import posterior_for
 from cdarel.reliability.verdicts import sample_shortfall
 from cdarel.report.rendering import render
 from cdarel.report.standing import SURE, standings
 from cdarel.report.views.pupils import Register
 from cdarel.support.errors import CdarelError, check_count, check_flag, check_type
 from cdarel.support.files import PathLike, as_path, check_free, write_files
-from cdarel.support.parallel import available_cores, counting_steps, with_progress
+from cdarel.support.parallel import with_progress
 
 # A pupil's file is named by its row, in four digits, and never by the pupil.
 MOST_PUPILS = 9999
@@ -98,15 +96,9 @@ def write_feedback(
 
 def _sober_mastery(fit: Fit) -> pd.DataFrame | None:
     """The flexible model's probabilities, where maximum likelihood would be too sure."""
-    calibration = fit.calibration
     if fit.name == "flexible" or fit._is_fixed or not sample_shortfall(fit):
         return None
-    with counting_steps("Judging", "sweeps"):
-        posterior = posterior_for(
-            calibration, fit.data, DEFAULT_REPLICATES, calibration.settings.seed, available_cores()
-        )
-    flexible = replace(calibration, classifier=posterior.classifier)
-    return Classification(flexible, fit.responses).mastery
+    return Classification(as_flexible(fit.calibration, fit.data), fit.responses).mastery
 
 
 def check_place(folder: Path, overwrite: bool) -> list[Path]:

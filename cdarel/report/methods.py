@@ -5,12 +5,11 @@ from collections import Counter
 import pandas as pd
 
 from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.flexible.posterior import CHAINS
-from cdarel.cdm.flexible.recipes import LEAST_GAIN
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import MODEL_TITLES
 from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.sample import Sample
+from cdarel.estimation.auto import MAX_LOSS, MIN_EXAMINEES_PER_PARAMETER
 from cdarel.inputs import Responses
 from cdarel.irt.curves import TITLES
 from cdarel.irt.result import IrtFit
@@ -36,8 +35,13 @@ _SOURCES = {
     "3pl": "Birnbaum, 1968",
 }
 _FLEXIBLE = (
-    "a Bayesian latent class model with hierarchical priors, in which each item has an unknown "
-    "rule, from DINA to G-DINA (de la Torre, 2011), and each examinee a residual ability"
+    "a latent class model in which each item has an unknown rule, from DINA to G-DINA "
+    "(de la Torre, 2011), the items' parameters have a common prior that is learned from the test, "
+    "and the class probabilities are shrunk towards those of one general ability"
+)
+_JUDGE = (
+    "cdarel's judge. That is a Bayesian model in which skills are continuous, each item has an "
+    "unknown rule, from DINA to G-DINA (de la Torre, 2011), and each examinee a residual ability"
 )
 _UNLISTED = (
     "The attributes were taken to be independent given one normal ability "
@@ -87,7 +91,7 @@ def of_sittings(result: Transitions | Agreement) -> list[str]:
         if result.table["predicted"].notna().any():
             sentences.append(
                 "The agreement was predicted from the first sitting alone, by simulating retests "
-                f"under the posterior of cdarel's flexible model. That is {_FLEXIBLE}."
+                f"under the posterior of {_JUDGE}."
             )
         return [" ".join(sentences)]
     analysis, calibration = result._analysis, result.model.calibration
@@ -96,8 +100,7 @@ def of_sittings(result: Transitions | Agreement) -> list[str]:
         "No examinee was allowed to lose an attribute.": not analysis.forgetting,
         "Sampling weights were applied.": analysis.sittings.paired.sample.weights is not None,
         "The reliability of transitions and gains on new examinees was estimated by simulation "
-        "under the posterior of cdarel's flexible model. That is "
-        f"{_FLEXIBLE}.": analysis.replicates,
+        f"under the posterior of {_JUDGE}.": analysis.replicates,
     }
     sentences = [
         f"The answers of {result.n_examinees:,} examinees to {result.n_items:,} items in two "
@@ -146,13 +149,13 @@ def _model(fit: Fit) -> list[str]:
                 "simulated from the calibration."
             )
         return sentences + _design(calibration)
-    if choice := calibration.estimation.choice:
+    if calibration.estimation.choice:
         sentences.append(
-            f"The DINA model ({_SOURCES['dina']}) was to be used unless cdarel's flexible model "
-            f"diagnosed the whole profile more accurately by over {LEAST_GAIN:g}, which it "
-            f"{'did' if choice.flexible else 'did not'}."
+            f"The DINA model ({_SOURCES['dina']}) was to be used only if there were "
+            f"{MIN_EXAMINEES_PER_PARAMETER} examinees for each of its parameters, and if, under "
+            f"cdarel's flexible model, it lost at most {MAX_LOSS:g} in whole-profile accuracy."
         )
-    sentences += _sampled(fit) if fit.name == "flexible" else _maximised(fit)
+    sentences += _shrunk(fit) if fit.name == "flexible" else _maximised(fit)
     if anchors := calibration.anchors:
         sentences.append(f"As anchors, {len(anchors):,} of the items kept their earlier values.")
     if shares := calibration.group_shares:
@@ -194,15 +197,17 @@ def _maximised(fit: Fit) -> list[str]:
     return [estimation, *(sentence for sentence, holds in cases.items() if holds)]
 
 
-def _sampled(fit: Fit) -> list[str]:
-    agreed = "" if fit.converged else ", which did not fully agree"
-    classifier = fit.calibration.classifier
-    return [
+def _shrunk(fit: Fit) -> list[str]:
+    stopped = "" if fit.converged else ", which stopped before it had converged"
+    sentences = [
         f"The flexible model is {_FLEXIBLE}.",
-        f"It was estimated by Markov chain Monte Carlo, in {CHAINS} chains of {fit.iterations:,} "
-        f"sweeps{agreed}, and examinees were classified under its posterior means.",
-        *([_UNLISTED.format(examinees_for(classifier))] if isinstance(classifier, Network) else []),
+        "It was estimated with the EM algorithm (Bock & Aitkin, 1981), taking posterior means in "
+        f"each M-step{stopped}.",
     ]
+    classifier = fit.calibration.classifier
+    if isinstance(classifier, Network):
+        sentences.append(_UNLISTED.format(examinees_for(classifier)))
+    return sentences
 
 
 def _decisions(result: Assessment) -> list[str]:
@@ -216,10 +221,9 @@ def _reliability(result: Assessment) -> list[str]:
     estimates, sentences = result.estimates, []
     names = {*result.attributes.columns, *result.pattern.index}
     if estimates.judgement:
-        judge = "" if result.fit.name == "flexible" else f" That is {_FLEXIBLE}."
         sentences.append(
             "Accuracy and retest agreement on new examinees were estimated without taking the "
-            f"fitted model as true, under the posterior of cdarel's flexible model.{judge} From "
+            f"fitted model as true, under the posterior of {_JUDGE}. From "
             f"each of {len(estimates.judgement.posterior.worlds)} posterior draws, in which "
             "entries of the Q-matrix were allowed to be wrong, new examinees "
             "were simulated, tested twice and classified as the real ones were; the spread over "

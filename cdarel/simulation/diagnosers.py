@@ -9,11 +9,11 @@ import pandas as pd
 
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
-from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.profiles import ProfileSpace
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import Settings
+from cdarel.estimation.fitting import recipe_for
 from cdarel.inputs import QMatrix, Responses
 from cdarel.simulation.qmatrices import as_frame
 from cdarel.simulation.user_code.returned import as_profiles

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from cdarel.cdm.calibration import Calibration, Estimation
-from cdarel.cdm.fitting import as_model
 from cdarel.cdm.profiles import HIGHEST_LEVEL, check_attribute_count
+from cdarel.estimation.fitting import as_model
 from cdarel.inputs import QMatrix, read_qmatrix
 from cdarel.simulation import qmatrices
 from cdarel.simulation.factors import MOST_CONDITIONS, MOST_ITEMS, levels_of

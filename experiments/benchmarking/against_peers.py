@@ -15,6 +15,7 @@ from benchmarking.workloads import (
     dina_workloads,
     fresh_workloads,
     graded,
+    mixed_workloads,
     one_ability,
     seconds,
     simulated,
@@ -57,6 +58,10 @@ def _dina_table(peers: Peers, workloads: dict[str, Dataset], heading: str) -> pd
         name: _side_by_side(peers, "dina", data, partial(cdarel.fit, *data))
         for name, data in workloads.items()
     }
+    return _with_geometric_mean(rows, heading)
+
+
+def _with_geometric_mean(rows: dict[str, dict[str, Any]], heading: str) -> pd.DataFrame:
     ratios = [row["times the fastest"] for row in rows.values()]
     mean = {"times the fastest": np.exp(np.log(ratios).mean())}
     return _table(rows | {"geometric mean": mean}, heading)
@@ -86,6 +91,17 @@ def models(peers: Peers) -> pd.DataFrame:
             monotone = 1000 * seconds(partial(cdarel.fit, *data, model))
             rows[model, name] = {"monotone / free": monotone / row["cdarel ms"], **row}
     return _table(rows, "model", "data")
+
+
+def flexible(peers: Peers) -> pd.DataFrame:
+    """The flexible model beside the peers' G-DINA, on real answers and on tests of mixed rules"""
+    real = {"ECPE": cdarel.datasets.ecpe(), "fraction": cdarel.datasets.fraction()}
+    rows = {}
+    for name, data in (real | mixed_workloads()).items():
+        row = _side_by_side(peers, "gdina", data, partial(cdarel.fit, *data, "flexible"))
+        auto = 1000 * seconds(partial(cdarel.fit, *data, "auto"))
+        rows[name] = {**row, "auto, ms": auto}
+    return _with_geometric_mean(rows, "N × J, K; guess and slip; correlation")
 
 
 def scores(peers: Peers) -> pd.DataFrame:

@@ -89,8 +89,11 @@ class Design(NamedTuple):
         low, high = self.errors
         return f"{self.examinees:,} × {self.items}, {self.attributes}; {low}–{high}; ρ = {self.rho}"
 
-    def draw(self, rng: np.random.Generator) -> Dataset:
-        """Mastery rates lie between about 0.3 and 0.7."""
+    def draw(self, rng: np.random.Generator, mixed: bool = False) -> Dataset:
+        """Mastery rates lie between about 0.3 and 0.7.
+
+        The items follow DINA or, if `mixed`, DINA, DINO and equal addition in turn.
+        """
         examinees, items, attributes = self[:3]
         needs = np.zeros((items, attributes), int)
         for item, row in enumerate(needs):
@@ -98,9 +101,12 @@ class Design(NamedTuple):
             row[item % attributes if item < self.alone * attributes else several] = 1
         skills = np.sqrt(self.rho) * rng.normal(size=(examinees, 1))
         skills = skills + np.sqrt(1 - self.rho) * rng.normal(size=(examinees, attributes))
-        able = (skills > rng.uniform(-0.5, 0.5, attributes)) @ needs.T == needs.sum(axis=1)
+        progress = (skills > rng.uniform(-0.5, 0.5, attributes)) @ needs.T / needs.sum(axis=1)
+        rules = np.arange(items) % 3 if mixed else 0
+        command = np.choose(rules, [progress == 1, progress > 0, progress])
         guess, slip = rng.uniform(*self.errors, (2, items))
-        answers = pd.DataFrame((rng.random(able.shape) < np.where(able, 1 - slip, guess)) * 1)
+        success = guess + (1 - slip - guess) * command
+        answers = pd.DataFrame((rng.random(success.shape) < success) * 1)
         answers = answers.add_prefix("I")
         return Dataset(answers, pd.DataFrame(needs, answers.columns).add_prefix("A"))
 
@@ -126,6 +132,11 @@ FRESH_DESIGNS = (
 def fresh_workloads() -> dict[str, Dataset]:
     rng = np.random.default_rng(FRESH_SEED)
     return {str(design): design.draw(rng) for design in FRESH_DESIGNS}
+
+
+def mixed_workloads() -> dict[str, Dataset]:
+    rng = np.random.default_rng(FRESH_SEED + 1)
+    return {str(design): design.draw(rng, mixed=True) for design in FRESH_DESIGNS}
 
 
 def dina_workloads() -> dict[str, Dataset]:

@@ -15,8 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
 
 def fit_by(circuit, *test, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("cdarel.cdm.estimator.may_gain", lambda *_: circuit)
-        patch.setattr(wiring.Wiring, "gains", lambda *_: True)
+        patch.setattr(wiring.Wiring, "gains", lambda *_: circuit)
         return cdarel.fit(*test, starts=1, **options)
 
 
@@ -28,6 +27,7 @@ def fit_by(circuit, *test, **options):
         ((300, 30, 7), {}),
         ((200, 21, 5), {"model": "dino", "prior": "weak"}),
         ((200, 21, 5), {"model": ["dina", "dino", "gdina"] * 7}),
+        ((200, 21, 5), {"model": "flexible"}),
         ((150, 12, 4), {"model": "llm", "structure": "higher_order"}),
         ((150, 12, 4), {"model": "gdina", "hierarchy": [("A1", "A2"), ("A2", "A3")]}),
     ],

@@ -96,8 +96,7 @@ def test_the_digest_covers_whatever_a_kernel_can_call():
             module = import_module(found.name)
             for callee in filter(is_jitted, vars(module).values()):
                 source = Path(callee.py_func.__code__.co_filename)
-                above = source.parent in Path(module.__file__).parents
-                assert source.parent.name == "engine" or (above and source.match("*kernels.py"))
+                assert source.parent.name == "engine" or source.match("*kernels.py")
 
 
 class AtFirstPass(event.Listener):

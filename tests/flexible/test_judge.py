@@ -110,5 +110,5 @@ def test_in_a_large_sample_partial_skills_do_not_pass_for_a_residual_ability(wor
     """There the softness climbs so slowly that short chains look settled."""
     truth = world(30, 4, MIXED, slope=3, seed=3)
     fit = cdarel.fit(truth.answers(12_000), truth.q, "flexible")
-    found = cdarel.assess(fit, 2).pattern["accuracy_adjusted"]
+    found = cdarel.assess(fit).pattern["accuracy_adjusted"]
     assert found == pytest.approx(truth.accuracy(fit), abs=0.03)

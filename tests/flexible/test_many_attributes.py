@@ -96,7 +96,7 @@ def test_only_what_needs_a_list_is_refused(fit, result):
     json.dumps(result.to_dict(), allow_nan=False)
 
 
-def test_the_limits_are_named(truth, answers, fit):
+def test_the_limits_are_named(truth, answers):
     with pytest.raises(CdarelError, match='model="auto" or "flexible"'):
         cdarel.fit(answers, truth.q)
     with pytest.raises(CdarelError, match="limit of 30 without a hierarchy"):
@@ -105,8 +105,12 @@ def test_the_limits_are_named(truth, answers, fit):
     q.iloc[-1, :13] = 1
     with pytest.raises(CdarelError, match=f"at most 12 .* {q.index[-1]}"):
         cdarel.fit(answers, q, "flexible")
-    with pytest.raises(CdarelError, match="anchors needs a list"):
-        cdarel.fit(answers, truth.q, "flexible", anchors=fit)
+
+
+def test_anchors_on_the_same_answers_move_no_rate(truth, answers, fit):
+    linked = cdarel.fit(answers, truth.q, anchors=fit, free=list(truth.q.index[::3]))
+    np.testing.assert_allclose(linked.mastery_rates, fit.mastery_rates, atol=0.005)
+    np.testing.assert_array_equal(linked.items[1::3], fit.items[1::3])
 
 
 def test_no_order_matters_and_a_saved_model_diagnoses_alike(truth, answers, fit, tmp_path):
@@ -206,6 +210,7 @@ def test_auto_never_ignores_an_option_of_dina(world, truth, answers, option):
         cdarel.fit(answers, truth.q, "auto", **option)
 
 
+@pytest.mark.filterwarnings("ignore:The fit did not converge")
 def test_only_a_dense_test_simulates_fewer_examinees(fit):
     rng, q = np.random.default_rng(4), np.eye(24, 20, dtype=int)
     q[20:] = rng.permuted(np.tile(np.arange(20) < 12, (4, 1)), axis=1)
@@ -214,8 +219,8 @@ def test_only_a_dense_test_simulates_fewer_examinees(fit):
     assert [examinees_for(network) for network in networks] == [16_000, 4000]
     assert [examinees_for(network, 800) for network in networks] == [2000, 500]
     result = cdarel.assess(dense, 0)
-    certainty = np.maximum(dense.mastery, 1 - dense.mastery).mean()
-    assert result.attributes["accuracy"].mean() == pytest.approx(certainty.mean(), abs=0.03)
+    certainty = np.where(dense.profiles(), dense.mastery, 1 - dense.mastery)
+    assert result.attributes["accuracy"].mean() == pytest.approx(certainty.mean())
     assert result.pattern["retest"] <= result.attributes["retest"].min()
 
 

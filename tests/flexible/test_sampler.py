@@ -16,6 +16,7 @@ from cdarel.cdm.flexible.answer_kernels import compare_skill
 from cdarel.cdm.flexible.chain import Observed, Runner
 from cdarel.cdm.flexible.chain_kernels import SAMPLING
 from cdarel.cdm.flexible.prior import PRIOR
+from cdarel.cdm.flexible.sampling import sample_posterior
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +24,9 @@ def worlds():
     """Of so few answers that every rule is drawn, on items of one to five attributes."""
     answers, q, _ = random_test(6, 14, 5)
     q.iloc[-2:] = [[1, 1, 1, 1, 0], [1, 1, 1, 1, 1]]
-    fits = (cdarel.fit(answers, q, "flexible", max_iter=600, seed=seed) for seed in range(4))
-    return [world for fit in fits for world in fit.calibration.estimation.posterior.worlds[::2]]
+    fit = cdarel.fit(answers, q, "flexible")
+    runs = (sample_posterior(fit.calibration.layout, fit.data, 1800, seed) for seed in range(4))
+    return [world for posterior in runs for world in posterior.worlds[::2]]
 
 
 def with_scales(world, softness, residual):

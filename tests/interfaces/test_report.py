@@ -181,7 +181,7 @@ def test_auto_shows_its_reason_the_rules_and_dinas_own_indices(tmp_path):
     assert (
         f"A1 {result.dina.attributes.loc['A1', 'accuracy']:.3f}" in text.split("same for DINA")[1]
     )
-    assert "rule: For an item of several" in text and "Markov chain Monte Carlo" in text
+    assert "rule: For an item of several" in text and "posterior means in each M-step" in text
 
 
 def test_a_thin_sample_gets_no_irt_reliability(tmp_path):

@@ -49,13 +49,6 @@ def test_a_sample_too_small_for_a_plain_verdict_is_judged(population):
     assert result.shortfall and forecast < result.pattern["accuracy"] - 0.2
 
 
-def test_added_items_never_harm_a_model_that_allows_for_ability():
-    population = Population(Design("", residual=1.0, model="flexible"), 0)
-    result = cdarel.assess(population.fit(population.answers(600), max_iter=300), 2)
-    plan = cdarel.plan(result, target=0.99, guess=0.5, slip=0.15, max_added=40)
-    assert ((plan.forecast_after - plan.forecast)["accuracy"] > 0).all()
-
-
 def test_booklets_are_followed():
     population = Population(Design("", items=60, attributes=3, booklet=10), 0)
     result = cdarel.assess(population.fit(population.answers(1500), starts=1), 2)

@@ -120,11 +120,11 @@ def test_a_retest_keeps_each_examinees_residual_ability():
     success = np.hstack([plain.success * 0.6, plain.success * 0.6 + 0.4])
     table = make_table(success, np.tile(plain.shares, 2) / 2)
     calibration = replace(plain, classifier=Classifier(plain.classifier.classes, table, 2))
-    like = cdarel.fit(answers, q, starts=1).data
-    cohort = calibration.cohort(Roster.drawn(like, 100_000, rng), rng)
+    like = cdarel.fit(answers, q, starts=1)
+    cohort = calibration.cohort(Roster.drawn(like.data, 100_000, rng), rng)
     sittings = cohort.administer(rng), cohort.administer(rng)
     first, second = (calibration.classifier.diagnose(each, Rule()) for each in sittings)
-    result = cdarel.assess(cdarel.Fit(None, sittings[0], calibration), 0)
+    result = cdarel.assess(cdarel.Fit(like.recipe, sittings[0], calibration), 0)
     assert cohort.columns.max() >= count
     assert result.pattern["retest"] == pytest.approx((first == second).mean(), abs=0.006)
     same_count = (np.bitwise_count(first) == np.bitwise_count(second)).mean()

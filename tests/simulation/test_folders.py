@@ -118,7 +118,7 @@ def test_a_damaged_manifest_is_named(tmp_path):
         load_study(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["study_format_1", "study_format_2"])
+@pytest.mark.parametrize("name", ["study_format_1", "study_format_2", "study_format_3"])
 def test_a_stored_study_opens_whole(tmp_path, name):
     results = load_study(restore(name, tmp_path))
     tables = {"summary": results.table, "outcomes": results.outcomes, "recovery": results.recovery}
@@ -136,7 +136,16 @@ def test_format_1_resumes_as_it_would_have_gone_on(tmp_path):
     pd.testing.assert_frame_equal(table, stored, atol=1e-4)
     assert (tmp_path / "report.earlier.html").read_text() == "mine"
     assert Study(**FORMAT_1 | {"N": [100, 50]}).run(tmp_path, jobs=1).finished == 4
-    assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == 3
+
+
+def test_format_2_with_a_model_that_changed_opens_but_does_not_resume(tmp_path):
+    edit(
+        restore("study_format_2", tmp_path) / "manifest.json", '"model": "true"', '"model": "auto"'
+    )
+    with pytest.raises(CdarelError, match="definition of auto has changed"):
+        Study(model="auto").run(tmp_path, jobs=1)
+    assert load_study(tmp_path).finished == 4
 
 
 def test_format_1_with_an_index_that_changed_opens_but_does_not_resume(tmp_path):

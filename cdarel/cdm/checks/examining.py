@@ -9,11 +9,11 @@ from cdarel.cdm.checks.evidence import Evidence
 from cdarel.cdm.checks.limits import check_effort
 from cdarel.cdm.checks.unlisted import NetworkEvidence
 from cdarel.cdm.classification import Classification
-from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.fixed import FixedItems
 from cdarel.cdm.model import Model
 from cdarel.cdm.operational import CohortFit
 from cdarel.cdm.result import Fit
+from cdarel.estimation.fitting import recipe_for
 from cdarel.support.errors import CdarelError, check_flag, check_type
 from cdarel.support.parallel import counting_steps
 from cdarel.support.typing import Flags

@@ -8,7 +8,6 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.checks.evidence import calibrating_examinees
 from cdarel.cdm.data import Data
 from cdarel.cdm.item_kernels import SATURATED
-from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import WHICH
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.unlisted.cells import cell_shares
@@ -61,11 +60,6 @@ def steadied(calibration: Calibration) -> tuple[Floats, Floats]:
     if calibration.settings.name == "flexible":  # a posterior mean is steady already
         return calibration.cells_by_node, pull
     return ((sizes * cells + pseudo * typical) * pull)[:, None], pull
-
-
-def by_column(layout: Layout, chances: Floats) -> Floats:
-    """Cells × nodes as steps × columns."""
-    return chances[layout.cell_by_class].swapaxes(1, 2).reshape(layout.steps, -1)
 
 
 def _cell_sizes(calibration: Calibration) -> Floats:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.checks.examining import Checked, fixed_steps, read_source
-from cdarel.cdm.checks.ordinary import by_column, steadied, with_better_rules
+from cdarel.cdm.checks.ordinary import steadied, with_better_rules
 from cdarel.cdm.cohort import Roster
 from cdarel.cdm.data import Data
 from cdarel.cdm.unlisted.network import Network
@@ -94,10 +94,10 @@ class _Profiles:
     def __init__(self, calibration: Calibration, chances: Floats, data: Data) -> None:
         layout, nodes = calibration.layout, calibration.classifier.node_weights
         # Every profile is given the same hearing, however rare it is.
-        self.table = make_table(by_column(layout, chances), nodes.repeat(layout.classes))
-        self.places = by_column(layout, np.arange(chances.size).reshape(chances.shape)).T.copy()
+        self.table = make_table(layout.by_column(chances), nodes.repeat(layout.classes))
+        self.places = layout.by_column(np.arange(chances.size).reshape(chances.shape)).T.copy()
         ordinary = with_better_rules(calibration, data)
-        self.success = by_column(ordinary.layout, steadied(ordinary)[0])
+        self.success = ordinary.layout.by_column(steadied(ordinary)[0])
         shares = ordinary.classifier.joint_shares.ravel()
         counts = expected_counts(data.patterns, make_table(self.success, shares))[0]
         self.shares = counts.classes[: len(shares)] + _PSEUDO_EXAMINEES * shares

@@ -14,8 +14,9 @@ from cdarel.cdm.checks.evidence import ACCUSATION_LEVEL, NOBODY, Evidence
 from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.limits import ELEMENTWISE, Unavailable, check_cost
 from cdarel.cdm.checks.parameters import sum_by
-from cdarel.cdm.flexible.posterior import Posterior
+from cdarel.cdm.flexible.sampling import sample_posterior
 from cdarel.cdm.layout_kernels import ALL, WHICH
+from cdarel.cdm.settings import DEFAULTS
 from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import check_between
 from cdarel.support.parallel import checkpoint
@@ -27,6 +28,8 @@ _MOST_ROWS_LISTED = 2**12
 _NO_VARIANCE = 1e-12
 # The root mean square by which another row must move the chances, to be worth a change.
 _LARGE_CHANGE = 0.05
+# Of the judge's chains, which here need only reach the rows and not measure an accuracy.
+_SWEEPS = 160
 
 # A step's row, a better one, whether it is clearly so, and the PVAF of each.
 Suggestion = tuple[int, int, bool, list[float]]
@@ -92,10 +95,9 @@ def every_pvaf(evidence: Evidence) -> pd.DataFrame:
 
 
 def suggested_rows(evidence: Evidence, cutoff: float = _CUTOFF) -> pd.DataFrame:
-    space, posterior, records = evidence.space, evidence.calibration.estimation.posterior, []
-    found = (
-        _doubted(posterior) if posterior and not space.is_listed else _searched(evidence, cutoff)
-    )
+    space, records = evidence.space, []
+    is_unlisted_fit = evidence.calibration.estimation.solution and not space.is_listed
+    found = _doubted(evidence) if is_unlisted_fit else _searched(evidence, cutoff)
     for row, better, clear, shares in found:
         labels = space.labels(np.array([row, better]))
         changes = ["; ".join(space.requirements(mask)) for mask in (better & ~row, row & ~better)]
@@ -114,8 +116,9 @@ def _searched(evidence: Evidence, cutoff: float) -> Iterator[Suggestion]:
         yield row, better, clear, [float(rates.pvaf(mask, step)) for mask in (row, better)]
 
 
-def _doubted(posterior: Posterior) -> Iterator[Suggestion]:
-    """The rows that the sampler prefers. They have no PVAF, which needs a list of profiles."""
+def _doubted(evidence: Evidence) -> Iterator[Suggestion]:
+    """The rows that the judge prefers. They have no PVAF, which needs a list of profiles."""
+    posterior = sample_posterior(evidence.layout, evidence.data, _SWEEPS, DEFAULTS.seed)
     for step in posterior.layout.items.positions.tolist():
         row = int(posterior.layout.needs[step])
         yield row, posterior.doubts.get(step, row), step in posterior.doubts, [np.nan, np.nan]

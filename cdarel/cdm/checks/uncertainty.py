@@ -10,8 +10,8 @@ from cdarel.cdm.checks.examining import Checked, examining
 from cdarel.cdm.checks.information import Information
 from cdarel.cdm.checks.limits import Unavailable
 from cdarel.cdm.checks.parameters import SLOPES, on_edge, ties
+from cdarel.cdm.checks.posterior_covariance import posterior_covariance
 from cdarel.cdm.effects import Effects
-from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.cdm.item_kernels import SATURATED
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.layout_kernels import ALL, ANY
@@ -44,7 +44,7 @@ def standard_errors(
 
     Returns:
         Outer-product standard errors, in sandwich form under sampling weights. For the flexible
-        model, posterior standard deviations.
+        model, posterior standard deviations by a normal approximation.
 
     Example:
         >>> import cdarel
@@ -75,11 +75,12 @@ class StandardErrors(Displayable):
         self._layout, self._source = evidence.layout, _NoErrors(evidence)
         self.method = "outer-product" if evidence.data.sample.weights is None else "sandwich"
         self.skipped: str | None = None
-        if posterior := evidence.calibration.estimation.posterior:
-            self.method, self._source = "posterior", _PosteriorSpread(evidence, *posterior.draws())
-            return
         try:
-            self._source = _DeltaMethod(evidence)
+            if solution := evidence.calibration.estimation.solution:
+                self.method = "posterior"
+                self._source = _PosteriorSpread(evidence, posterior_covariance(evidence, solution))
+            else:
+                self._source = _DeltaMethod(evidence)
         except Unavailable as reason:
             self.skipped = str(reason)
 
@@ -176,23 +177,30 @@ class _NoErrors:
 
 
 class _PosteriorSpread(_NoErrors):
-    """`cells` and `shares` have a row for each draw."""
+    """The `covariance` is of the cells, and then of the population."""
 
-    def __init__(self, evidence: Evidence, cells: Floats, shares: Floats) -> None:
+    def __init__(self, evidence: Evidence, covariance: Floats) -> None:
         super().__init__(evidence)
-        self.cells, self.shares = cells, shares
+        self.covariance = covariance
+        self.errors = np.sqrt(np.maximum(covariance.diagonal(), 0))
 
     @cached_property
     def by_cell(self) -> Errors:
-        answered = self.layout.items.answered[self.layout.cell_items]
-        return self.cells.std(axis=0, ddof=1), np.where(answered, _OK, _NOT_IDENTIFIED)
+        faults = [self.evidence.fixed, ~self.layout.items.answered]
+        codes = np.select(faults, [_FIXED, _NOT_IDENTIFIED])[self.layout.cell_items]
+        return self.errors[: len(codes)], codes
 
     def by_profile(self) -> Errors:
-        return self.shares.std(axis=0, ddof=1), np.full(self.shares.shape[1], _OK)
+        layout = self.layout
+        errors = self.errors[len(layout.cell_masks) :][layout.class_of]
+        return errors, np.where(layout.sizes > 1, _NOT_IDENTIFIED, _OK)[layout.class_of]
 
     def of_effects(self, effects: Effects, step: int) -> Errors:
-        draws = effects.of(LINK_FUNCTIONS[effects.link](self.cells[:, effects.cells].T))
-        return draws.std(axis=1, ddof=1), np.full(len(draws), self.by_cell[1][effects.cells][0])
+        slopes = SLOPES[effects.link](self.evidence.calibration.cells[effects.cells])
+        gradients = effects.of(np.diag(1 / slopes))
+        variances = np.vecdot(gradients @ self.covariance[effects.cells, effects.cells], gradients)
+        code = self.by_cell[1][effects.cells][0]
+        return np.sqrt(np.maximum(variances, 0)), np.full(len(variances), code)
 
 
 class _DeltaMethod(_NoErrors):

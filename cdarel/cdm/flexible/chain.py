@@ -75,10 +75,10 @@ class Runner:
         items = state.Items(
             observed.answers, layout.needs, layout.needs.copy(), world.rules.copy(),
             np.array([world.logits] * 2), seeds, np.zeros(seeds.shape, np.float32),
-            np.full(len(state.RULE_NAMES), 0.25),
+            np.full(4, 0.25),
         )  # fmt: skip
         population = state.Population(
-            world.profiles, _prerequisites(world), world.centres.copy(), world.loadings.copy(),
+            world.profiles, layout.space.prerequisites, world.centres.copy(), world.loadings.copy(),
             world.shares.copy(),
             np.append(np.ones(len(world.shares), np.float32), np.float32(0)),
             np.empty(len(world.shares)), np.empty(len(world.shares)),
@@ -137,13 +137,6 @@ class Runner:
             items.terms[:-1].copy(), population.centres.copy(), population.loadings.copy(),
             scalars.copy(),
         )  # fmt: skip
-
-
-def _prerequisites(world: World) -> Integers:
-    bits, profiles = 1 << np.arange(len(world.centres)), world.profiles
-    if len(profiles) in (0, 2 ** len(bits)):
-        return 0 * bits
-    return np.array([np.bitwise_and.reduce(profiles[profiles & bit > 0]) ^ bit for bit in bits])
 
 
 def _first_world(layout: Layout, rates: Floats, rule: int, mastered: float) -> World:

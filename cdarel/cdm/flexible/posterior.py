@@ -1,4 +1,4 @@
-"""The flexible model's posterior, as the worlds that several chains drew."""
+"""The judge's posterior, as the worlds that several chains drew."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,17 +9,16 @@ import numpy as np
 from cdarel.cdm.classifier import Classifier
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.chain import Observed
-from cdarel.cdm.flexible.classifiers import chances_by_cell, mean_classifier
+from cdarel.cdm.flexible.classifiers import mean_classifier
 from cdarel.cdm.flexible.mixing import Mixing
 from cdarel.cdm.flexible.state_kernels import (
     DINA,
 )
-from cdarel.cdm.flexible.world import ABILITY_WEIGHTS, World
+from cdarel.cdm.flexible.world import World
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.unlisted.network import Network
 from cdarel.cdm.unlisted.refitting import worlds_among
 from cdarel.support.parallel import generator
-from cdarel.support.typing import Floats
 
 CHAINS = 4
 _MOSTLY = 0.75
@@ -32,8 +31,8 @@ class Posterior:
     """Worlds are listed chain by chain."""
 
     layout: Layout
-    worlds: Sequence[World]  # these judge: the Q-matrix's entries may be wrong in them
-    trusting: Sequence[World]  # these calibrate: they take the Q-matrix as it stands
+    worlds: Sequence[World]  # the Q-matrix's entries may be wrong in them
+    trusting: Sequence[World]  # these take the Q-matrix as it stands
     mixing: Mixing
 
     @cached_property
@@ -60,13 +59,6 @@ class Posterior:
         conjunctive = [world.rules[several] == DINA for world in self.worlds]
         lacking = any(row & ~self.layout.needs[step] for step, row in doubts.items())
         return doubts if lacking or np.sum(conjunctive) > _MOSTLY * np.size(conjunctive) else {}
-
-    def draws(self) -> tuple[Floats, Floats]:
-        """Worlds × the layout's cells, and worlds × profiles: the chances and the shares."""
-        cells = np.array(
-            [chances_by_cell(self.layout, [w]) @ ABILITY_WEIGHTS for w in self.trusting]
-        )
-        return cells, np.array([world.shares for world in self.trusting])
 
     def with_shares_of(self, data: Data, seed: int) -> "Posterior":
         """The same items, with the shares of other examinees of the test, such as one group."""

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -46,24 +45,23 @@ _CHEAP_SWEEP, _COSTLY_SWEEP = 17_000, 34_000
 _PROBING_SWEEPS, _DOUBTING_SPACING = 16, 8
 # Their sweeps before the draws: so many in all, within these limits for each.
 _DOUBTING_SWEEPS, _DOUBTING_RANGE = 1280, (32, 160)
+# The chains see this many answers, within these limits on the examinees. More would hardly narrow
+# an interval.
+_JUDGED_ANSWERS, _JUDGED_EXAMINEES = 300_000, (1000, 4000)
 _STREAM = 500
 
 Draw = tuple[World, Floats]  # with the examinees' skills and abilities in it
 
 
-class Effort(NamedTuple):
-    sweeps: int  # the most in each chain
-    examinees: int  # the most that the chains see
-
-
 def sample_posterior(
-    layout: Layout, data: Data, effort: Effort, seed: int, threads: int | None = None
+    layout: Layout, data: Data, max_sweeps: int, seed: int, threads: int | None = None
 ) -> Posterior:
     """Of the layout, only the Q-matrix and the permitted profiles matter."""
-    observed, jobs = Observed.of(data, effort.examinees), job_count(threads)
+    examinees = int(np.clip(_JUDGED_ANSWERS // layout.steps, *_JUDGED_EXAMINEES))
+    observed, jobs = Observed.of(data, examinees), job_count(threads)
     cost = observed.cost(layout)
-    affordable = max(effort.sweeps * _COSTLY_SWEEP // cost, _DRAWS * _WARY_SPACING)
-    widest = max(min(effort.sweeps, affordable) // _DRAWS, 1)
+    affordable = max(max_sweeps * _COSTLY_SWEEP // cost, _DRAWS * _WARY_SPACING)
+    widest = max(min(max_sweeps, affordable) // _DRAWS, 1)
     spacing = min(_LEAST_SPACING * (2 if cost <= _CHEAP_SWEEP else 1), widest)
 
     def advance(runner: Runner) -> list[Draw]:

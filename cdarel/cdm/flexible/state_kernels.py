@@ -6,7 +6,6 @@ from cdarel.cdm.flexible.prior import Prior
 from cdarel.support.typing import Floats, Integers
 
 DINA, DINO, ADDITIVE, GENERAL = range(4)
-RULE_NAMES = ("dina", "dino", "additive", "general")
 
 # The places in `Chain.scalars`. The items' means are followed by their spreads.
 (

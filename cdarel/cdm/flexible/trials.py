@@ -84,14 +84,12 @@ class Newcomers:
     sittings: list[list[tuple[Patterns, Integers]]]  # by batch and sitting, with each one's row
 
     @staticmethod
-    def of(
-        posterior: Posterior, like: Data, work: int, seed: int, jobs: int, few: bool = False
-    ) -> "Newcomers":
+    def of(posterior: Posterior, like: Data, work: int, seed: int, jobs: int) -> "Newcomers":
         """`work` is that of the classifier to be tried."""
         layout, worlds = posterior.layout, posterior.worlds
         count = min(max(posterior.mixing.examinees, _LEAST_NEWCOMERS), _MOST_NEWCOMERS)
         affordable = _MOST_WORK // (layout.steps * (work + 32))
-        count = max(min(count, affordable) // (_FEW if few else 1), _FEWEST_NEWCOMERS)
+        count = max(min(count, affordable), _FEWEST_NEWCOMERS)
         size = max(_ANSWERS_PER_BATCH // (count * layout.steps), 1)
 
         def sit(first: int) -> tuple[Integers, list[tuple[Patterns, Integers]]]:
@@ -128,10 +126,6 @@ class Newcomers:
     def trials(self, classifier: Classifier, rule: Rule, jobs: int) -> Trials:
         first, second = (self.diagnose(classifier, rule, sitting, jobs) for sitting in (0, 1))
         return Trials(self.truth, first, second)
-
-    def accuracy(self, diagnoses: Integers) -> float:
-        """Of the whole profile."""
-        return float((diagnoses == self.truth).mean())
 
 
 def cohort_of(worlds: Sequence[World], like: Data, count: int, rng: np.random.Generator) -> Cohort:

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdarel.cdm.anchors import Anchored
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classification import Classification
 from cdarel.cdm.data import Data
 from cdarel.cdm.groups.findings import COMPARED_IN_DRIFT
 from cdarel.cdm.groups.item_tests import ItemTests
 from cdarel.cdm.groups.purifying import DEFAULT_LEVEL, MOST_CELLS, purify
-from cdarel.cdm.groups.recipe import InGroups, by_likelihood
 from cdarel.cdm.groups.samples import Samples
 from cdarel.cdm.groups.unlisted import TOLERANCE, as_tested
 from cdarel.cdm.layout_kernels import WHICH
@@ -89,13 +87,13 @@ def between_groups(calibration: Calibration, data: Data, level: float = DEFAULT_
         base = as_tested(calibration)
         return purify(base, base.layout, Samples.of(data), level)
     settings = calibration.settings._replace(starts=1, tol=TOLERANCE, accelerate=True)
-    sampled, base = by_likelihood(settings) is not settings, calibration
+    has_rule, base = settings.name != "flexible", calibration
     if not maximum or maximum.estimator.model.items.anchored.any():
-        base = _refit(calibration, data, settings, "dina" if sampled else None)
+        base = _refit(calibration, data, settings, None if has_rule else "dina")
     asked, cells = base.layout, (2.0 ** np.bitwise_count(layout.needs)).sum()
     if cells <= min(MOST_CELLS, data.size) and _may_be_too_simple(base, data):
         base = min(base, _refit(calibration, data, settings, "gdina"), key=_pooled_aic)
-    return purify(base, base.layout if sampled else asked, Samples.of(data), level)
+    return purify(base, asked if has_rule else base.layout, Samples.of(data), level)
 
 
 def drift_of(
@@ -105,9 +103,8 @@ def drift_of(
     new = old = fit.calibration
     items = new.layout.qmatrix.items
     if isinstance(fit, Fit):
-        recipe = fit.recipe.pooled if isinstance(fit.recipe, InGroups) else fit.recipe
-        if isinstance(recipe, Anchored):
-            old, items = recipe.old, recipe.items
+        if anchors := fit.recipe.anchors:
+            old, items = anchors.old, anchors.items
         elif new.classifier.operational:
             new = old = fit.model.calibration
         else:
@@ -118,7 +115,7 @@ def drift_of(
 
 def _refit(like: Calibration, data: Data, settings: Settings, rule: str | None) -> Calibration:
     if rule:
-        settings = settings._replace(rules=(rule,) * len(settings.rules))
+        settings = settings.with_rule(rule)
     return MaximumLikelihood(like.layout.qmatrix, settings).calibrate(data)
 
 

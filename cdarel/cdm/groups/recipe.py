@@ -1,15 +1,11 @@
 """Calibration in several groups: common items, and each group its own shares."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.data import Data
 from cdarel.cdm.groups.estimator import NO_PULL, PULL, Blocks, fit_groups
 from cdarel.cdm.recipe import Recipe
-from cdarel.cdm.settings import Settings
-from cdarel.support.criteria import aic
 
 _ITEMS_COMMON = (
     "The fit's own shares by group take every item as fair. To compare the groups, use those of "
@@ -20,14 +16,12 @@ _POOLED = (
     "from assess, which tests the items first."
 )
 
-Kind = TypeVar("Kind", bound=Recipe)
-
 
 class InGroups(Recipe):
     """The classifier has the pooled shares, so that equal answers earn equal diagnoses."""
 
     def __init__(self, pooled: Recipe) -> None:
-        super().__init__(pooled.qmatrix, pooled.settings)
+        super().__init__(pooled.qmatrix, pooled.settings, pooled.anchors)
         self.pooled = pooled
 
     def calibrate(
@@ -65,23 +59,3 @@ class InGroups(Recipe):
         )
         shares = dict(zip(data.groups.names, found.shares, strict=True))
         return replace(pooled, classifier=classifier, estimation=estimation, group_shares=shares)
-
-
-def by_likelihood(settings: Settings) -> Settings:
-    """The settings, or in place of the sampler's, the nearest that maximum likelihood can fit."""
-    if settings.name not in ("flexible", "auto"):
-        return settings
-    return settings._replace(rules=("gdina",) * len(settings.rules), prior="weak")
-
-
-def nearest_by_likelihood(
-    make: Callable[[Settings], Kind], settings: Settings, data: Data
-) -> tuple[Kind, Calibration]:
-    """In place of the sampler: DINA or G-DINA under the weak prior, whichever has the lower AIC."""
-    general = by_likelihood(settings)._replace(starts=1)
-    recipes = make(general._replace(rules=("dina",) * len(general.rules))), make(general)
-    return min(((recipe, recipe.calibrate(data)) for recipe in recipes), key=_aic)
-
-
-def _aic(fitted: tuple[Recipe, Calibration]) -> float:
-    return aic(fitted[1].estimation.loglik, fitted[1].estimation.parameters)

@@ -270,3 +270,73 @@ def fill_log_joint(
             own = products[node]
             for i in range(len(masks)):
                 own[i] /= total[i]
+
+
+@nonallocating_kernel
+def count_masters(
+    rates: Floats, beliefs: Beliefs, weights: Floats, first: int, points: Floats, masters: Floats
+) -> None:
+    """Add the expected examinees to a band's `points` and `masters`, from the `first` on."""
+    total, at_point = beliefs.sums[0], beliefs.sums[1]
+    _fill(total, 0.0)
+    for point in range(len(beliefs.general)):
+        _absorb(total, beliefs.general[point], False)
+    for bit in range(len(rates)):
+        odds, prior, evidence = beliefs.odds[bit], beliefs.priors[bit], beliefs.cavities[bit]
+        for i in range(len(weights)):
+            evidence[i] = odds[i] / prior[i]
+    for point in range(len(beliefs.general)):
+        belief = beliefs.general[point]
+        examinees = 0.0
+        for i in range(len(weights)):
+            at_point[i] = weights[i] * belief[i] / total[i]
+            examinees += at_point[i]
+        points[first + point] += examinees
+        for bit in range(len(rates)):
+            rate, evidence = rates[bit, point], beliefs.cavities[bit]
+            holders = 0.0
+            for i in range(len(weights)):
+                holders += at_point[i] * rate * evidence[i] / (rate * evidence[i] + 1 - rate)
+            masters[bit, first + point] += holders
+
+
+@nonallocating_kernel
+def count_answers(
+    graph: Graph,
+    success: Floats,
+    beliefs: Beliefs,
+    answers: Integers,
+    nodes: Floats,
+    weights: Floats,
+    cells: Floats,
+) -> None:
+    """Add to the steps' cells their expected answers, the right ones, and those that were due.
+
+    `success` is cells × nodes, and `nodes` holds each examinee's posterior over them.
+    """
+    scale, answered = beliefs.sums[0], beliefs.sums[1]
+    place = 0
+    for factor in range(len(graph.cell_starts) - 1):
+        first, end = graph.cell_starts[factor], graph.cell_starts[factor + 1]
+        _fill(scale, 0.0)
+        for cell in range(first, end):
+            _absorb(scale, beliefs.cells[cell], False)
+        for i in range(len(weights)):
+            scale[i] = weights[i] / scale[i]
+        for member in range(graph.member_starts[factor], graph.member_starts[factor + 1]):
+            given = answers[graph.members[member]]
+            for i in range(len(weights)):
+                answered[i] = scale[i] if given[i] >= 0 else 0.0
+            for cell in range(first, end):
+                belief, step_cell = beliefs.cells[cell], graph.member_cells[place]
+                for node in range(len(nodes)):
+                    at_node = nodes[node]
+                    count = right = 0.0
+                    for i in range(len(weights)):
+                        part = answered[i] * belief[i] * at_node[i]
+                        count += part
+                        right += part if given[i] > 0 else 0.0
+                    cells[0, step_cell] += count
+                    cells[1, step_cell] += right
+                    cells[2, step_cell] += count * success[step_cell, node]
+                place += 1

@@ -1,6 +1,5 @@
 """The beliefs about a block of examinees. Each gets the same sweeps, whoever else is there."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +56,7 @@ class BeliefBlock:
         """Of the examinees from row `first` on, whose answers are steps × examinees."""
         count = answers.shape[1]
         self.rows, self.answers, self._own = slice(first, first + count), answers, slice(count)
-        padded = np.full((len(answers), self.size), -1, np.int8)
+        self._padded = padded = np.full((len(answers), self.size), -1, np.int8)
         padded[:, :count] = answers
         kernels.fill_likelihoods(self._graph, self._chances, padded, self._likelihoods)
         self._propagate(_SWEEPS, False)
@@ -83,14 +82,22 @@ class BeliefBlock:
             [own / np.add.reduceat(own, starts[:-1]).repeat(np.diff(starts), 0) for own in each]
         )
 
-    def by_point(self, weights: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Some points, the weight of the examinees at each, and by bit of those who hold it."""
-        for (points, rates, beliefs), share in zip(self._bands, self._shares, strict=True):
-            general = beliefs.general[:, self._own]
-            general = general * (weights * share / general.sum(axis=0))
-            holding = rates[..., None] * (beliefs.odds / beliefs.priors)[:, None, self._own]
-            holding /= holding + (1 - rates[..., None])
-            yield points, general.sum(axis=1), np.einsum("kpi,pi->kp", holding, general)
+    def count(self, weights: Floats, points: Floats, masters: Floats, cells: Floats) -> None:
+        """Add the expected examinees: by point, as bits × points, and unless it is empty by cell.
+
+        `cells` has three rows: the answers, the right ones, and the right ones expected.
+        """
+        padded = np.zeros(self.size)
+        nodes = np.zeros((len(self._node_weights), self.size))
+        nodes[:, self._own] = self.nodes
+        for band, share in zip(self._bands, self._shares, strict=True):
+            padded[self._own] = weights * share
+            first = band.points.indices(len(points))[0]
+            kernels.count_masters(band.rates, band.beliefs, padded, first, points, masters)
+            if len(cells):
+                kernels.count_answers(
+                    self._graph, self._chances, band.beliefs, self._padded, nodes, padded, cells
+                )
 
     def decide(self, space: ProfileSpace, rule: Rule) -> tuple[Integers, Integers]:
         """Unless by EAP, the likeliest of the bands' likeliest. That spoils the beliefs."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from cdarel.cdm.flexible.population_kernels import MOST_LOADING
 from cdarel.cdm.flexible.world import World
-from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS, BeliefBlock
-from cdarel.cdm.unlisted.cells import cell_beliefs
+from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS
 from cdarel.cdm.unlisted.network import Network
 from cdarel.engine.patterns import Patterns
 from cdarel.support.parallel import checkpoint
@@ -33,6 +32,7 @@ class _Sums(NamedTuple):
     points: Floats  # by point of the general ability
     held: Floats  # bits × points
     cells: Floats  # (answers, the right ones, the right ones expected) × cells
+    loglik: float
 
 
 def among(
@@ -43,7 +43,7 @@ def among(
     found, free = network, own.repeat(np.diff(network.cell_starts))
     for _ in range(_MOST_ROUNDS if len(patterns.codes) else 0):
         checkpoint(1)
-        sums, before = _sums(found, patterns, bool(free.any())), found.parameters
+        sums, before = expected_sums(found, patterns, bool(free.any())), found.parameters
         centres, loadings = _next_population(network, found, sums)
         chances = _next_chances(network, found, sums, free)
         found = network.changed(centres=centres, loadings=loadings, chances=chances)
@@ -90,24 +90,15 @@ def worlds_among(
     return moved
 
 
-def _sums(network: Network, patterns: Patterns, of_cells: bool) -> _Sums:
+def expected_sums(network: Network, patterns: Patterns, of_cells: bool) -> _Sums:
     points, held = np.zeros(len(POINTS)), np.zeros(network.rates_by_point.shape)
     cells = np.zeros((3, network.cell_starts[-1]))
-
-    def add(block: BeliefBlock) -> None:
-        for band, at_point, holding in block.by_point(patterns.weights[block.rows]):
-            points[band] += at_point
-            held[:, band] += holding
-
-    if not of_cells:
-        for block in network.blocks(patterns):
-            add(block)
-        return _Sums(points, held, cells)
-    for block, posterior, chances, given in cell_beliefs(network, patterns):
-        add(block)
-        answered, weights = posterior * (given >= 0), patterns.weights[block.rows]
-        cells += [own @ weights for own in (answered, answered * given, answered * chances)]
-    return _Sums(points, held, cells)
+    loglik = 0.0
+    for block in network.blocks(patterns):
+        weights = patterns.weights[block.rows]
+        loglik += block.logliks @ weights
+        block.count(weights, points, held, cells if of_cells else cells[:0])
+    return _Sums(points, held, cells, loglik)
 
 
 def _loadings(points: Floats, held: Floats) -> Floats:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import cdarel
-from cdarel.cdm.fitting import recipe_for
 from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.result import Fit, dina_of_auto
 from cdarel.cdm.settings import read_settings
 from cdarel.cli.common import given, inputs, notify, show, show_json
 from cdarel.cli.feedback import check_feedback, give_feedback
 from cdarel.cli.fitting import DESIGN, default_model, fit_or_classify
+from cdarel.estimation.fitting import recipe_for
 from cdarel.reliability.assessment import Assessment
 from cdarel.reliability.printing import index_blocks
 from cdarel.support.display import Block

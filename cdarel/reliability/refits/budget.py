@@ -36,6 +36,6 @@ class Budget(NamedTuple):
             size = min(size, max(_ENOUGH_EXAMINEES, _ENOUGH_PER_PARAMETER * fit.n_parameters))
         calibration = fit.calibration
         cells = calibration.layout.steps * calibration.classifier.work
-        costly = calibration.rule_chances is not None or size * cells > _COSTLY
+        costly = size * cells > _COSTLY
         retests = min(_RETESTED_EXAMINEES[costly], _MOST_CELLS // cells) // data.size
         return Budget(_RESAMPLES[costly], size, min(max(retests, _LEAST_RETESTS), _MOST_RETESTS))

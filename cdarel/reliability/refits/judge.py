@@ -1,4 +1,4 @@
-"""The judge: how a calibration's diagnoses fare under the flexible model's posterior.
+"""The judge: how a calibration's diagnoses fare under a wider model's posterior.
 
 Arrays are by attribute, then for the whole profile. docs/flexible.md gives the method.
 """
@@ -12,7 +12,6 @@ from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.posterior import Posterior
-from cdarel.cdm.flexible.recipes import CHAINS_DISAGREE, judging_effort
 from cdarel.cdm.flexible.sampling import sample_posterior
 from cdarel.cdm.flexible.trials import Judged, Newcomers, Trials
 from cdarel.cdm.profiles import ProfileSpace
@@ -24,10 +23,14 @@ from cdarel.support.arithmetic import ratio
 from cdarel.support.errors import listed
 from cdarel.support.typing import Floats, Integers
 
-# With the default replicates, a chain may run as long as that of a flexible fit.
 _SWEEPS_PER_REPLICATE = 75
 # A gain is clear from this size, if its interval is above 0.
 _CLEAR_GAIN = 0.01
+_CHAINS_DISAGREE = (
+    "The judge's chains settled on different readings of the attributes. They are pooled, so the "
+    "adjusted figures' intervals carry the difference, but another seed may move those figures. "
+    "The diagnoses do not depend on them. Longer chains may help: raise replicates."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +81,26 @@ class Judgement:
                 "diagnoses follow the Q-matrix as it stands, and the adjusted indices allow "
                 "for the doubt."
             )
-        return notices + ([] if self.posterior.mixing.agreed else [CHAINS_DISAGREE])
+        return notices + ([] if self.posterior.mixing.agreed else [_CHAINS_DISAGREE])
 
 
 def posterior_for(
     calibration: Calibration, data: Data, replicates: int, seed: int, jobs: int
 ) -> Posterior:
-    """The one that the calibration was made from, if any, or else one given the data."""
-    layout, sweeps = calibration.layout.for_sampler, _SWEEPS_PER_REPLICATE * replicates
-    return calibration.estimation.posterior or sample_posterior(
-        layout, data, judging_effort(layout, sweeps), seed, jobs
-    )
+    sweeps = _SWEEPS_PER_REPLICATE * replicates
+    return sample_posterior(calibration.layout.for_sampler, data, sweeps, seed, jobs)
 
 
 def judge(
-    posterior: Posterior, calibration: Calibration, data: Data, rule: Rule, seed: int, jobs: int,
-) -> Judgement:  # fmt: skip
-    """New examinees take the test as `data` did."""
+    posterior: Posterior,
+    calibration: Calibration,
+    flexible: Classifier,
+    data: Data,
+    rule: Rule,
+    seed: int,
+    jobs: int,
+) -> Judgement:
+    """New examinees take the test as `data` did. The gain is that of the `flexible` classifier."""
     space, classifier = calibration.layout.space, calibration.classifier
     newcomers = Newcomers.of(posterior, data, classifier.work, seed, jobs)
     trials = newcomers.trials(classifier, rule, jobs)
@@ -108,10 +114,10 @@ def judge(
         indices["sensitivity_adjusted"] = trials.judge(partial(_recognised, space, True))
         indices["specificity_adjusted"] = trials.judge(partial(_recognised, space, False))
     few = newcomers.few()
-    own = flexible = trials.first[:, : few.truth.shape[1]]
-    if classifier is not posterior.classifier:
-        flexible = few.diagnose(posterior.classifier, rule, 0, jobs)
-    pairs = replace(trials, truth=few.truth, first=own, second=flexible)
+    given = rival = trials.first[:, : few.truth.shape[1]]
+    if flexible is not classifier:
+        rival = few.diagnose(flexible, rule, 0, jobs)
+    pairs = replace(trials, truth=few.truth, first=given, second=rival)
     gain = pairs.judge(partial(_gain, space), -1, 1)
     split = halves_of(calibration, data, few, rule, seed, jobs)
     return Judgement(posterior, trials, indices, gain, split)

@@ -1,7 +1,6 @@
 """Refits to resampled examinees: they give the intervals and Kreitchmann's accuracy."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,6 @@ import numpy as np
 from cdarel.cdm.calibration import Calibration
 from cdarel.cdm.classifier import Rule
 from cdarel.cdm.data import Data
-from cdarel.cdm.fixed import FixedItems
-from cdarel.cdm.groups.recipe import nearest_by_likelihood
-from cdarel.cdm.likelihood_recipe import MaximumLikelihood
 from cdarel.cdm.result import Fit
 from cdarel.reliability.custom import CustomIndices, custom_values
 from cdarel.reliability.formulas.indices import Values
@@ -53,24 +49,6 @@ def tally_part(fit: Fit, data: Data, rule: Rule, seed: int, size: int) -> Tally:
     """The fit's diagnoses of so many random examinees."""
     part = resample(data, generator(seed, _PART_STREAM), size)
     return tally_data(fit.calibration.classifier, part, rule)
-
-
-def without_noise(fit: Fit) -> Fit:
-    """The fit, or the nearest to a sampled one whose refits move only with the data.
-
-    Replicate weights move an estimate so little that a sampler's own noise would swamp it.
-    """
-    calibration = fit.calibration
-    if calibration.rule_chances is None or calibration.classifier.operational:
-        return fit
-    if not calibration.layout.space.is_listed:
-        # EM moves every chance from the fit's own.
-        return Fit(
-            FixedItems(calibration, calibration.layout.items.answered), fit.data, calibration
-        )
-    make = partial(MaximumLikelihood, fit.recipe.qmatrix)
-    recipe, nearest = nearest_by_likelihood(make, calibration.settings, fit.data)
-    return Fit(recipe, fit.data, nearest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,7 @@ def item_table(evidence: Evidence) -> Table:
         [Mark("second level", guess, guess, 1 - slip), Mark("first level", 1 - slip, np.nan, 0)]
         for guess, slip in fit.items[["guess", "slip"]].to_numpy()
     ]
-    if fit.calibration.rule_chances is not None or fit.name == "mixed":
+    if fit.calibration.rule_probabilities is not None or fit.name == "mixed":
         frame["rule"] = [_rule(*row) for row in fit.rules.to_numpy()]
     if fit.data.has_missing or fit.data.ladders.graded:
         frame["answers"] = fit.data.sample.counts @ (fit.data.sample.answers >= 0)

@@ -14,8 +14,8 @@ from cdarel.simulation.storage.folder import (
 from cdarel.simulation.storage.store import set_aside
 from cdarel.support.errors import CdarelError, listed
 
-# The first format that stores an index as it is defined today.
-DEFINED_SINCE = {"accuracy_adjusted": 2, "retest_adjusted": 2}
+# The first format that stores an index or a model as it is defined today.
+DEFINED_SINCE = {"accuracy_adjusted": 2, "retest_adjusted": 2, "flexible": 3, "auto": 3}
 # New levels of a factor bring new entries in these.
 _BY_LEVEL = {
     "qmatrices": "the Q-matrix",
@@ -32,7 +32,9 @@ def continued(folder: Path, stored: Manifest, design: Design, old_code: dict[str
     `old_code` has the fingerprints of the user's indices as format 1 took them.
     """
     design, before = as_stored(design), stored.design
-    if changed := [n for n in before["indices"] if DEFINED_SINCE.get(n, 1) > stored.format]:
+    models = sorted({str(condition["model"]) for condition in before["conditions"]})
+    methods = [*before["indices"], *models]
+    if changed := [name for name in methods if DEFINED_SINCE.get(name, 1) > stored.format]:
         raise CdarelError(
             f"{folder} cannot be resumed: the definition of {listed(changed)} has changed since "
             "it was begun, and old and new values are never mixed. Run the study into another "

@@ -13,7 +13,7 @@ from cdarel.support.errors import CdarelError, listed
 from cdarel.support.files import read_stored, write_files
 from cdarel.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 SUMMARIES = {
     "refit": "summary.csv",

@@ -3,31 +3,27 @@
 One that lists no profiles holds each attribute's centre and loading in place of their shares.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cdarel.cdm.calibration import Calibration
-from cdarel.cdm.classifier import Classifier
+from cdarel.cdm.calibration import RULE_NAMES, Calibration
 from cdarel.cdm.data import ItemOrder
-from cdarel.cdm.flexible.state_kernels import RULE_NAMES
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.settings import Settings
 from cdarel.cdm.unlisted.network import Network
-from cdarel.engine.likelihood import make_table
 from cdarel.support.typing import Floats
 
 
 def to_document(calibration: Calibration) -> dict[str, Any]:
     """Steps follow the Q-matrix's rows."""
     layout, classifier = calibration.layout, calibration.classifier
-    assert calibration.rule_chances is not None
+    assert calibration.rule_probabilities is not None
     cells, labels, steps = calibration.cells_by_node, layout.space.labels(layout.cell_masks), []
     for step, place in enumerate(layout.items.positions):
         own = layout.cells_of_item(step)
         success = zip(labels[own], cells[own].tolist(), strict=True)
-        rules = zip(RULE_NAMES, calibration.rule_chances[place].tolist(), strict=True)
+        rules = zip(RULE_NAMES, calibration.rule_probabilities[place].tolist(), strict=True)
         steps.append({"success_by_ability": dict(sorted(success)), "rules": dict(rules)})
     document = {"ability_weights": classifier.node_weights.tolist(), "steps": steps}
     if isinstance(classifier, Network):
@@ -65,11 +61,10 @@ def from_document(
         raise ValueError("its chances by ability do not average to its chances of success")
     if not layout.space.is_listed:
         network = _network(document, layout, cells, weights)
-        return Calibration(layout, settings, network, rule_chances=chances, **more)
-    plain = Calibration.from_cells(layout, settings, means, shares, rule_chances=chances, **more)
-    success = cells[layout.cell_by_class].swapaxes(1, 2).reshape(layout.steps, -1)
-    table = make_table(success, np.outer(weights, plain.classifier.joint_shares).ravel())
-    return replace(plain, classifier=Classifier(plain.classifier.classes, table, len(weights)))
+        return Calibration(layout, settings, network, rule_probabilities=chances, **more)
+    return Calibration.from_cells(
+        layout, settings, cells, shares, weights, rule_probabilities=chances, **more
+    )
 
 
 def _network(document: dict[str, Any], layout: Layout, cells: Floats, weights: Floats) -> Network:

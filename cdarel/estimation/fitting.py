@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from cdarel.cdm.anchors import link, read_items
+from cdarel.cdm.anchors import Anchors, read_items
 from cdarel.cdm.data import Data
-from cdarel.cdm.flexible.recipes import Auto, Flexible
 from cdarel.cdm.groups.recipe import InGroups
 from cdarel.cdm.ladders import Ladders
 from cdarel.cdm.likelihood_recipe import MaximumLikelihood
@@ -16,6 +15,8 @@ from cdarel.cdm.model import Model, load
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import DEFAULTS, ModelChoice, Settings, read_settings
+from cdarel.estimation.auto import Auto
+from cdarel.estimation.flexible import Flexible
 from cdarel.inputs import QMatrix, ReadOptions, read_test
 from cdarel.support.errors import CdarelError, CdarelWarning, check_flag, check_type
 from cdarel.support.parallel import counting_steps
@@ -24,7 +25,7 @@ from cdarel.support.parallel import counting_steps
 def fit(
     responses: Any,
     qmatrix: Any = None,
-    model: ModelChoice = "dina",
+    model: ModelChoice | None = None,
     *,
     weights: Any = None,
     frequencies: Any = None,
@@ -54,7 +55,8 @@ def fit(
         model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
             list or a mapping by item name. "flexible" learns each item's rule, and suits small
             samples too; "auto" is DINA unless "flexible" diagnoses better. These two take up to 30
-            attributes, and the others 16, or more under a hierarchy.
+            attributes, and the others 16, or more under a hierarchy. By default it is "dina", or
+            "flexible" if that is the model of the anchors.
         weights: sampling weights, whose scale does not matter. A column name, Series or array.
         frequencies: how many examinees each row stands for.
         group: a column name, Series or array. The items are common to the groups, and each group
@@ -69,11 +71,11 @@ def fit(
         monotone: gaining an attribute never lowers the chance of success.
         tol: EM stops when no probability moves by this much. DINA and DINO on ample data may
             stop a little sooner, once the likelihood has levelled out; see docs/search.md.
-        max_iter: or after this many iterations. It also limits the flexible model's chains.
+        max_iter: or after this many iterations.
         accelerate: False gives plain EM.
         starts: by default the search for the highest maximum goes on as long as the data need.
             A number gives exactly so many starts, all but the first random.
-        seed: for the random starts, and the flexible model's chains.
+        seed: for the random starts. It has no effect on "flexible" and "auto".
         progress: show it on standard error, once the fit has taken a second.
         **options: how to read the inputs, such as id=, missing= and key=; see docs/input-files.md.
 
@@ -90,33 +92,48 @@ def fit(
         responses, qmatrix, weights=weights, frequencies=frequencies,
         graded=graded, levels=levels, **options,
     )  # fmt: skip
+    held = _read_anchors(needs, anchors, free)
+    if model is None:
+        # Two forms' mastery rates are comparable only if they are estimated alike.
+        model = "flexible" if held and held.old.settings.name == "flexible" else "dina"
     settings = read_settings(
         needs, model, structure=structure, hierarchy=hierarchy, prior=prior, monotone=monotone,
         tol=tol, max_iter=max_iter, accelerate=accelerate, starts=starts, seed=seed,
     )  # fmt: skip
     data = Data.of(read, Ladders.of(needs)).labelled(group)
     with counting_steps("Fitting", "iterations", check_flag("progress", progress)):
-        result = _fit(needs, settings, data, anchors, free)
+        result = _fit(needs, settings, data, held)
     for notice in result.search_notices():
         warnings.warn(notice, CdarelWarning, stacklevel=2)
     return result
 
 
-def _fit(qmatrix: QMatrix, settings: Settings, data: Data, anchors: Any, free: Any) -> Fit:
+def _fit(qmatrix: QMatrix, settings: Settings, data: Data, anchors: Anchors | None) -> Fit:
     counts = data.answer_counts()
+    if anchors:
+        data = anchors.counting_all(data)
+        counts = anchors.answer_counts(counts)
+    recipe = recipe_for(qmatrix, settings, anchors)
+    if data.groups:
+        recipe = InGroups(recipe)
+    calibration = recipe.calibrate(data)
+    choice = calibration.estimation.choice
+    is_checked = calibration.estimation.solution or (choice and choice.dina)
+    calibration = replace(
+        calibration,
+        answer_counts=counts,
+        vetted=bool(is_checked) and (not anchors or anchors.old.vetted),
+    )
+    return Fit(recipe, data, calibration)
+
+
+def _read_anchors(qmatrix: QMatrix, anchors: Any, free: Any) -> Anchors | None:
     if anchors is None and free is not None:
         raise CdarelError("free names items of the anchors, and no anchors are given.")
     if anchors is None:
-        recipe = recipe_for(qmatrix, settings)
-    else:
-        old = as_model("anchors", anchors).calibration
-        recipe, data = link(qmatrix, settings, data, old, read_items("free", free, qmatrix.items))
-        counts = recipe.answer_counts(counts)
-    if data.groups:
-        recipe = InGroups(recipe)
-    found = recipe.calibrate(data)
-    vetted = anchors is None and found.estimation.posterior is not None
-    return Fit(recipe, data, replace(found, answer_counts=counts, vetted=vetted))
+        return None
+    old = as_model("anchors", anchors).calibration
+    return Anchors.of(qmatrix, old, read_items("free", free, qmatrix.items))
 
 
 def as_model(what: str, given: Any) -> Model:
@@ -126,6 +143,9 @@ def as_model(what: str, given: Any) -> Model:
     return given.model if isinstance(given, Fit) else given
 
 
-def recipe_for(qmatrix: QMatrix, settings: Settings) -> Recipe:
-    recipes: dict[str, type[Recipe]] = {"flexible": Flexible, "auto": Auto}
-    return recipes.get(settings.name, MaximumLikelihood)(qmatrix, settings)
+def recipe_for(qmatrix: QMatrix, settings: Settings, anchors: Anchors | None = None) -> Recipe:
+    if settings.name == "auto":
+        return Auto(qmatrix, settings, anchors)
+    if settings.name == "flexible":
+        return Flexible(qmatrix, settings, anchors)
+    return MaximumLikelihood(qmatrix, settings, anchors=anchors)
