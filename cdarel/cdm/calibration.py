@@ -74,7 +74,7 @@ class Calibration:
         of_class, even = by_class[layout.class_of], 1 / layout.sizes[layout.class_of]
         within = np.divide(shares, of_class, out=even, where=of_class > 0)
         classes = Classes(layout.space, layout.class_of, within, layout.classes)
-        table = make_table(layout.by_column(cells), np.outer(node_weights, by_class).ravel())
+        table = make_table(layout.by_column(cells), (node_weights[:, None] * by_class).ravel())
         return cls(layout, settings, Classifier(classes, table, len(node_weights)), **more)
 
     @property

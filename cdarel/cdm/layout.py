@@ -145,7 +145,7 @@ class Layout:
 
     def by_column(self, by_cell: Floats) -> Floats:
         """Cells × nodes as steps × columns, which are the classes at each node in turn."""
-        return by_cell[self.cell_by_class].swapaxes(1, 2).reshape(self.steps, -1)
+        return by_cell.take(self.cell_by_class, axis=0).swapaxes(1, 2).reshape(self.steps, -1)
 
     @cached_property
     def cell_by_class(self) -> Integers:

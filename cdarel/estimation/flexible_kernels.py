@@ -87,7 +87,7 @@ def _step_items(model: FlexibleModel, counts: Counts, old: Parameters, new: Para
         first, end = items.cell_starts[item], items.cell_starts[item + 1]
         if items.anchored[item]:
             assign(new.success[first:end], old.success[first:end])
-        else:
+        elif end - first > 2 or new.success[first] > new.success[end - 1]:
             make_monotone(new.success[first:end], weights[first:end], items.neighbours[first:end])
 
 

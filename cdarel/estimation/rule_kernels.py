@@ -51,6 +51,16 @@ class Cells(NamedTuple):
     progress: Floats  # the share of the item's attributes that the cell has
 
 
+class RuleFits(NamedTuple):
+    """Every item's posterior under every rule."""
+
+    tables: Floats  # rules × cells
+    levels: Floats  # items × rules, as are the rest
+    gaps: Floats
+    level_variances: Floats
+    gap_variances: Floats
+
+
 class RuleFit(NamedTuple):
     """An item's posterior under one rule."""
 
@@ -164,19 +174,21 @@ def _to_probabilities(logs: Floats, power: float) -> None:
         largest = max(largest, logs[place])
     total = 0.0
     for place in range(len(logs)):
-        logs[place] = math.exp(power * (logs[place] - largest))
+        shortfall = largest - logs[place]
+        logs[place] = math.exp(-power * shortfall) if shortfall else 1.0
         total += logs[place]
     for place in range(len(logs)):
         logs[place] /= total
 
 
-@subkernel
-def _weigh_rules(log_evidence: Floats) -> None:
-    """Turn items × rules into posterior probabilities, as a mean over the kinds of test."""
+@nonallocating
+def _weigh_rules(log_evidence: Floats, marginals: Floats, kinds: Floats) -> None:
+    """Turn items × rules into posterior probabilities, as a mean over the kinds of test.
+
+    `marginals` has room for items × kinds, and `kinds` for one of each.
+    """
     keep_loops_rolled()
     items = len(log_evidence)
-    marginals = np.empty((items, len(_KINDS)))
-    kinds = np.empty(len(_KINDS))
     for item in range(items):
         _to_probabilities(log_evidence[item], _ITEM_POWER)
     evidence = log_evidence
@@ -223,6 +235,35 @@ def _normal_population(
     return mean, math.sqrt((squares + _VARIANCE_DF * usual_sd**2) / (count + _VARIANCE_DF))
 
 
+@nonallocating
+def _fit_rules(
+    cells: Cells,
+    cell_starts: Integers,
+    success: Floats,
+    hyperparameters: Floats,
+    fits: RuleFits,
+    log_evidence: Floats,
+) -> None:
+    keep_loops_rolled()
+    for item in range(len(log_evidence)):
+        first, end = cell_starts[item], cell_starts[item + 1]
+        of_item = Cells(cells.right[first:end], cells.wrong[first:end], cells.progress[first:end])
+        low, high = success[first], success[end - 1]
+        for rule in range(RULES):
+            table = fits.tables[rule, first:end]
+            # With two cells the rules are all alike, so one fit serves them all.
+            if rule == 0 or len(table) > 2:
+                fit = _fit_rule(rule, of_item, hyperparameters, low, high, table)
+            else:
+                table[0] = fits.tables[0, first]
+                table[1] = fits.tables[0, first + 1]
+            log_evidence[item, rule] = fit.log_evidence
+            fits.levels[item, rule] = fit.level
+            fits.gaps[item, rule] = fit.gap
+            fits.level_variances[item, rule] = fit.level_variance
+            fits.gap_variances[item, rule] = fit.gap_variance
+
+
 @subkernel
 def update_items(
     cells: Cells,
@@ -234,27 +275,12 @@ def update_items(
     """Replace `success`, by cell, with its posterior mean over the rules; then update the prior."""
     keep_loops_rolled()
     items = len(rule_probabilities)
-    by_rule = np.empty((RULES, len(success)))
-    levels, gaps = np.empty((items, RULES)), np.empty((items, RULES))
-    level_variances, gap_variances = np.empty((items, RULES)), np.empty((items, RULES))
-    for item in range(items):
-        first, end = cell_starts[item], cell_starts[item + 1]
-        of_item = Cells(cells.right[first:end], cells.wrong[first:end], cells.progress[first:end])
-        low, high = success[first], success[end - 1]
-        for rule in range(RULES):
-            # With two cells the rules are all alike, so one fit serves them all.
-            if rule == 0 or end - first > 2:
-                fit = _fit_rule(rule, of_item, hyperparameters, low, high, by_rule[rule, first:end])
-            else:
-                by_rule[rule, first] = by_rule[0, first]
-                by_rule[rule, first + 1] = by_rule[0, first + 1]
-            rule_probabilities[item, rule] = fit.log_evidence
-            levels[item, rule] = fit.level
-            gaps[item, rule] = fit.gap
-            level_variances[item, rule] = fit.level_variance
-            gap_variances[item, rule] = fit.gap_variance
-    _weigh_rules(rule_probabilities)
+    room = np.empty((4, items, RULES))
+    fits = RuleFits(np.empty((RULES, len(success))), room[0], room[1], room[2], room[3])
+    _fit_rules(cells, cell_starts, success, hyperparameters, fits, rule_probabilities)
+    _weigh_rules(rule_probabilities, np.empty((items, len(_KINDS))), np.empty(len(_KINDS)))
 
+    # An item that nobody answered tells nothing about the others.
     weights = np.empty((items, RULES))
     for item in range(items):
         answers = 0.0
@@ -262,16 +288,16 @@ def update_items(
             answers += cells.right[cell] + cells.wrong[cell]
             mean = 0.0
             for rule in range(RULES):
-                mean += rule_probabilities[item, rule] * by_rule[rule, cell]
+                mean += rule_probabilities[item, rule] * fits.tables[rule, cell]
             success[cell] = min(max(mean, EDGE), 1 - EDGE)
         for rule in range(RULES):
             weights[item, rule] = rule_probabilities[item, rule] if answers > 0 else 0.0
 
     level_prior = (0.0, MEAN_LEVEL_SD, _USUAL_LEVEL_SD)
     hyperparameters[MEAN_LEVEL], hyperparameters[LEVEL_SD] = _normal_population(
-        weights, levels, level_variances, hyperparameters[LEVEL_SD], level_prior
+        weights, fits.levels, fits.level_variances, hyperparameters[LEVEL_SD], level_prior
     )
     gap_prior = (USUAL_GAP, MEAN_GAP_SD, _USUAL_GAP_SD)
     hyperparameters[MEAN_GAP], hyperparameters[GAP_SD] = _normal_population(
-        weights, gaps, gap_variances, hyperparameters[GAP_SD], gap_prior
+        weights, fits.gaps, fits.gap_variances, hyperparameters[GAP_SD], gap_prior
     )

@@ -1,1 +1,1 @@
-"""The flexible model: its sampler, its posterior, and the recipes that calibrate with it."""
+"""The judge's model: its sampler and its posterior."""

@@ -1,4 +1,4 @@
-"""Starting a chain of the flexible model's sampler, and running it."""
+"""Starting a chain of the judge's sampler, and running it."""
 
 import math
 from collections.abc import Iterator

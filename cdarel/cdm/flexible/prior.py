@@ -1,4 +1,4 @@
-"""The flexible model's priors. docs/flexible.md gives the reason for each."""
+"""The judge's priors. docs/judge.md gives the reason for each."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""One draw from the flexible model's posterior: a world that could have given the answers."""
+"""One draw from the judge's posterior: a world that could have given the answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

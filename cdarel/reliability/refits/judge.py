@@ -1,6 +1,6 @@
 """The judge: how a calibration's diagnoses fare under a wider model's posterior.
 
-Arrays are by attribute, then for the whole profile. docs/flexible.md gives the method.
+Arrays are by attribute, then for the whole profile. docs/judge.md gives the method.
 """
 
 from dataclasses import dataclass, replace
