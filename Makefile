@@ -23,8 +23,8 @@ lint: $(VENV)/installed-dev
 # Rewrites results/, except for the benchmark, which needs its peers.
 results: $(VENV)/installed-base
 	for script in simulation_grid real_data default_settings other_models local_maxima judge \
-		judge_real flexible graded_and_levels programmes accusations advice irt_claims \
-		many_attributes embibe_recovery; \
+		judge_real judge_outside flexible graded_and_levels programmes accusations advice \
+		irt_claims many_attributes embibe_recovery; \
 	do $(BIN)/python experiments/$$script.py || exit 1; done
 
 $(BIN)/python:
