@@ -37,6 +37,8 @@ def fit_or_classify(
     fitting, reading = fitting_options(options) | (more or {}), reading_options(options)
     saved = list(filter(is_saved_model, sources))
     if not saved:
+        if "anchors" in fitting:
+            model = "auto"  # the anchors' own, so that the two forms' rates are comparable
         settings: dict[str, Any] = {"model": model} | fitting | given(options, "seed") | reading
         return cdarel.fit(*sources, **settings)
     if len(sources) != 2 or len(saved) != 1:

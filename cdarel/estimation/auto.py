@@ -37,14 +37,12 @@ class Auto(Recipe):
     Given a `start`, it keeps that one's choice.
     """
 
-    def __init__(
-        self, qmatrix: QMatrix, settings: Settings, anchors: Anchors | None = None
-    ) -> None:
-        super().__init__(qmatrix, settings, anchors)
+    def __init__(self, qmatrix: QMatrix, settings: Settings) -> None:
+        super().__init__(qmatrix, settings)
         # DINA's search always takes the same starts, so that no seed can change a diagnosis.
         dina = settings.with_rule("dina")._replace(seed=DEFAULTS.seed)
-        self.dina = MaximumLikelihood(qmatrix, dina, anchors=anchors)
-        self.flexible = Flexible(qmatrix, settings.as_flexible(), anchors)
+        self.dina = MaximumLikelihood(qmatrix, dina)
+        self.flexible = Flexible(qmatrix, settings.as_flexible())
 
     def calibrate(
         self, data: Data, start: Calibration | None = None, threads: int | None = None
@@ -68,9 +66,6 @@ class Auto(Recipe):
                 "The flexible model was chosen, and DINA was not tried: beyond "
                 f"{MOST_FLEXIBLE_IN_A_LIST} attributes its cost doubles with each one."
             )
-            return flexible, Choice(reason, None)
-        if self.dina.settings.name != "dina":
-            reason = "The flexible model was chosen: the anchors do not follow DINA."
             return flexible, Choice(reason, None)
         parameters = 2 * flexible.layout.steps + flexible.layout.classes - 1
         needed = MIN_EXAMINEES_PER_PARAMETER * parameters
@@ -108,6 +103,28 @@ class Auto(Recipe):
             f"DINA was chosen because you set {options}, which the flexible model does not take. "
             f"Beyond {MOST_FLEXIBLE_IN_A_LIST} attributes, auto fits only one of the two."
         )
+
+
+def like_anchors(anchors: Anchors, qmatrix: QMatrix, settings: Settings, data: Data) -> Settings:
+    """What `auto` means for a new form. Its rates are comparable only if it is estimated alike.
+
+    An option that the user has set still holds.
+    """
+    old = anchors.old.settings
+    if old.name == "flexible" and not settings.beyond_flexible:
+        return settings.with_rule("flexible")
+    inherited = {
+        name: getattr(old, name)
+        for name in old.beyond_flexible
+        if name not in settings.beyond_flexible
+    }
+    if settings.hierarchy or qmatrix.values.max() > 1:
+        inherited.pop("structure", None)
+    new_items = len(qmatrix.items) - len(anchors.items)
+    if data.effective_size < MIN_EXAMINEES_PER_PARAMETER * 2 * new_items:
+        inherited["prior"] = "weak"
+    rule = "gdina" if old.name in ("mixed", "flexible") else old.name
+    return settings.with_rule(rule)._replace(seed=DEFAULTS.seed, **inherited)
 
 
 def _loss_of(dina: Calibration, flexible: Calibration, data: Data) -> float:

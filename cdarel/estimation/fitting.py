@@ -15,7 +15,7 @@ from cdarel.cdm.model import Model, load
 from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.result import Fit
 from cdarel.cdm.settings import DEFAULTS, ModelChoice, Settings, read_settings
-from cdarel.estimation.auto import Auto
+from cdarel.estimation.auto import Auto, like_anchors
 from cdarel.estimation.flexible import Flexible
 from cdarel.inputs import QMatrix, ReadOptions, read_test
 from cdarel.support.errors import CdarelError, CdarelWarning, check_flag, check_type
@@ -54,9 +54,9 @@ def fit(
             be left out if the responses' workbook, R file or log holds it too.
         model: "dina", "dino", "gdina" (or "lcdm"), "acdm", "llm" or "rrum"; or one per item, as a
             list or a mapping by item name. "flexible" learns each item's rule, and suits small
-            samples too; "auto" is DINA unless "flexible" diagnoses better. These two take up to 30
-            attributes, and the others 16, or more under a hierarchy. By default it is "dina", or
-            "flexible" if that is the model of the anchors.
+            samples too; "auto" is DINA unless "flexible" diagnoses better, or else the model of the
+            anchors. These two take up to 30 attributes, and the others 16, or more under a
+            hierarchy. By default it is "dina", or "flexible" if the anchors are.
         weights: sampling weights, whose scale does not matter. A column name, Series or array.
         frequencies: how many examinees each row stands for.
         group: a column name, Series or array. The items are common to the groups, and each group
@@ -94,13 +94,15 @@ def fit(
     )  # fmt: skip
     held = _read_anchors(needs, anchors, free)
     if model is None:
-        # Two forms' mastery rates are comparable only if they are estimated alike.
-        model = "flexible" if held and held.old.settings.name == "flexible" else "dina"
+        is_plain = structure == DEFAULTS.structure and prior is None and monotone
+        model = "flexible" if held and held.old.settings.name == "flexible" and is_plain else "dina"
     settings = read_settings(
         needs, model, structure=structure, hierarchy=hierarchy, prior=prior, monotone=monotone,
         tol=tol, max_iter=max_iter, accelerate=accelerate, starts=starts, seed=seed,
     )  # fmt: skip
     data = Data.of(read, Ladders.of(needs)).labelled(group)
+    if held and settings.name == "auto":
+        settings = like_anchors(held, needs, settings, data)
     with counting_steps("Fitting", "iterations", check_flag("progress", progress)):
         result = _fit(needs, settings, data, held)
     for notice in result.search_notices():
@@ -145,7 +147,7 @@ def as_model(what: str, given: Any) -> Model:
 
 def recipe_for(qmatrix: QMatrix, settings: Settings, anchors: Anchors | None = None) -> Recipe:
     if settings.name == "auto":
-        return Auto(qmatrix, settings, anchors)
+        return Auto(qmatrix, settings)
     if settings.name == "flexible":
         return Flexible(qmatrix, settings, anchors)
     return MaximumLikelihood(qmatrix, settings, anchors=anchors)

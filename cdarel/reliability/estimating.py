@@ -4,7 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from cdarel.cdm.classifier import Rule
+import numpy as np
+
+from cdarel.cdm.calibration import Calibration
+from cdarel.cdm.classifier import Classifier, Rule
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible.trials import Trials
 from cdarel.cdm.groups.dif import drift_of
@@ -30,6 +33,7 @@ from cdarel.support.typing import Floats
 _CUSTOM_STREAM = 400
 # Resamples go to the threads in batches, since a small one takes less time than its handover.
 _BATCH = 4
+_MAX_RIVAL_CELLS = 2**14
 
 
 @dataclass(frozen=True)
@@ -173,10 +177,19 @@ def _add_judgement(fit: Fit, found: Estimates) -> None:
         )
         if padded:
             posterior = posterior.with_shares_of(data, request.seed)
-        flexible = as_flexible(calibration, padded or data).classifier
+        flexible = _flexible_rival(calibration, padded or data)
         found.judgement = judge(
             posterior, calibration, flexible, data, request.rule, request.seed, request.jobs
         )
         if found.groups:
             found.groups.judge(found.judgement, request.rule, request.seed, request.jobs)
     found.judgement.add_to(found.values, found.intervals)
+
+
+def _flexible_rival(calibration: Calibration, data: Data) -> Classifier:
+    """Where the items have so many attributes that it would take long to fit, no gain is sought."""
+    layout = calibration.layout
+    cells = np.minimum(2.0 ** np.bitwise_count(layout.needs), layout.space.count).sum()
+    if cells > _MAX_RIVAL_CELLS:
+        return calibration.classifier
+    return as_flexible(calibration, data).classifier

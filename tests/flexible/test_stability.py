@@ -10,6 +10,7 @@ from flexible import lose_a_skill
 
 import cdarel
 from cdarel import CdarelError
+from cdarel.cli import main
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -58,6 +59,31 @@ def test_anchors_on_the_same_answers_move_no_rate(ecpe, fit, tmp_path, model, fr
     assert linked.name == "flexible"
     np.testing.assert_allclose(linked.mastery_rates, fit.mastery_rates, atol=0.001)
     np.testing.assert_allclose(linked.items[4:], fit.items[4:], atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "acdm"}, {"structure": "higher_order"}])
+@pytest.mark.filterwarnings("ignore::cdarel.CdarelWarning")
+def test_auto_links_a_form_by_the_anchors_own_model(options):
+    """Another model would split the profiles that these items cannot tell apart in its own way."""
+    fraction = cdarel.datasets.fraction()
+    old = cdarel.fit(*fraction, **options)
+    linked = cdarel.fit(*fraction, "auto", anchors=old, free=old.items.index[:2])
+    assert linked.name == old.name
+    np.testing.assert_allclose(linked.mastery_rates, old.mastery_rates, atol=0.005)
+
+
+def test_a_quick_run_of_the_command_links_by_the_anchors_model_too(fit, tmp_path, capsys):
+    fit.save(tmp_path / "model.json")
+    linking = ["--anchors", str(tmp_path / "model.json"), "--replicates", "0", "--json"]
+    assert main(["assess", "--example", "ecpe", *linking]) == 0
+    assert json.loads(capsys.readouterr().out)["model"]["name"] == "flexible"
+
+
+def test_a_few_examinees_do_not_make_new_items_perfect(classroom):
+    old = cdarel.fit(*cdarel.datasets.fraction())
+    linked = cdarel.fit(*classroom, "auto", anchors=old, free=old.items.index[:8])
+    alone = cdarel.fit(*classroom, starts=1)
+    assert linked.items.min(axis=None) > 0.001 > alone.items.min(axis=None)
 
 
 def test_anchors_show_real_growth(world):
