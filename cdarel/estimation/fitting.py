@@ -93,16 +93,24 @@ def fit(
         graded=graded, levels=levels, **options,
     )  # fmt: skip
     held = _read_anchors(needs, anchors, free)
-    if model is None:
-        is_plain = structure == DEFAULTS.structure and prior is None and monotone
-        model = "flexible" if held and held.old.settings.name == "flexible" and is_plain else "dina"
     settings = read_settings(
-        needs, model, structure=structure, hierarchy=hierarchy, prior=prior, monotone=monotone,
-        tol=tol, max_iter=max_iter, accelerate=accelerate, starts=starts, seed=seed,
-    )  # fmt: skip
+        needs,
+        "dina" if model is None else model,
+        structure=structure,
+        hierarchy=hierarchy,
+        prior=prior,
+        monotone=monotone,
+        tol=tol,
+        max_iter=max_iter,
+        accelerate=accelerate,
+        starts=starts,
+        seed=seed,
+    )
     data = Data.of(read, Ladders.of(needs)).labelled(group)
-    if held and settings.name == "auto":
-        settings = like_anchors(held, needs, settings, data)
+    if held:
+        is_flexible = held.old.settings.name == "flexible"
+        if settings.name == "auto" or (model is None and is_flexible):
+            settings = like_anchors(held, needs, settings, data)
     with counting_steps("Fitting", "iterations", check_flag("progress", progress)):
         result = _fit(needs, settings, data, held)
     for notice in result.search_notices():

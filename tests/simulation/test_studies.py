@@ -33,7 +33,7 @@ def test_the_summary_follows_from_the_replications(finished):
         np.testing.assert_allclose(found["truth":"rmse_se"].astype(float), expected)
     pd.testing.assert_frame_equal(pd.read_csv(finished / "summary.csv"), results.table())
     manifest = json.loads((finished / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["design"]["seed"]) == (2, 0)
+    assert (manifest["format_version"], manifest["design"]["seed"]) == (3, 0)
     assert "numpy" in manifest["versions"][0]
 
 
