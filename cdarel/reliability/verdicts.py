@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
         accuracy: how often the diagnosis is right.
         lower: the lower end of that figure's 95% interval, or NaN.
         upper: its upper end.
-        retest: how often a retest would agree.
+        retest: how often a retest on the same items would agree.
         undetermined: the share of examinees whose answers leave a tie.
         limit: what the diagnosis rests on, or what holds it back.
 

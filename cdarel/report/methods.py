@@ -226,9 +226,9 @@ def _reliability(result: Assessment) -> list[str]:
             f"fitted model as true, under the posterior of {_JUDGE}. From "
             f"each of {len(estimates.judgement.posterior.worlds)} posterior draws, in which "
             "entries of the Q-matrix were allowed to be wrong, new examinees "
-            "were simulated, tested twice and classified as the real ones were; the spread over "
-            "the draws gave the 95% intervals. As a check, each real examinee was diagnosed from "
-            "two halves of the test, balanced on the Q-matrix."
+            "were simulated, given the same items twice and classified as the real ones were; "
+            "the spread over the draws gave the 95% intervals. As a check, each real examinee "
+            "was diagnosed from two halves of the test, balanced on the Q-matrix."
         )
     indices = {
         "accuracy": "classification accuracy and consistency (Wang et al., 2015)",

@@ -13,8 +13,8 @@ _TABLES = {"accuracy": "true state by diagnosis", "retest": "first diagnosis by 
 MEANINGS = {
     "accuracy_adjusted": "How often the diagnosis of a new examinee is right, allowing for the "
     "size of the sample and for the model being wrong.",
-    "retest_adjusted": "How often a new examinee gets the same diagnosis twice, with the same "
-    "allowance.",
+    "retest_adjusted": "How often a new examinee gets the same diagnosis twice from the same "
+    "items, with the same allowance.",
     "sensitivity_adjusted": "How often a new examinee who has the attribute is diagnosed as "
     "having it, with the same allowance.",
     "specificity_adjusted": "How often a new examinee who lacks the attribute is diagnosed as "
@@ -27,10 +27,10 @@ MEANINGS = {
     "prm": "The bootstrap form of pattern consistency.",
     "accuracy": "How often the diagnosis is right if the fitted parameters are true. It flatters "
     "a small sample.",
-    "retest": "How often two sittings scored by this calibration give the same diagnosis, if the "
-    "fitted parameters are true.",
-    "retest_refit": "How often two sittings give the same diagnosis when the model is fitted anew "
-    "each time.",
+    "retest": "How often two sittings of the same items, scored by this calibration, give the "
+    "same diagnosis, if the fitted parameters are true.",
+    "retest_refit": "How often two sittings of the same items give the same diagnosis when the "
+    "model is fitted anew each time.",
     "undetermined": "The share of examinees whose answers leave a tie, which a fixed rule breaks. "
     "They raise retest agreement for no good reason.",
     "accuracy_kreitchmann": "Accuracy with the posteriors averaged over refits to resampled "

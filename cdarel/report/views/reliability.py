@@ -69,7 +69,8 @@ def verdict_table(result: Assessment) -> Table:
         "grade": Column("grade", _GRADES, "text"),
         accuracy: Column("right", f"The share of examinees whose diagnosis is right.{interval}"),
         retest: Column(
-            "retest agrees", "The share who would get the same diagnosis twice, right or wrong."
+            "retest agrees",
+            "The share who would get the same diagnosis twice from the same items, right or wrong.",
         ),
         "undetermined": Column("undetermined", MEANINGS["undetermined"], write=share),
         "chart": Column(
