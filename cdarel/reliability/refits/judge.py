@@ -27,9 +27,8 @@ _SWEEPS_PER_REPLICATE = 75
 # A gain is clear from this size, if its interval is above 0.
 _CLEAR_GAIN = 0.01
 _CHAINS_DISAGREE = (
-    "The judge's chains settled on different readings of the attributes. They are pooled, so the "
-    "adjusted figures' intervals carry the difference, but another seed may move those figures. "
-    "The diagnoses do not depend on them. Longer chains may help: raise replicates."
+    "The judge's chains settled on different readings of the attributes. Another seed may move "
+    "the adjusted figures, though no diagnosis. Raising replicates may help."
 )
 
 
