@@ -149,7 +149,7 @@ def _model(fit: Fit) -> list[str]:
                 "simulated from the calibration."
             )
         return sentences + _design(calibration)
-    if calibration.estimation.choice:
+    if _weighed_dina(calibration):
         sentences.append(
             f"The DINA model ({_SOURCES['dina']}) was to be used only if there were "
             f"{MIN_EXAMINEES_PER_PARAMETER} examinees for each of its parameters, and if, under "
@@ -164,6 +164,12 @@ def _model(fit: Fit) -> list[str]:
             "pooled ones."
         )
     return sentences + _design(calibration)
+
+
+def _weighed_dina(calibration: Calibration) -> bool:
+    """With many attributes, `auto` fits one model and weighs nothing."""
+    choice = calibration.estimation.choice
+    return bool(choice and choice.dina)
 
 
 def _design(calibration: Calibration) -> list[str]:
@@ -185,7 +191,7 @@ def _maximised(fit: Fit) -> list[str]:
     if len(rules) > 1:
         each = (f"{MODEL_TITLES[rule]} ({_SOURCES[rule]}) for {n}" for rule, n in rules.items())
         model = f"A model with {listed(each)} of the items"
-    elif fit.calibration.estimation.choice:
+    elif _weighed_dina(fit.calibration):
         model = "DINA"
     cases = {
         "Gaining an attribute was not allowed to lower the chance of success.": settings.monotone,

@@ -183,6 +183,7 @@ def test_weights_gaps_and_partial_credit_go_into_a_report(world, tmp_path):
     options = ["--graded", "--weights", "w", "--max-iter", "30", "--replicates", "2"]
     assert main(["assess", *files[:2], *options, "--out", files[2]]) == 0
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "DINA was not tried" in page and "was to be used only if" not in page
     assert "belief propagation" in page
     assert "How to raise the reliability" in page
     assert pd.read_csv(tmp_path / "out" / "profiles.csv")["share"].is_monotonic_decreasing
