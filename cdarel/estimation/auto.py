@@ -76,7 +76,7 @@ class Auto(Recipe):
             )
             return flexible, Choice(reason, self.dina)
         dina = self.dina.calibrate(data, None, threads)
-        loss = _loss_of(dina, flexible, data)
+        loss, changed = _compare_diagnoses(dina, flexible, data)
         if loss <= MAX_LOSS:
             reason = (
                 "DINA was chosen: the flexible model would get the whole profile right for at most "
@@ -85,7 +85,7 @@ class Auto(Recipe):
             return dina, Choice(reason, self.dina)
         reason = (
             "The flexible model was chosen: the answers depart from DINA enough to change "
-            f"{_changed(dina, flexible, data):.0%} of the profiles."
+            f"{changed:.0%} of the profiles."
         )
         return flexible, Choice(reason, self.dina)
 
@@ -127,21 +127,19 @@ def like_anchors(anchors: Anchors, qmatrix: QMatrix, settings: Settings, data: D
     return settings.with_rule(rule)._replace(seed=DEFAULTS.seed, **inherited)
 
 
-def _loss_of(dina: Calibration, flexible: Calibration, data: Data) -> float:
-    """The share of whole profiles that DINA's diagnoses lose, by the flexible model's posterior."""
+def _compare_diagnoses(dina: Calibration, flexible: Calibration, data: Data) -> tuple[float, float]:
+    """DINA's loss in whole-profile accuracy under the flexible model, and the share it changes."""
     classifier = flexible.classifier
-    classes, profiles = classifier.classes, flexible.layout.space.profiles
-    diagnoses = profiles.searchsorted(dina.classifier.decide(data.patterns, Rule())[0])
-    loss = 0.0
+    classes = classifier.classes
+    profiles = flexible.layout.space.profiles
+    by_dina = profiles.searchsorted(dina.classifier.decide(data.patterns, Rule())[0])
+    loss = changed = 0.0
     for rows in classifier.chunks(data.patterns):
         posterior = classifier.posterior(data.patterns.rows(rows))
+        weights = data.patterns.weights[rows]
         best = profiles.searchsorted(classes.decide(posterior, Rule())[0])
-        places = np.array([best, diagnoses[rows]])
+        places = np.array([best, by_dina[rows]])
         right = posterior[np.arange(len(best)), classes.class_of[places]] * classes.within[places]
-        loss += (right[0] - right[1]) @ data.patterns.weights[rows]
-    return loss / data.size
-
-
-def _changed(dina: Calibration, flexible: Calibration, data: Data) -> float:
-    first, second = (each.classifier.decide(data.patterns, Rule())[0] for each in (dina, flexible))
-    return float(np.average(first != second, weights=data.patterns.weights))
+        loss += (right[0] - right[1]) @ weights
+        changed += (best != by_dina[rows]) @ weights
+    return loss / data.size, changed / data.size

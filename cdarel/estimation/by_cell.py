@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdarel.cdm.estimator import LINK_FUNCTIONS
 from cdarel.cdm.layout import Layout
 from cdarel.cdm.unlisted.network import Network
 from cdarel.cdm.unlisted.refitting import expected_sums
@@ -14,8 +15,11 @@ from cdarel.engine.anderson import POINT
 from cdarel.engine.em import Ascent, Stopping, apart
 from cdarel.engine.likelihood import ClassTable, Counts, expected_counts, make_table, padded
 from cdarel.engine.patterns import Patterns
-from cdarel.estimation.flexible_kernels import FlexibleModel, iterate, parts_of
+from cdarel.engine.regression import LOGIT
+from cdarel.estimation.flexible_kernels import FlexibleModel, Parameters, iterate, parts_of
 from cdarel.support.typing import Floats
+
+_logit = LINK_FUNCTIONS[LOGIT]
 
 
 class Residual(NamedTuple):
@@ -47,8 +51,10 @@ class Residual(NamedTuple):
         return 1 / (1 + np.exp(-_logit(success)[:, None] - self.shifts))
 
 
-def _logit(probabilities: Floats) -> Floats:
-    return np.log(probabilities / (1 - probabilities))
+def network_of(layout: Layout, residual: Residual, parameters: Parameters) -> Network:
+    success = residual.by_node(parameters.success)
+    loadings = np.tanh(parameters.zs)
+    return Network.of(layout, success, residual.weights, parameters.centres, loadings)
 
 
 def run_by_cell(
@@ -71,15 +77,13 @@ def run_by_cell(
     parameters = parts_of(model, run.search.vectors[POINT])
 
     def expect() -> float:
-        success = residual.by_node(parameters.success)
         if layout.space.is_listed:
-            by_cell, counts.classes[:], loglik = _over_table(
-                layout, success, np.outer(residual.weights, table.shares), patterns
-            )
+            success = residual.by_node(parameters.success)
+            joint = np.outer(residual.weights, table.shares)
+            by_cell, counts.classes[:], loglik = _over_table(layout, success, joint, patterns)
         else:
-            loadings = np.tanh(parameters.zs)
-            network = Network.of(layout, success, residual.weights, parameters.centres, loadings)
-            examinees, masters, by_cell, loglik = expected_sums(network, patterns, True)
+            network = network_of(layout, residual, parameters)
+            examinees, masters, by_cell, loglik = expected_sums(network, patterns, of_cells=True)
             model.population.masters[:] = model.efficiency * masters
             model.population.nonmasters[:] = model.efficiency * (examinees - masters)
         # The right answers that there would have been without the residual ability.

@@ -17,11 +17,10 @@ from cdarel.cdm.recipe import Recipe
 from cdarel.cdm.settings import Settings
 from cdarel.cdm.structure_kernels import LEAST_ROOT
 from cdarel.cdm.unlisted.block import POINT_WEIGHTS, POINTS
-from cdarel.cdm.unlisted.network import Network
 from cdarel.cdm.wiring import Wiring
 from cdarel.engine.em import Estimate, Stopping
 from cdarel.engine.regression import EDGE
-from cdarel.estimation.by_cell import Residual, run_by_cell
+from cdarel.estimation.by_cell import Residual, network_of, run_by_cell
 from cdarel.estimation.flexible_kernels import MAX_Z, FlexibleModel, Parameters, iterate, parts_of
 from cdarel.estimation.item_prior import prior_covariance
 from cdarel.estimation.population_kernels import USUAL_Z, Population
@@ -166,7 +165,6 @@ class FlexibleEstimator:
     def calibration(self, solution: Solution) -> Calibration:
         layout, estimate = self.layout, solution.estimate
         parameters = solution.parameters
-        success = self.residual.by_node(parameters.success)
         rules = self._rule_probabilities(solution.model.rule_probabilities)
         notices: tuple[str, ...] = ()
         if not estimate.converged:
@@ -191,15 +189,13 @@ class FlexibleEstimator:
             "anchors": anchors,
         }
         if not layout.space.is_listed:
-            loadings = np.tanh(parameters.zs)
-            network = Network.of(
-                layout, success, self.residual.weights, parameters.centres, loadings
-            )
+            network = network_of(layout, self.residual, parameters)
             return Calibration(layout, self.settings, network, **more)
         # Profiles that no item tells apart share their class as the probit does.
         smooth = solution.model.population.smooth
         by_class = parameters.roots**2 / (parameters.roots @ parameters.roots)
         by_profile = smooth * (by_class / np.bincount(layout.class_of, smooth))[layout.class_of]
+        success = self.residual.by_node(parameters.success)
         return Calibration.from_cells(
             layout, self.settings, success, by_profile, self.residual.weights, **more
         )

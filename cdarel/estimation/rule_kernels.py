@@ -12,7 +12,7 @@ import numpy as np
 
 from cdarel.engine.gamma import log_rising
 from cdarel.engine.jit import always_inlined, nonallocating, subkernel
-from cdarel.engine.regression import EDGE
+from cdarel.engine.regression import EDGE, LOGIT, inverse_link
 from cdarel.engine.simd import keep_loops_rolled, loop_log
 from cdarel.support.typing import Floats, Integers
 
@@ -81,11 +81,6 @@ def _command(rule: int, progress: float) -> float:
 
 
 @always_inlined
-def _logistic(logit: float) -> float:
-    return 1 / (1 + math.exp(-logit))
-
-
-@always_inlined
 def _logit(probability: float) -> float:
     return loop_log(probability / (1 - probability))
 
@@ -137,8 +132,8 @@ def _fit_rule(
     level += length * level_step
     gap += length * gap_step
 
-    low = _logistic(level - gap / 2)
-    high = _logistic(level + gap / 2)
+    low = inverse_link(level - gap / 2, LOGIT)
+    high = inverse_link(level + gap / 2, LOGIT)
     log_low_wrong, log_high_wrong = loop_log(1 - low), loop_log(1 - high)
     log_evidence = -loop_log(determinant) / 2
     log_evidence -= (level - hyperparameters[MEAN_LEVEL]) ** 2 * level_precision / 2

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdarel.cdm.calibration import RULE_NAMES
 from cdarel.cdm.data import Data
 from cdarel.cdm.flexible import state_kernels as state
 from cdarel.cdm.flexible.chain_kernels import PLACING, sweep
@@ -75,7 +76,7 @@ class Runner:
         items = state.Items(
             observed.answers, layout.needs, layout.needs.copy(), world.rules.copy(),
             np.array([world.logits] * 2), seeds, np.zeros(seeds.shape, np.float32),
-            np.full(4, 0.25),
+            np.full(len(RULE_NAMES), 0.25),
         )  # fmt: skip
         population = state.Population(
             world.profiles, layout.space.prerequisites, world.centres.copy(), world.loadings.copy(),

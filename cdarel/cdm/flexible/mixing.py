@@ -16,14 +16,13 @@ _DISAGREEMENT = 0.02
 
 
 class Mixing(NamedTuple):
-    sweeps: int  # in each chain
     examinees: int  # that the chains saw
     error: float  # the Monte Carlo error of a mastery rate, or of the share diagnosed rightly
     precise: bool
     agreed: bool
 
 
-def mixing_of(latents: Sequence[Sequence[Floats]], weights: Floats, sweeps: int) -> Mixing:
+def mixing_of(latents: Sequence[Sequence[Floats]], weights: Floats) -> Mixing:
     """From the examinees' skills in each draw of each chain."""
     chains = _monitored(latents, weights)
     values = chains.reshape(-1, chains.shape[-1])
@@ -40,7 +39,7 @@ def mixing_of(latents: Sequence[Sequence[Floats]], weights: Floats, sweeps: int)
     allowed = max(_SMALL_ERROR, _ERROR_OF_ONE / weights.sum() ** 0.5, _SMALL_SHARE * within)
     precise = error**2 - within**2 / len(values) <= allowed**2
     examinees, agreed = int(np.count_nonzero(weights)), between <= max(_DISAGREEMENT, within)
-    return Mixing(sweeps, examinees, error, precise, agreed)
+    return Mixing(examinees, error, precise, agreed)
 
 
 def _monitored(latents: Sequence[Sequence[Floats]], weights: Floats) -> Floats:

@@ -69,15 +69,15 @@ def sample_posterior(
 
     runners = start_chains(layout, observed, seed, jobs)
     whole = list(in_threads(advance, runners, jobs))
-    kept, mixing = _kept(whole, observed, _DRAWS * spacing)
+    kept, mixing = _kept(whole, observed)
     while 2 * spacing <= widest and not (
         mixing.precise and (spacing >= _WARY_SPACING or _are_plain(kept, observed))
     ):
         later = list(in_threads(advance, runners, jobs))
         whole = [(old + new)[1::2] for old, new in zip(whole, later, strict=True)]
         spacing *= 2
-        kept, mixing = _kept(whole, observed, _DRAWS * spacing)
-        late, late_mixing = _kept(later, observed, _DRAWS * spacing)
+        kept, mixing = _kept(whole, observed)
+        late, late_mixing = _kept(later, observed)
         if late_mixing.error < _ARRIVED_LATE * mixing.error:
             kept, mixing = late, late_mixing
     trusting = [world for world, _ in kept]
@@ -85,10 +85,10 @@ def sample_posterior(
     return Posterior(layout, worlds, trusting, mixing)
 
 
-def _kept(chains: list[list[Draw]], observed: Observed, sweeps: int) -> tuple[list[Draw], Mixing]:
+def _kept(chains: list[list[Draw]], observed: Observed) -> tuple[list[Draw], Mixing]:
     chains = [chain[_DISCARDED:] for chain in chains]
     latents = [[latent for _, latent in chain] for chain in chains]
-    mixing = mixing_of(latents, observed.weights, sweeps)
+    mixing = mixing_of(latents, observed.weights)
     return [draw for chain in chains for draw in chain], mixing
 
 
